@@ -1,0 +1,215 @@
+package protocol
+
+import (
+	"errors"
+	"time"
+
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+// Config describes one request.
+type Config struct {
+	// Request is the first message, with a ttl and without lease_id or resume. The machine owns it.
+	Request *pb.AcquireRequest
+	// Addresses is the number of brokers, and First the index of the one to try first.
+	Addresses, First int
+	// NewLeaseID returns a new secret of 16 to 64 bytes.
+	NewLeaseID func() []byte
+	// Random returns a number in [0, 1), for jitter.
+	Random func() float64
+}
+
+// The ways in which Downgrade is refused.
+var (
+	ErrNotHeld         = errors.New("the lock is not held")
+	ErrCannotDowngrade = errors.New("only a fair, exclusive lock outside shared directories can be downgraded")
+)
+
+type state int
+
+const (
+	waiting state = iota
+	confirming
+	holding
+	lost
+	releasing
+	done
+)
+
+// How far a downgrade has come.
+type downgrade int
+
+const (
+	notAsked downgrade = iota
+	asked
+	sent
+	confirmed
+)
+
+// Machine is one request and then its lease. It is not safe for concurrent use. The actions that
+// a method returns are valid until the next call of a method that returns actions.
+type Machine struct {
+	config  Config
+	ttl     time.Duration
+	waitEnd Time
+
+	state       state
+	limit       Time // when the state has lasted too long
+	leaseID     []byte
+	attempts    uint32 // streams opened with this lease id
+	grant       *pb.Granted
+	handedOver  bool // the caller was told of the grant
+	deadline    Time
+	validFor    time.Duration // of the latest promise
+	downgrade   downgrade
+	releaseSent bool
+	verdict     Outcome // if set, the outcome however releasing goes
+	reason      pb.Reason
+
+	stream stream
+	retries
+
+	actions []Action
+	room    [3]Action // saves allocating actions
+}
+
+// New returns a machine that has not started.
+func New(config Config) *Machine {
+	m := &Machine{config: config, ttl: config.Request.GetTtl().AsDuration(), waitEnd: Never, limit: Never}
+	m.validFor = m.ttl
+	m.address = config.First
+	m.actions = m.room[:0]
+	return m
+}
+
+// Start sends the request. Call it once, first.
+func (m *Machine) Start(now Time) []Action {
+	if wait := m.config.Request.GetWait(); wait != nil {
+		m.waitEnd = after(now, wait.AsDuration())
+	}
+	m.leaseID = m.config.NewLeaseID()
+	m.open(now)
+	return m.actions
+}
+
+// Wake does what has become due. Calling it early does no harm.
+func (m *Machine) Wake(now Time) []Action {
+	m.begin(now)
+	switch {
+	case m.state == done:
+	case now >= m.retryAt:
+		m.open(now)
+	case now >= m.stream.silentAt:
+		m.onSilence(now)
+	}
+	if now >= m.heartbeatAt() {
+		m.heartbeat(now)
+	}
+	return m.actions
+}
+
+// Release gives up the lock, withdraws a waiter or acknowledges a loss. It may be repeated.
+func (m *Machine) Release(now Time) []Action {
+	m.begin(now)
+	if m.state != releasing && m.state != done {
+		m.release(now)
+	}
+	return m.actions
+}
+
+// Downgrade asks to make the hold shared. It may be repeated; one Downgraded follows in all. The
+// actions must be carried out even with an error.
+func (m *Machine) Downgrade(now Time) ([]Action, error) {
+	m.begin(now)
+	if m.state != holding {
+		return m.actions, ErrNotHeld
+	}
+	if !m.grant.GetCanDowngrade() {
+		return m.actions, ErrCannotDowngrade
+	}
+	m.downgrade = max(m.downgrade, asked)
+	m.sendPending()
+	return m.actions, nil
+}
+
+// WakeAt is when Wake is next needed, or Never.
+func (m *Machine) WakeAt() Time {
+	if m.state == done {
+		return Never
+	}
+	return min(m.limit, m.retryAt, m.stream.silentAt, m.heartbeatAt())
+}
+
+// Held says whether the caller may use the lock.
+func (m *Machine) Held(now Time) bool { return m.state == holding && now < m.deadline }
+
+// Deadline is when the latest promise ends.
+func (m *Machine) Deadline() Time { return m.deadline }
+
+// Grant is the first grant, with the tokens. It is fixed from the Granted action on.
+func (m *Machine) Grant() *pb.Granted { return m.grant }
+
+// begin starts every input, so that nothing is believed after its time.
+func (m *Machine) begin(now Time) {
+	m.actions = m.actions[:0]
+	if now < m.limit {
+		return
+	}
+	switch m.state {
+	case confirming:
+		m.verdict = Unavailable
+		m.release(now)
+	case holding:
+		m.lose(pb.Reason_REASON_LEASE_EXPIRED)
+		m.finish(LeaseLost, m.reason)
+	case lost, releasing:
+		m.finish(Unavailable, pb.Reason_REASON_UNSPECIFIED)
+	case waiting, done:
+	}
+}
+
+func (m *Machine) release(now Time) {
+	m.state = releasing
+	m.limit = now + withdrawGrace
+	if m.handedOver {
+		m.limit = max(m.deadline, now+releaseGrace)
+	}
+	m.sendPending()
+}
+
+// sendPending sends what the caller has asked for, if the stream is fit for it.
+func (m *Machine) sendPending() {
+	switch {
+	case !m.stream.open || m.releaseSent:
+	case m.state == releasing && (m.stream.answered || m.attempts == 1):
+		m.releaseSent = true
+		m.stream.silentAt = Never
+		m.send(&pb.AcquireRequest{Release: true})
+	case m.state == holding && m.downgrade == asked && m.stream.answered:
+		m.downgrade = sent
+		m.send(&pb.AcquireRequest{Downgrade: true})
+	}
+}
+
+// lose settles the outcome, and tells a caller that is using the lock.
+func (m *Machine) lose(reason pb.Reason) {
+	if m.verdict == 0 {
+		m.verdict, m.reason = LeaseLost, reason
+	}
+	if m.state == holding {
+		m.state = lost
+		m.stream.silentAt = Never
+		m.emit(Action{Kind: Lost, Reason: reason})
+	}
+}
+
+func (m *Machine) finish(outcome Outcome, reason pb.Reason) {
+	if m.verdict != 0 {
+		outcome, reason = m.verdict, m.reason
+	}
+	m.close(false)
+	m.state = done
+	m.emit(Action{Kind: Done, Outcome: outcome, Reason: reason})
+}
+
+func (m *Machine) emit(action Action) { m.actions = append(m.actions, action) }

@@ -1,0 +1,89 @@
+package protocol
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+// stream is what the machine knows of its latest stream.
+type stream struct {
+	number   int
+	open     bool
+	answered bool // the broker has taken the request up
+	served   bool // it has said queued or granted
+	granted  bool
+	silentAt Time // when to stop waiting for an answer
+	excused  bool // this silence has been put down to a pause once
+
+	oldest uint64 // the heartbeat that sentAt starts with; 0 is the first message
+	sentAt []Time
+}
+
+func (s *stream) heard() { s.answered, s.silentAt, s.excused = true, Never, false }
+
+// answer returns when a heartbeat was sent, and forgets those before it.
+func (s *stream) answer(heartbeat uint64) (sentAt Time, known bool) {
+	if heartbeat < s.oldest || heartbeat-s.oldest >= uint64(len(s.sentAt)) {
+		return 0, false
+	}
+	s.sentAt, s.oldest = s.sentAt[heartbeat-s.oldest:], heartbeat
+	return s.sentAt[0], true
+}
+
+func (m *Machine) isOpen(stream int) bool { return m.stream.open && stream == m.stream.number }
+
+func (m *Machine) open(now Time) {
+	m.retryAt = Never
+	m.stream = stream{number: m.stream.number + 1, open: true, silentAt: Never, sentAt: []Time{now}}
+	if m.handedOver {
+		m.stream.silentAt = now + m.patience(now)
+	}
+	m.emit(Action{Kind: Open, Stream: m.stream.number, Address: m.address, Message: m.firstMessage(now)})
+	m.attempts++
+}
+
+func (m *Machine) firstMessage(now Time) *pb.AcquireRequest {
+	request := m.config.Request
+	if m.stream.number > 1 {
+		request = proto.CloneOf(request)
+		if request.GetWait() != nil {
+			request.Wait = durationpb.New(max(m.waitEnd-now, 0))
+		}
+	}
+	request.LeaseId = m.leaseID
+	if m.attempts > 0 {
+		request.Resume = &pb.Resume{Attempt: m.attempts}
+	}
+	if m.grant != nil {
+		request.Resume.Ticket = m.grant.GetTicket()
+		request.Resume.Remaining = durationpb.New(max(m.deadline-now, time.Millisecond))
+	}
+	if m.downgrade >= sent {
+		request.Mode = pb.Mode_MODE_SHARED
+	}
+	return request
+}
+
+func (m *Machine) heartbeat(now Time) {
+	s := &m.stream
+	m.send(&pb.AcquireRequest{Heartbeat: s.oldest + uint64(len(s.sentAt))})
+	s.sentAt = append(s.sentAt, now)
+	if s.silentAt == Never {
+		s.silentAt = now + m.patience(now)
+	}
+}
+
+func (m *Machine) send(message *pb.AcquireRequest) {
+	m.emit(Action{Kind: Send, Stream: m.stream.number, Message: message})
+}
+
+func (m *Machine) close(silent bool) {
+	if m.stream.open {
+		m.stream.open, m.stream.silentAt = false, Never
+		m.emit(Action{Kind: Close, Stream: m.stream.number, Silent: silent})
+	}
+}
