@@ -1,0 +1,7 @@
+package harness
+
+import "syscall"
+
+func dieWithParent(signal syscall.Signal) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Pdeathsig: signal}
+}
