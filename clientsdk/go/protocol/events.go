@@ -93,7 +93,7 @@ func (m *Machine) onGranted(now Time, grant *pb.Granted) {
 	m.stream.heard()
 	m.stream.granted, m.stream.served, m.reached = true, true, true
 	if m.grant == nil || grant.GetFencingToken() != m.grant.GetFencingToken() {
-		m.grant = grant
+		m.grant, m.deadline = grant, 0
 	}
 	if m.state == waiting {
 		m.state = confirming

@@ -1,0 +1,56 @@
+package lockbroker
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+// Acquire waits for a lock. ctx limits the wait and has no effect on the hold. If it ends, Acquire
+// leaves the queue before it returns ctx's error, allowing a second for the broker to confirm that.
+func (c *Client) Acquire(ctx context.Context, name string, options ...Option) (*Lease, error) {
+	lease := c.newLease(options)
+	lease.request.message.Name = name
+	return lease.acquire(ctx)
+}
+
+// TryAcquire takes a lock if that needs no wait. Otherwise the error is ErrBusy.
+func (c *Client) TryAcquire(ctx context.Context, name string, options ...Option) (*Lease, error) {
+	return c.Acquire(ctx, name, append(slices.Clip(options), WithWait(0))...)
+}
+
+// AcquireAll waits for up to 64 locks, and takes all or none. Their order cannot cause a deadlock.
+func (c *Client) AcquireAll(ctx context.Context, names []string, options ...Option) (*Lease, error) {
+	if len(names) == 0 {
+		return nil, invalid(errors.New("names is empty"))
+	}
+	lease := c.newLease(options)
+	lease.request.message.Names = slices.Clone(names)
+	return lease.acquire(ctx)
+}
+
+// Campaign waits to lead an election. Followers see value for as long as the lease is held.
+func (c *Client) Campaign(ctx context.Context, name, value string, options ...Option) (*Lease, error) {
+	lease := c.newLease(options)
+	lease.request.message.Name = name
+	lease.request.message.Campaign = &pb.Campaign{Value: value}
+	return lease.acquire(ctx)
+}
+
+// Do acquires a lock, runs work, and releases the lock, even if work panics. work's context ends
+// with ctx or on a loss. Do returns work's error, joined with ErrLost if the lock did not last. A
+// release that no broker confirms is not an error: the work was protected, and the lock will free.
+func (c *Client) Do(ctx context.Context, name string, work func(context.Context, *Lease) error, options ...Option) (err error) {
+	lease, err := c.Acquire(ctx, name, options...)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if released := lease.Release(); errors.Is(released, ErrLost) && !errors.Is(err, released) {
+			err = errors.Join(err, released)
+		}
+	}()
+	return work(lease.bind(ctx), lease)
+}

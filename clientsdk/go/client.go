@@ -1,0 +1,145 @@
+package lockbroker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/lockbroker/lockbroker/clientsdk/go/address"
+)
+
+// DefaultTTL is how long a lock outlives a holder that has gone silent, unless told otherwise.
+const DefaultTTL = 10 * time.Second
+
+// Options configures a Client. An empty field takes the environment variable that is named here.
+type Options struct {
+	// Address is host:port or unix:///path, or several with commas between. A host name stands for
+	// every address that it resolves to. LOCKBROKER_ADDR; else 127.0.0.1:5625.
+	Address string
+	// TTL is the default for WithTTL; else DefaultTTL.
+	TTL time.Duration
+	// Owner is the default for WithOwner; else host/program/pid.
+	Owner string
+
+	// TLS turns TLS on, as does any of the three files below. LOCKBROKER_TLS.
+	TLS bool
+	// CAFile holds the authorities to trust in place of the system's. LOCKBROKER_CA_FILE.
+	CAFile string
+	// CertFile and KeyFile identify this client. LOCKBROKER_CERT_FILE and LOCKBROKER_KEY_FILE.
+	// These two and CAFile are read again for each connection.
+	CertFile, KeyFile string
+	// TokenFile holds a bearer token, and is read again when a second has passed. It needs TLS,
+	// loopback or a Unix socket. LOCKBROKER_TOKEN_FILE.
+	TokenFile string
+
+	// Dialer replaces net.Dialer's DialContext. A lock frees as soon as the Unix socket that it was
+	// taken on closes, so for "unix" it must connect straight to the broker, and leave closing to
+	// the client. A duplicate of that socket keeps it open.
+	Dialer func(ctx context.Context, network, target string) (net.Conn, error)
+	// LookupHost replaces net.DefaultResolver's.
+	LookupHost func(ctx context.Context, host string) ([]string, error)
+	// DialOptions are added to the client's own, for interceptors and stats handlers.
+	DialOptions []grpc.DialOption
+}
+
+// Client takes locks and asks about them. It is safe for concurrent use.
+type Client struct {
+	ttl     time.Duration
+	owner   string
+	brokers *brokers
+
+	mu     sync.Mutex
+	leases map[*Lease]struct{}
+	closed bool
+	closer sync.Once
+}
+
+// New checks the options and returns a client. It connects on first use.
+func New(options Options) (*Client, error) {
+	addresses, err := address.ParseList(cmp.Or(options.Address, environment("ADDR"), address.Default))
+	if err != nil {
+		return nil, invalid(err)
+	}
+	if options.TTL < 0 {
+		return nil, invalid(errTTL)
+	}
+	security, err := securityOptions(options, addresses)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	c := &Client{
+		ttl:    cmp.Or(options.TTL, DefaultTTL),
+		owner:  cmp.Or(options.Owner, defaultOwner()),
+		leases: map[*Lease]struct{}{},
+	}
+	dialer := &dialer{dial: options.Dialer, options: append(security, options.DialOptions...), leases: c.liveLeases}
+	if dialer.dial == nil {
+		dialer.dial = new(net.Dialer).DialContext
+	}
+	if options.LookupHost == nil {
+		options.LookupHost = net.DefaultResolver.LookupHost
+	}
+	c.brokers = newBrokers(addresses, dialer, options.LookupHost)
+	return c, nil
+}
+
+// Close ends every call, releases what is held, and disconnects. A lease that was still held
+// first becomes lost, with an error that also matches ErrClosed. Close returns an error if a
+// release was not confirmed; that lock frees when its ttl runs out.
+func (c *Client) Close() (err error) {
+	c.closer.Do(func() {
+		c.mu.Lock()
+		c.closed = true
+		c.mu.Unlock()
+
+		leases := c.liveLeases()
+		for _, lease := range leases {
+			lease.abandon()
+		}
+		for _, lease := range leases {
+			err = cmp.Or(err, lease.awaitAbandoned())
+		}
+		c.brokers.close()
+	})
+	return err
+}
+
+func (c *Client) add(lease *Lease) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.closed {
+		c.leases[lease] = struct{}{}
+	}
+	return !c.closed
+}
+
+func (c *Client) remove(lease *Lease) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.leases, lease)
+}
+
+func (c *Client) liveLeases() []*Lease {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.leases))
+}
+
+func environment(name string) string { return strings.TrimSpace(os.Getenv("LOCKBROKER_" + name)) }
+
+func defaultOwner() string {
+	host, _ := os.Hostname()
+	// At most 64 bytes of each, which leaves the whole within the API's 256.
+	short := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), 64)], "?") }
+	return fmt.Sprintf("%s/%s/%d", short(host), short(filepath.Base(os.Args[0])), os.Getpid())
+}

@@ -1,0 +1,64 @@
+package lockbroker
+
+import (
+	"context"
+
+	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+// stream is one Acquire call. All but connect need the lease's mutex.
+type stream struct {
+	number   int
+	endpoint *endpoint
+	conn     *connection
+	connErr  error
+	ctx      context.Context
+	cancel   context.CancelFunc
+
+	rpc    pb.LockService_AcquireClient // nil while connecting
+	first  *pb.AcquireRequest
+	unsent []*pb.AcquireRequest // what came while connecting
+	err    *Error               // the status that ended it
+}
+
+func newStream(values context.Context, e *endpoint, open *protocol.Action) *stream {
+	s := &stream{number: open.Stream, endpoint: e, first: open.Message}
+	s.first.FreeOnClose = e.address.IsUnix()
+	s.ctx, s.cancel = context.WithCancel(values)
+	s.conn, s.connErr = e.use(s.number > 1)
+	return s
+}
+
+// connect blocks until there is a connection, or close is called.
+func (s *stream) connect() (pb.LockService_AcquireClient, error) {
+	if s.connErr != nil {
+		return nil, s.connErr
+	}
+	return pb.NewLockServiceClient(s.conn.ClientConn).Acquire(s.ctx)
+}
+
+func (s *stream) start(rpc pb.LockService_AcquireClient) {
+	s.rpc = rpc
+	s.send(s.first)
+	for _, message := range s.unsent {
+		s.send(message)
+	}
+	s.unsent = nil
+}
+
+// send does not block: gRPC buffers 64 KiB per stream, far more than goes unanswered.
+func (s *stream) send(message *pb.AcquireRequest) {
+	if s.rpc == nil {
+		s.unsent = append(s.unsent, message)
+		return
+	}
+	_ = s.rpc.Send(message) // Recv reports a failure, with the status.
+}
+
+func (s *stream) close(silent bool) {
+	s.cancel()
+	if s.conn != nil {
+		s.conn.done(silent)
+	}
+}
