@@ -41,6 +41,8 @@ type Options struct {
 	// TokenFile holds a bearer token, and is read again when a second has passed. It needs TLS,
 	// loopback or a Unix socket. LOCKBROKER_TOKEN_FILE.
 	TokenFile string
+	// IgnoreEnvironment leaves those variables unread, for a program that has its own settings.
+	IgnoreEnvironment bool
 
 	// Dialer replaces net.Dialer's DialContext. A lock frees as soon as the Unix socket that it was
 	// taken on closes, so for "unix" it must connect straight to the broker, and leave closing to
@@ -66,7 +68,7 @@ type Client struct {
 
 // New checks the options and returns a client. It connects on first use.
 func New(options Options) (*Client, error) {
-	addresses, err := address.ParseList(cmp.Or(options.Address, environment("ADDR"), address.Default))
+	addresses, err := address.ParseList(cmp.Or(options.Address, options.environment("ADDR"), address.Default))
 	if err != nil {
 		return nil, invalid(err)
 	}
@@ -135,7 +137,12 @@ func (c *Client) liveLeases() []*Lease {
 	return slices.Collect(maps.Keys(c.leases))
 }
 
-func environment(name string) string { return strings.TrimSpace(os.Getenv("LOCKBROKER_" + name)) }
+func (o *Options) environment(name string) string {
+	if o.IgnoreEnvironment {
+		return ""
+	}
+	return strings.TrimSpace(os.Getenv("LOCKBROKER_" + name))
+}
 
 func defaultOwner() string {
 	host, _ := os.Hostname()

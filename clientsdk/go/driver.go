@@ -188,6 +188,9 @@ func (l *Lease) receive(s *stream) {
 	if s.number > 1 && (message.GetGranted() != nil || message.GetQueued() != nil) {
 		l.client.brokers.prefer(s.endpoint)
 	}
+	if message.GetMove() != nil || message.GetLost() != nil {
+		s.err = errDropped
+	}
 	l.apply(l.machine.Receive(now(), s.number, message))
 }
 
@@ -241,7 +244,8 @@ func (l *Lease) apply(actions []protocol.Action) {
 		case protocol.Close:
 			closed, l.stream = l.stream, nil
 			closed.close(action.Silent)
-			if i+1 == len(actions) || actions[i+1].Outcome == 0 || actions[i+1].Outcome == protocol.Unavailable {
+			// The last action has an outcome if it is Done.
+			if outcome := actions[len(actions)-1].Outcome; outcome == 0 || outcome == protocol.Unavailable {
 				l.failures.add(closed.endpoint.String(), cmp.Or(closed.err, errSilent))
 				l.client.brokers.refresh()
 			}

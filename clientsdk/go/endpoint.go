@@ -95,6 +95,6 @@ func (e *endpoint) retire() {
 func (c *connection) closeIfUnused() {
 	if c.calls == 0 && c.endpoint.current != c {
 		// Closing a dead connection can block for seconds, and leases must not wait for that.
-		go c.Close() //nolint:errcheck // It fails only when repeated.
+		go c.Close()
 	}
 }

@@ -127,7 +127,10 @@ type failure struct {
 	err    *Error
 }
 
-var errSilent = &Error{Kind: ErrUnavailable, Message: "no answer"}
+var (
+	errSilent  = &Error{Kind: ErrUnavailable, Message: "no answer"}
+	errDropped = &Error{Kind: ErrUnavailable, Message: "it dropped the request, or sent it elsewhere"}
+)
 
 func (f *failures) add(broker string, err *Error) {
 	for i := range *f {

@@ -35,7 +35,7 @@ type request struct {
 // the holder can be without a broker. It does not limit the hold.
 func WithTTL(ttl time.Duration) Option {
 	return func(r *request) {
-		r.ttl.Seconds, r.ttl.Nanos = int64(ttl/time.Second), int32(ttl%time.Second) //nolint:gosec // Below 1e9.
+		r.ttl.Seconds, r.ttl.Nanos = int64(ttl/time.Second), int32(ttl%time.Second)
 	}
 }
 

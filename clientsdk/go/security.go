@@ -27,13 +27,13 @@ const tokenMaxAge = time.Second
 func securityOptions(options Options, addresses []address.Address) ([]grpc.DialOption, error) {
 	files := tlsFiles{
 		TransportCredentials: credentials.NewTLS(nil),
-		ca:                   cmp.Or(options.CAFile, environment("CA_FILE")),
-		cert:                 cmp.Or(options.CertFile, environment("CERT_FILE")),
-		key:                  cmp.Or(options.KeyFile, environment("KEY_FILE")),
+		ca:                   cmp.Or(options.CAFile, options.environment("CA_FILE")),
+		cert:                 cmp.Or(options.CertFile, options.environment("CERT_FILE")),
+		key:                  cmp.Or(options.KeyFile, options.environment("KEY_FILE")),
 	}
-	useTLS, err := strconv.ParseBool(strings.ToLower(cmp.Or(environment("TLS"), "false")))
+	useTLS, err := strconv.ParseBool(strings.ToLower(cmp.Or(options.environment("TLS"), "false")))
 	if err != nil {
-		return nil, fmt.Errorf("LOCKBROKER_TLS must be true or false, not %q", environment("TLS"))
+		return nil, fmt.Errorf("LOCKBROKER_TLS must be true or false, not %q", options.environment("TLS"))
 	}
 	useTLS = useTLS || options.TLS || files.ca != "" || files.cert != "" || files.key != ""
 
@@ -46,7 +46,7 @@ func securityOptions(options Options, addresses []address.Address) ([]grpc.DialO
 	}
 	result := []grpc.DialOption{grpc.WithTransportCredentials(transport)}
 
-	token := &tokenFile{path: cmp.Or(options.TokenFile, environment("TOKEN_FILE"))}
+	token := &tokenFile{path: cmp.Or(options.TokenFile, options.environment("TOKEN_FILE"))}
 	if token.path == "" {
 		return result, nil
 	}

@@ -19,7 +19,7 @@ type stream struct {
 	rpc    pb.LockService_AcquireClient // nil while connecting
 	first  *pb.AcquireRequest
 	unsent []*pb.AcquireRequest // what came while connecting
-	err    *Error               // the status that ended it
+	err    *Error               // why it ended, if the broker said
 }
 
 func newStream(values context.Context, e *endpoint, open *protocol.Action) *stream {

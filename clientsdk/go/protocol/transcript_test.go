@@ -1,0 +1,216 @@
+package protocol_test
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+// A transcript has a line for each input: "TIME INPUT => ACTIONS". Times are milliseconds, and the
+// latest stream is meant unless the input starts with "#N". The inputs are
+//
+//	start [ttl=MS] [wait=MS] [brokers=N]     (ttl is 1000 unless given)
+//	queued POSITION | granted HEARTBEAT VALID [TOKEN] | renewed HEARTBEAT [VALID]
+//	lost REASON | released | downgraded | move | unknown | end [REASON]
+//	release | downgrade | held?
+//	wake      (must be just when the machine asked for it)
+//	late      (a wake-up after a pause)
+func play(t *testing.T, transcript string) {
+	t.Helper()
+	p := &player{t: t}
+	for line := range strings.Lines(strings.TrimSpace(transcript)) {
+		input, want, _ := strings.Cut(line, "=>")
+		if got := p.step(strings.Fields(input)); got != strings.TrimSpace(want) {
+			t.Fatalf("%s\n got: %s", strings.TrimSpace(line), got)
+		}
+	}
+}
+
+type player struct {
+	t       *testing.T
+	machine *protocol.Machine
+	stream  int
+}
+
+func number(text string) int {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		panic(err)
+	}
+	return n
+}
+
+func millis(text string) time.Duration { return time.Duration(number(text)) * time.Millisecond }
+
+func reason(words []string) pb.Reason {
+	if len(words) == 0 {
+		return pb.Reason_REASON_UNSPECIFIED
+	}
+	value, ok := pb.Reason_value["REASON_"+words[0]]
+	if !ok {
+		panic("no reason " + words[0])
+	}
+	return pb.Reason(value)
+}
+
+func (p *player) step(words []string) string {
+	p.t.Helper()
+	now, words, stream := millis(words[0]), words[1:], p.stream
+	if n, ok := strings.CutPrefix(words[0], "#"); ok {
+		stream, words = number(n), words[1:]
+	}
+	input, args := words[0], words[1:]
+	if input == "start" {
+		p.machine = newMachine(args)
+		return p.show(p.machine.Start(now))
+	}
+	m := p.machine
+	if input == "wake" && m.WakeAt() != now {
+		p.t.Fatalf("woken at %v, but it asked for %v", now, m.WakeAt())
+	}
+	switch input {
+	case "wake", "late":
+		return p.show(m.Wake(now))
+	case "held?":
+		return strconv.FormatBool(m.Held(now))
+	case "release":
+		return p.show(m.Release(now))
+	case "downgrade":
+		actions, err := m.Downgrade(now)
+		if err != nil {
+			return "refused"
+		}
+		return p.show(actions)
+	case "end":
+		return p.show(m.Ended(now, stream, reason(args)))
+	}
+	return p.show(m.Receive(now, stream, response(input, args)))
+}
+
+func newMachine(settings []string) *protocol.Machine {
+	ids := 0
+	config := protocol.Config{
+		Request:    &pb.AcquireRequest{Name: "x", Ttl: durationpb.New(time.Second)},
+		Addresses:  1,
+		NewLeaseID: func() []byte { ids++; return []byte{byte('A' + ids - 1)} },
+		Random:     func() float64 { return 0 },
+	}
+	for _, setting := range settings {
+		switch key, value, _ := strings.Cut(setting, "="); key {
+		case "ttl":
+			config.Request.Ttl = durationpb.New(millis(value))
+		case "wait":
+			config.Request.Wait = durationpb.New(millis(value))
+		case "brokers":
+			config.Addresses = number(value)
+		}
+	}
+	return protocol.New(config)
+}
+
+// Token 7, the default, can be downgraded.
+func response(kind string, args []string) *pb.AcquireResponse {
+	promise := func() *pb.Promise {
+		p := &pb.Promise{Heartbeat: uint64(number(args[0]))}
+		if len(args) > 1 {
+			p.ValidFor = durationpb.New(millis(args[1]))
+		}
+		return p
+	}
+	r := &pb.AcquireResponse{}
+	switch kind {
+	case "queued":
+		r.Event = &pb.AcquireResponse_Queued{Queued: &pb.Queued{Position: uint32(number(args[0]))}}
+	case "granted":
+		token := int64(7)
+		if len(args) > 2 {
+			token = int64(number(args[2]))
+		}
+		r.Event = &pb.AcquireResponse_Granted{Granted: &pb.Granted{
+			FencingToken: token, Promise: promise(), Ticket: []byte("T"), CanDowngrade: token == 7,
+		}}
+	case "renewed":
+		r.Event = &pb.AcquireResponse_Renewed{Renewed: promise()}
+	case "lost":
+		r.Event = &pb.AcquireResponse_Lost{Lost: &pb.Lost{Reason: reason(args)}}
+	case "released":
+		r.Event = &pb.AcquireResponse_Released{}
+	case "downgraded":
+		r.Event = &pb.AcquireResponse_Downgraded{}
+	case "move":
+		r.Event = &pb.AcquireResponse_Move{}
+	case "unknown":
+	default:
+		panic("no input " + kind)
+	}
+	return r
+}
+
+func (p *player) show(actions []protocol.Action) string {
+	outcomes := map[protocol.Outcome]string{
+		protocol.Released: "released", protocol.Refused: "refused",
+		protocol.LeaseLost: "lost", protocol.Unavailable: "unavailable",
+	}
+	var shown []string
+	for _, a := range actions {
+		var text string
+		switch a.Kind {
+		case protocol.Open:
+			p.stream = a.Stream
+			text = fmt.Sprintf("open @%d %s", a.Address, showRequest(a.Message))
+		case protocol.Send:
+			text = showRequest(a.Message)
+		case protocol.Close:
+			text = map[bool]string{false: "close", true: "close silent"}[a.Silent]
+		case protocol.Queued:
+			text = fmt.Sprint("queued ", a.Position)
+		case protocol.Granted:
+			text = fmt.Sprint("granted until ", p.machine.Deadline().Milliseconds())
+		case protocol.Extended:
+			text = fmt.Sprint("until ", p.machine.Deadline().Milliseconds())
+		case protocol.Downgraded:
+			text = "downgraded"
+		case protocol.Lost:
+			text = "lost"
+		case protocol.Done:
+			text = "done " + outcomes[a.Outcome]
+		}
+		if a.Reason != pb.Reason_REASON_UNSPECIFIED {
+			text += " " + strings.TrimPrefix(a.Reason.String(), "REASON_")
+		}
+		shown = append(shown, text)
+	}
+	return strings.Join(shown, ", ")
+}
+
+func showRequest(r *pb.AcquireRequest) string {
+	switch {
+	case r.GetRelease():
+		return "release"
+	case r.GetDowngrade():
+		return "downgrade"
+	case r.GetHeartbeat() > 0:
+		return fmt.Sprint("heartbeat ", r.GetHeartbeat())
+	}
+	text := string(r.GetLeaseId())
+	if r.GetWait() != nil {
+		text += fmt.Sprint(" wait=", r.GetWait().AsDuration().Milliseconds())
+	}
+	if r.GetResume() != nil {
+		text += fmt.Sprint(" resume=", r.GetResume().GetAttempt())
+	}
+	if ticket := r.GetResume().GetTicket(); ticket != nil {
+		text += fmt.Sprintf(" %s=%d", ticket, r.GetResume().GetRemaining().AsDuration().Milliseconds())
+	}
+	if r.GetMode() == pb.Mode_MODE_SHARED {
+		text += " shared"
+	}
+	return text
+}
