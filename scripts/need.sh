@@ -13,12 +13,12 @@ javac) apt=default-jdk-headless brew=openjdk conda=openjdk ;;
 mvn) apt=maven brew=maven conda=maven ;;
 node | npm) apt=npm brew=node conda=nodejs ;;
 python3) apt=python3-venv brew=python conda=python ;;
-cc) apt=build-essential brew=gcc conda=c-compiler ;;
+gcc) apt=build-essential brew=gcc conda=gcc ;;
 *) apt=$program brew=$program conda=$program ;;
 esac
 
-prefix=$cache/conda/$conda
-PATH=$PATH:/usr/sbin:$prefix/bin
+prefix=$cache/tools
+PATH=$PATH:/usr/sbin:$prefix/bin:$prefix/usr/sbin
 if command -v brew >/dev/null; then
 	# Homebrew does not link its JDK, and macOS has a java that only complains.
 	PATH=$(brew --prefix)/opt/openjdk/bin:$PATH
@@ -28,18 +28,26 @@ as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi
 }
 
+with_apt() {
+	as_root apt-get -qq update || return
+	if [ "$apt" = nginx ]; then
+		# Installing this package would start a web server on port 80.
+		(cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT && apt-get -qq download nginx && dpkg --extract nginx_*.deb "$prefix")
+		return
+	fi
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "$apt"
+}
+
 install() {
 	command -v "$program" >/dev/null && return
 	echo "Installing $program"
 	if command -v apt-get >/dev/null && as_root true 2>/dev/null; then
-		# RUNLEVEL=1 asks that a server's package does not start its service.
-		as_root apt-get -qq update &&
-			as_root env DEBIAN_FRONTEND=noninteractive RUNLEVEL=1 \
-				apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "$apt"
+		with_apt
 	elif command -v brew >/dev/null; then
 		brew install "$brew"
 	elif command -v micromamba >/dev/null; then
-		micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$conda"
+		mkdir -p "$prefix/conda-meta" && touch "$prefix/conda-meta/history"
+		micromamba install --quiet --yes --prefix "$prefix" --channel conda-forge "$conda"
 	fi
 }
 

@@ -73,7 +73,7 @@ func (p *Process) start() error {
 	cmd.Env = append(Environ(), p.command.Env...)
 	cmd.Dir, cmd.Stdin = p.command.Dir, p.command.Stdin
 	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
-	cmd.SysProcAttr = dieWithParent(p.command.killSignal)
+	cmd.SysProcAttr = DieWithParent(p.command.killSignal)
 	cmd.WaitDelay = 2 * time.Second // a grandchild may keep the output open
 
 	r := &run{cmd: cmd, exited: make(chan struct{})}

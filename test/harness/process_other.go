@@ -4,5 +4,6 @@ package harness
 
 import "syscall"
 
-// Only Linux can signal a child when its parent dies.
-func dieWithParent(syscall.Signal) *syscall.SysProcAttr { return nil }
+// DieWithParent does nothing, as only Linux can signal a child when its parent
+// dies. The child stays in its parent's process group, where Ctrl-C reaches it.
+func DieWithParent(syscall.Signal) *syscall.SysProcAttr { return nil }
