@@ -1,0 +1,113 @@
+package lockbroker_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+func TestReleaseIsIdempotent(t *testing.T) {
+	f := startFake(t)
+	lease, c, _ := f.hold(f.client())
+	ctx := lease.Context()
+	must(t, ctx.Err())
+	other := async(lease.Release)
+	must(t, c.release(lease))
+	must(t, await(t, other))
+	must(t, lease.Release())
+	wantEqual(t, lease.Held(), false)
+	wantEqual(t, context.Cause(ctx), lockbroker.ErrReleased)
+}
+
+func TestUnconfirmedReleaseIsNotRepeated(t *testing.T) {
+	f := startFake(t)
+	lease, c, _ := f.hold(f.client())
+	result := async(lease.Release)
+	c.expect((*pb.AcquireRequest).GetRelease)
+	c.fail(pb.Reason_REASON_BROKER_STOPPING)
+	wantKind(t, await(t, result), lockbroker.ErrUnavailable)
+	wantKind(t, lease.Release(), lockbroker.ErrUnavailable)
+	wantEqual(t, len(f.calls), 0)
+}
+
+func TestRevokeIsReportedBeforeItIsAcknowledged(t *testing.T) {
+	f := startFake(t)
+	lease, c, _ := f.hold(f.client())
+	c.lose(pb.Reason_REASON_REVOKED)
+	await(t, lease.Context().Done())
+	wantEqual(t, wantKind(t, context.Cause(lease.Context()), lockbroker.ErrLost).Reason, pb.Reason_REASON_REVOKED)
+	wantKind(t, c.release(lease), lockbroker.ErrLost)
+}
+
+func TestRenewalMovesTheDeadline(t *testing.T) {
+	t.Parallel()
+	f := startFake(t)
+	lease, c, _ := f.hold(f.client(), lockbroker.WithTTL(6*time.Second))
+	extended, before := lease.Extended(), lease.Deadline()
+	heartbeat := c.expect(isHeartbeat)
+	received := time.Now()
+	c.renew(heartbeat.GetHeartbeat(), 6*time.Second)
+	await(t, extended)
+	if after := lease.Deadline(); !after.After(before) || after.After(received.Add(6*time.Second)) {
+		t.Errorf("the deadline went from %v to %v, for a heartbeat received at %v", before, after, received)
+	}
+	must(t, c.release(lease))
+}
+
+func TestLossComesAtTheDeadline(t *testing.T) {
+	t.Parallel()
+	for name, learn := range map[string]func(*lockbroker.Lease, context.Context) bool{
+		"timer": func(_ *lockbroker.Lease, ctx context.Context) bool { await(t, ctx.Done()); return true },
+		"Held":  func(lease *lockbroker.Lease, _ context.Context) bool { pause(lease); return !lease.Held() },
+		"Err":   func(lease *lockbroker.Lease, ctx context.Context) bool { pause(lease); return ctx.Err() != nil },
+		"Done": func(lease *lockbroker.Lease, ctx context.Context) bool {
+			pause(lease)
+			select {
+			case <-ctx.Done():
+				return true
+			default:
+				return false
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := startFake(t)
+			lease, _, _ := f.hold(f.client(), lockbroker.WithTTL(2*time.Second))
+			wantEqual(t, learn(lease, lease.Context()), true)
+			wantEqual(t, time.Now().Before(lease.Deadline()), false)
+			wantEqual(t, wantKind(t, lease.Release(), lockbroker.ErrLost).Reason, pb.Reason_REASON_LEASE_EXPIRED)
+		})
+	}
+}
+
+// pause leaves a lease as a process finds it on waking: past its deadline, with no timer run.
+func pause(lease *lockbroker.Lease) {
+	lockbroker.StopTimer(lease)
+	time.Sleep(time.Until(lease.Deadline()))
+}
+
+func TestDowngrade(t *testing.T) {
+	f := startFake(t)
+	client := f.client()
+	lease, c, _ := f.hold(client)
+
+	ctx, cancel := context.WithCancel(lease.Context())
+	result := async(func() error { return lease.Downgrade(ctx) })
+	c.expect((*pb.AcquireRequest).GetDowngrade)
+	cancel()
+	wantError(t, await(t, result), context.Canceled)
+
+	result = async(func() error { return lease.Downgrade(lease.Context()) })
+	c.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Downgraded{}})
+	must(t, await(t, result))
+	must(t, c.release(lease))
+	wantError(t, lease.Downgrade(t.Context()), lockbroker.ErrReleased)
+
+	lease, c, _ = f.hold(client, lockbroker.Shared())
+	wantKind(t, lease.Downgrade(t.Context()), lockbroker.ErrInvalid)
+	must(t, c.release(lease))
+}
