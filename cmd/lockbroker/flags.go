@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,4 +48,32 @@ func (d *duration) UnmarshalText(text []byte) error {
 	}
 	*d = duration(parsed)
 	return nil
+}
+
+// token is a fencing token as an argument. It is never 0, which to Revoke means every holder.
+type token int64
+
+func (t *token) UnmarshalText(text []byte) error {
+	parsed, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+	if err != nil || parsed <= 0 {
+		// The text is left out, in case someone has put a bearer token in LOCKBROKER_TOKEN.
+		return errors.New("expected a fencing token, which is a whole number above 0")
+	}
+	*t = token(parsed)
+	return nil
+}
+
+// givenOnCommandLine tells a flag that was typed from one that was read from the environment.
+func givenOnCommandLine(parsed *kong.Context, flag string) bool {
+	return slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool {
+		return step.Flag != nil && step.Flag.Name == flag && !step.Resolved
+	})
+}
+
+// cutAtDashes splits arguments around the first "--".
+func cutAtDashes(args []string) (before, after []string) {
+	if at := slices.Index(args, "--"); at >= 0 {
+		return args[:at], args[at+1:]
+	}
+	return args, nil
 }

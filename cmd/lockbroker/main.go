@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/lockbroker/lockbroker/cmd/lockbroker/internal/supervise"
 )
 
 // buildVersion is set for releases with -ldflags "-X main.buildVersion=…".
@@ -14,9 +16,19 @@ var buildVersion string
 
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
+
+	Run     runCmd     `cmd:"" help:"Run a command under a lock: run NAME -- COMMAND [ARG ...]."`
+	Health  healthCmd  `cmd:"" help:"Exit 0 if a broker can grant locks."`
+	List    listCmd    `cmd:"" help:"List the names that are held or awaited."`
+	Inspect inspectCmd `cmd:"" help:"Show who holds and who awaits a name."`
+	Watch   watchCmd   `cmd:"" help:"Show a name's holders and waiters whenever they change."`
+	Check   checkCmd   `cmd:"" help:"Exit 0 if a fencing token is current, and 1 if it is not."`
+	Revoke  revokeCmd  `cmd:"" help:"Take a lock from its holders."`
+	Leader  leaderCmd  `cmd:"" help:"Print the value of an election's leader."`
 }
 
 func main() {
+	supervise.WatchdogMain()
 	os.Exit(report(execute(os.Args[1:])))
 }
 
@@ -30,6 +42,10 @@ func execute(args []string) error {
 		kong.Resolvers(kong.ResolverFunc(flagFromEnvironment)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)
+	if len(args) > 0 && args[0] == "run" {
+		// kong cannot tell where one list of arguments ends and another begins.
+		args, cli.Run.command = cutAtDashes(args)
+	}
 	selected, err := parser.Parse(args)
 	if err != nil {
 		return usageError("%w (see --help)", err)

@@ -1,0 +1,44 @@
+package supervise
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// instant is a reading of the system's monotonic clock. Unlike the one inside a time.Time, it means
+// the same in every process.
+type instant time.Duration
+
+func now() instant {
+	var reading unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &reading); err != nil {
+		panic(err)
+	}
+	return instant(reading.Nano())
+}
+
+func (i instant) until() time.Duration { return time.Duration(i - now()) }
+
+// schedule says when the command's group gets TERM and KILL if the lease is not renewed.
+type schedule struct {
+	Deadline instant
+	// Span is the most time that the lease has ever had left. The margins are parts of it and not
+	// of the ttl, because a broker may promise much less than the ttl.
+	Span instant
+}
+
+func (s schedule) extendedTo(deadline time.Time) schedule {
+	// In this order, a pause between the two readings makes the deadline early, never late.
+	start := now()
+	left := instant(time.Until(deadline))
+	return schedule{Deadline: start + left, Span: max(s.Span, left)}
+}
+
+// A healthy lease always has three quarters of its span left, so TERM leaves half the span for
+// riding out a broker's restart.
+func (s schedule) term() instant { return s.Deadline - s.Span/4 }
+func (s schedule) kill() instant { return s.Deadline - s.Span/10 }
+
+// grace is the time from TERM to KILL.
+func (s schedule) grace() instant { return s.kill() - s.term() }

@@ -1,0 +1,171 @@
+package supervise
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// watchdogName is the watchdog's argv[0]. Its arguments are its link's descriptor and the holder's group.
+const watchdogName = "lockbroker-watchdog"
+
+// WatchdogMain returns at once unless this process was started as a watchdog. Then it never returns.
+func WatchdogMain() {
+	if len(os.Args) != 3 || os.Args[0] != watchdogName {
+		return
+	}
+	if err := runWatchdog(os.Args[1], os.Args[2]); err != nil {
+		fmt.Fprintln(os.Stderr, watchdogName+":", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func runWatchdog(linkArgument, jobArgument string) error {
+	// The parent-death signal follows the thread that forked.
+	runtime.LockOSThread()
+	adoptOrphans()
+	// Caught and dropped, not ignored, as the command would inherit that.
+	Catch(make(chan os.Signal, 1), append(EndingSignals(), passingSignals...)...)
+
+	fd, fdErr := strconv.Atoi(linkArgument)
+	job, jobErr := strconv.Atoi(jobArgument)
+	if err := errors.Join(fdErr, jobErr); err != nil {
+		return err
+	}
+	holder, err := newLink(fd)
+	if err != nil {
+		return err
+	}
+	w := watchdog{holder: holder, orders: receive[order](holder), children: make(chan os.Signal, 1)}
+	signal.Notify(w.children, syscall.SIGCHLD)
+
+	for order := range w.orders {
+		if order.Start != nil {
+			w.schedule = *order.Schedule
+			w.run(order.Start, openTerminal(group(job)))
+			holder.send(event{Finished: &w.outcome})
+			break
+		}
+	}
+	return nil
+}
+
+type watchdog struct {
+	holder   *link
+	orders   <-chan order
+	children chan os.Signal
+
+	schedule schedule
+	command  group
+	exited   bool    // The command itself has; others in its group may live on.
+	termSent bool    // The holder has passed on a TERM.
+	killAt   instant // Zero until the group is being ended, which is final.
+	outcome  outcome
+}
+
+// run returns when the command's group is dead.
+func (w *watchdog) run(command *launch, tty terminal) {
+	if now() >= w.schedule.term() {
+		w.outcome.CutShort = true
+		return
+	}
+	var err error
+	w.command, err = command.start(tty, func() { w.holder.send(event{Notified: true}) })
+	if err == nil {
+		w.holder.send(event{Started: w.command})
+		w.guard()
+	} else if !errors.As(err, &w.outcome.StartError) {
+		w.outcome.StartError = syscall.EINVAL
+	}
+	w.outcome.HadTerminal = tty.reclaim(w.command, w.outcome.Status.Signaled())
+}
+
+func (w *watchdog) guard() {
+	for {
+		hasChildren := reap(w.childChanged)
+		if w.exited && w.command.dead() {
+			w.awaitNested(hasChildren)
+			return
+		}
+		if w.exited || now() >= w.schedule.term() {
+			w.end()
+		}
+		sleep := w.schedule.term().until()
+		if w.killAt != 0 {
+			sleep = pollInterval
+			if now() >= w.killAt {
+				w.command.signal(syscall.SIGKILL)
+			}
+		}
+
+		select {
+		case <-time.After(sleep):
+		case <-w.children:
+		case order, holderAlive := <-w.orders:
+			if holderAlive {
+				w.obey(order)
+			} else {
+				w.holderDied()
+			}
+		}
+	}
+}
+
+func (w *watchdog) awaitNested(hasChildren bool) {
+	for hasChildren && hasAdoptedWatchdog() {
+		time.Sleep(pollInterval)
+		hasChildren = reap(func(int, syscall.WaitStatus) {})
+	}
+}
+
+func (w *watchdog) childChanged(pid int, status syscall.WaitStatus) {
+	switch {
+	case group(pid) != w.command:
+	case !status.Stopped():
+		w.exited, w.outcome.Status = true, status
+	case w.killAt == 0:
+		// Never wait for the holder: it may be stopped too.
+		go w.holder.send(event{Stopped: status.StopSignal()})
+	}
+}
+
+func (w *watchdog) obey(order order) {
+	switch {
+	case order.Schedule != nil:
+		w.schedule = *order.Schedule
+	case order.Signal != 0:
+		w.termSent = w.termSent || order.Signal == syscall.SIGTERM
+		w.command.signal(order.Signal)
+	case order.End:
+		w.end()
+	}
+}
+
+func (w *watchdog) holderDied() {
+	w.orders = nil
+	// Whoever sent the holder TERM and then KILL, such as an outer watchdog, has given the grace already.
+	graceIsOver := w.termSent && w.killAt == 0
+	w.end()
+	if graceIsOver {
+		w.killAt = now()
+	}
+}
+
+// end sends TERM and sets the time for KILL.
+func (w *watchdog) end() {
+	if w.killAt != 0 {
+		return
+	}
+	w.outcome.CutShort = !w.exited
+	w.killAt = min(now()+w.schedule.grace(), w.schedule.kill())
+	if now() < w.killAt {
+		w.command.signal(syscall.SIGTERM)
+		w.command.signal(syscall.SIGCONT) // A stopped process would not see the TERM.
+	}
+}
