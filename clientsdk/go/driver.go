@@ -180,6 +180,10 @@ func (l *Lease) connect(s *stream) {
 func (l *Lease) receive(s *stream) {
 	l.mu.Unlock()
 	message, err := s.rpc.Recv()
+	if message.GetReleased() != nil {
+		// The status follows. Closing before it would reset the stream, and trace as cancelled.
+		_, _ = s.rpc.Recv()
+	}
 	l.mu.Lock()
 	if err != nil {
 		l.onEnd(s, err)

@@ -71,7 +71,7 @@ func TestNoBrokerNamesTheAddressesAndIsNotRemembered(t *testing.T) {
 	client := connect(t, lockbroker.Options{Address: "127.0.0.1:1, unix:///nowhere", Dialer: n.dial})
 	for _, err := range []error{await(t, acquire(t.Context(), client)).err, client.Health(t.Context())} {
 		for _, want := range []string{"127.0.0.1:1: ", "unix:///nowhere: ", "nobody home"} {
-			if !strings.Contains(wantKind(t, err, lockbroker.ErrUnavailable).Error(), want) {
+			if !strings.Contains(wantKind(t, err, lockbroker.ErrUnavailable).Message, want) {
 				t.Errorf("no %q in %v", want, err)
 			}
 		}

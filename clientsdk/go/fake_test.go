@@ -231,7 +231,7 @@ func must(t *testing.T, err error) {
 }
 
 // wantKind also checks that err is of no other kind.
-func wantKind(t *testing.T, err, kind error) *lockbroker.Error {
+func wantKind(t *testing.T, err, kind error) lockbroker.Error {
 	t.Helper()
 	for _, k := range []error{
 		lockbroker.ErrBusy, lockbroker.ErrLost, lockbroker.ErrUnavailable, lockbroker.ErrInvalid,
@@ -245,7 +245,7 @@ func wantKind(t *testing.T, err, kind error) *lockbroker.Error {
 	if !ok {
 		t.Fatalf("%v is no *Error", err)
 	}
-	return typed
+	return *typed
 }
 
 func wantError(t *testing.T, err, want error) {

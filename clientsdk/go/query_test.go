@@ -133,7 +133,10 @@ func TestFollowLeaderEndsWithTheLoopOrTheClient(t *testing.T) {
 	f := startFake(t)
 	client := f.client()
 	first := async(func() string {
-		for leader := range client.FollowLeader(t.Context(), "x") {
+		for leader, err := range client.FollowLeader(t.Context(), "x") {
+			if err != nil {
+				return err.Error()
+			}
 			if leader != nil {
 				return leader.GetValue()
 			}

@@ -39,7 +39,8 @@ func WithTTL(ttl time.Duration) Option {
 	}
 }
 
-// WithWait limits the wait, after which the error is ErrBusy. Zero tries once.
+// WithWait limits the wait, after which the error is ErrBusy. Zero tries once. The broker keeps
+// this time, so one that has gone silent adds some seconds. For a hard limit, use the context.
 func WithWait(wait time.Duration) Option {
 	return func(r *request) { r.message.Wait = durationpb.New(wait) }
 }

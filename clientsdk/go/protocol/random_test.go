@@ -1,0 +1,127 @@
+package protocol_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+// The rules that keep a lock safe must hold whatever a broker says, in any order.
+func TestRulesHoldForAnyInput(t *testing.T) {
+	for seed := range uint64(20000) {
+		if broken := randomRun(rand.New(rand.NewPCG(seed, 0))); broken != "" {
+			t.Fatalf("seed %d: %s", seed, broken)
+		}
+	}
+}
+
+func randomRun(random *rand.Rand) (broken string) {
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	m := newMachine([]string{pick("brokers=1", "brokers=3"), pick("", "wait=0", "wait=700")})
+	var now protocol.Time
+	var w witness
+	w.see(now, m.Start(now))
+	for step := 0; !w.done; step++ {
+		now += time.Duration(random.IntN(3)*random.IntN(150)) * time.Millisecond
+		heartbeat, valid := fmt.Sprint(max(w.heartbeat-random.IntN(2), 0)), pick("1000", "1000", "300", "0")
+		why := pick("UNSPECIFIED", "UNSPECIFIED", "NO_ZOOKEEPER", "LEASE_EXPIRED", "ZNODE_DELETED", "REVOKED", "BUSY")
+		input := strings.Fields(pick("wake", "wake", "wake", "queued 1", "granted "+heartbeat+" "+valid,
+			"renewed "+heartbeat+" "+valid, "renewed "+heartbeat+" "+valid,
+			pick("end "+why, "lost "+why, "move", "released", "downgraded", "downgrade", "release")))
+		if step >= 60 { // Left alone with no broker, it must end.
+			input, now = []string{"wake"}, max(now, m.WakeAt())
+		}
+		wasHeld, hadEnded := m.Held(now), w.granted && !m.Held(now)
+		switch input[0] {
+		case "wake":
+			w.see(now, m.Wake(now))
+			w.require(m.WakeAt() > now, "it asks to be woken in the past")
+		case "release":
+			w.released = true
+			w.see(now, m.Release(now))
+		case "downgrade":
+			actions, _ := m.Downgrade(now)
+			w.see(now, actions)
+		case "end":
+			w.see(now, m.Ended(now, w.stream, reason(input[1:])))
+		default:
+			w.see(now, m.Receive(now, w.stream, response(input[0], input[1:])))
+		}
+		held := m.Held(now)
+		w.require(!held || !hadEnded, "a hold came back")
+		w.require(!held || w.granted && !w.lost && !w.released, "it is held against what the caller knows")
+		w.require(!wasHeld || held || w.lost || w.released, "a loss was not reported")
+		w.require(!held || m.Deadline() <= w.lastSend+time.Second, "the deadline is over ttl after the last send")
+		w.require(w.done || m.WakeAt() != protocol.Never, "it sleeps for ever")
+		w.require(step < 1000, "it never ends")
+		if w.broken != "" {
+			return fmt.Sprintf("step %d, %v: %s", step, input, w.broken)
+		}
+	}
+	return ""
+}
+
+// witness checks actions as a driver and a broker would see them.
+type witness struct {
+	stream, heartbeat             int
+	open                          bool
+	leaseID, releasedID           string
+	lastSend                      protocol.Time
+	granted, lost, released, done bool
+	broken                        string
+}
+
+func (w *witness) require(ok bool, otherwise string) {
+	if !ok && w.broken == "" {
+		w.broken = otherwise
+	}
+}
+
+func (w *witness) see(now protocol.Time, actions []protocol.Action) {
+	for _, a := range actions {
+		w.require(!w.done, "an action after Done")
+		switch a.Kind {
+		case protocol.Open:
+			id := string(a.Message.GetLeaseId())
+			w.require(!w.open, "two streams at once")
+			w.require(id != w.releasedID, "a resume after release")
+			w.require((id == w.leaseID) == (a.Message.GetResume() != nil), "resume does not match the lease id")
+			w.require(!w.granted || !w.lost && a.Message.GetResume().GetTicket() != nil, "the lock is asked for again")
+			w.stream, w.heartbeat, w.open, w.leaseID, w.lastSend = a.Stream, 0, true, id, now
+		case protocol.Send:
+			w.sent(now, a.Message)
+		case protocol.Close:
+			w.require(w.open, "a stream is closed twice")
+			w.open = false
+		case protocol.Granted:
+			w.require(!w.granted && !w.released, "a second or unwanted grant")
+			w.granted = true
+		case protocol.Lost:
+			w.require(w.granted && !w.lost, "a loss of nothing")
+			w.lost = true
+		case protocol.Done:
+			w.require(!w.open, "a stream is left open")
+			w.require(!w.lost || a.Outcome == protocol.LeaseLost, "a loss is forgotten")
+			w.require(a.Outcome != protocol.Released || w.releasedID == w.leaseID, "released without a release")
+			w.done = true
+		}
+	}
+}
+
+func (w *witness) sent(now protocol.Time, message *pb.AcquireRequest) {
+	w.require(w.open && w.leaseID != w.releasedID, "a message after release, or on no stream")
+	if message.GetRelease() {
+		w.require(!w.granted || w.released, "the caller's lock is released behind its back")
+		w.releasedID = w.leaseID
+	}
+	if message.GetHeartbeat() > 0 {
+		w.heartbeat++
+		w.lastSend = now
+		w.require(message.GetHeartbeat() == uint64(w.heartbeat), "heartbeats are misnumbered")
+	}
+}
