@@ -50,9 +50,12 @@ func Grpcurl(t testing.TB) string {
 	return path
 }
 
-var grpcurl = sync.OnceValues(func() (string, error) {
-	return output("go", "tool", "-n", "-modfile=tools/grpcurl/go.mod", "grpcurl")
-})
+var grpcurl = sync.OnceValues(func() (string, error) { return GoTool("grpcurl", "grpcurl") })
+
+// GoTool builds the tool that tools/dir/go.mod pins, and returns its path.
+func GoTool(dir, tool string) (string, error) {
+	return output("go", "tool", "-n", "-modfile="+filepath.Join("tools", dir, "go.mod"), tool)
+}
 
 // Binary returns the path of a lockbroker binary built from the checkout.
 func Binary(t testing.TB) string {

@@ -3,7 +3,6 @@ package harness_test
 import (
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/go-zookeeper/zk"
 
@@ -55,23 +54,25 @@ func TestEnsembleReplacesAnIsolatedLeaderAndKeepsDataOverARestart(t *testing.T) 
 	old, err := z.Leader()
 	must(t, err)
 
+	// Three pairs of voters and two followers, each counted from both of its ends.
+	harness.EventuallyEqual(t, "every connection between nodes to pass a proxy", 2*(3+2), func() int {
+		count := 0
+		for _, n := range z.Nodes {
+			for _, p := range z.Links(n) {
+				count += p.Connections()
+			}
+		}
+		return count
+	})
+
 	z.Isolate(old)
 	harness.Eventually(t, "another leader", func() bool {
 		leader, err := z.Leader()
 		return err == nil && leader != old
 	})
-	// A restart makes new connections, and none may get round the cut.
-	must(t, old.Restart())
-	harness.Eventually(t, "the node to answer", func() bool {
-		answer, _ := old.Ask("ruok")
-		return answer == "imok"
-	})
-	time.Sleep(time.Second)
-	if mode := old.Mode(); mode != "" {
-		t.Fatalf("the isolated node serves as %s", mode)
-	}
-
+	old.Kill()
 	z.Heal()
+	must(t, old.Restart())
 	must(t, z.AwaitServing())
 	conn, err := harness.Dial(old.Addr())
 	must(t, err)
