@@ -1,0 +1,214 @@
+package lockengine
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/store"
+)
+
+// A Multi is closed once it passes either size. One more write adds under 200 KiB, which keeps it
+// well below the 1 MiB at which ZooKeeper drops the connection.
+const (
+	maxBatchWrites = layout.MaxIndex - layout.TurnTokens
+	maxBatchBytes  = 256 << 10
+	opOverhead     = 48
+)
+
+// write is one request's share of a Multi: all of its operations commit, or none.
+type write interface {
+	// build appends the operations. It is called anew for each Multi that the write is tried in.
+	build(b *batch)
+	// committed gets a result for each operation. After a lost reply the Stats are zero, and the
+	// Path of a sequential znode that has gone since is empty.
+	committed(zxid int64, results []store.Result)
+	// refused says whether to try again after ZooKeeper refused op.
+	refused(op store.Op, err error) (again bool)
+}
+
+// batch is one Multi. Its first operation sets the session's fence znode at a known version.
+type batch struct {
+	ops    []store.Op
+	writes []write
+	// ends[i] is the index after the last operation of writes[i].
+	ends  []int
+	bytes int
+}
+
+func (b *batch) add(op store.Op) {
+	b.ops = append(b.ops, op)
+	b.bytes += len(op.Path) + len(op.Data) + opOverhead
+}
+
+func (b *batch) start(i int) int {
+	if i == 0 {
+		return 1
+	}
+	return b.ends[i-1]
+}
+
+// lane is group commit: one Multi carries every write that gathered while the last was in flight.
+type lane struct {
+	s       *session
+	pending []write
+	// wanted asks for a Multi even without writes, as proof of the session.
+	wanted bool
+	busy   bool
+	// version is the fence's.
+	version  int32
+	failures int
+	lastSize int
+	onIdle   []func()
+}
+
+func (l *lane) submit(w write) {
+	l.pending = append(l.pending, w)
+	l.touch()
+}
+
+// touch makes sure that a Multi follows.
+func (l *lane) touch() {
+	l.wanted = true
+	if !l.busy && l.s.registered {
+		l.busy = true
+		l.s.loop.Soon(l.flush)
+	}
+}
+
+// barrier calls done after a write, so that later reads see all that was committed before now.
+func (l *lane) barrier(done func()) { l.submit(barrier(done)) }
+
+type barrier func()
+
+func (barrier) build(*batch)                      {}
+func (b barrier) committed(int64, []store.Result) { b() }
+func (barrier) refused(store.Op, error) bool      { return true }
+
+func (l *lane) whenIdle(task func()) {
+	l.onIdle = append(l.onIdle, task)
+	l.touch()
+}
+
+func (l *lane) flush() {
+	if !l.s.connected || l.s.over {
+		l.busy = false
+		return
+	}
+	b := &batch{ops: make([]store.Op, 0, l.lastSize+4)}
+	b.add(l.fence(nil))
+	count := 0
+	for ; count < len(l.pending) && count < maxBatchWrites && b.bytes < maxBatchBytes; count++ {
+		l.pending[count].build(b)
+		b.ends = append(b.ends, len(b.ops))
+	}
+	b.writes, l.pending = l.pending[:count:count], slices.Clone(l.pending[count:])
+	l.wanted, l.lastSize = false, len(b.ops)
+
+	sent := l.s.loop.Now()
+	l.s.conn.Multi(b.ops, func(results []store.Result, err error) {
+		var refusal *store.OpError
+		switch {
+		case err == nil:
+			l.s.wrote(roundTrip{sent: sent, answered: l.s.loop.Now()})
+			l.commit(b, results)
+		case errors.As(err, &refusal):
+			l.refuse(b, refusal)
+		default:
+			l.recover(b, err)
+		}
+	})
+}
+
+func (l *lane) fence(data []byte) store.Op {
+	return store.Op{Kind: store.SetData, Path: l.s.path(), Data: data, Version: l.version}
+}
+
+func (l *lane) commit(b *batch, results []store.Result) {
+	fence := results[0].Stat
+	if fence.Mzxid > layout.MaxZxid {
+		l.s.abandon("ZooKeeper's epoch is too high to make fencing tokens from")
+		return
+	}
+	l.version, l.failures = fence.Version, 0
+	for i, w := range b.writes {
+		w.committed(fence.Mzxid, results[b.start(i):b.ends[i]])
+	}
+	l.resume(nil)
+}
+
+// resume puts writes back at the head of the lane and goes on.
+func (l *lane) resume(again []write) {
+	l.pending = slices.Insert(l.pending, 0, again...)
+	l.busy = false
+	if len(l.pending) == 0 {
+		runAll(&l.onIdle)
+	}
+	if l.wanted || len(l.pending) > 0 {
+		l.touch()
+	}
+}
+
+// refuse takes the guilty write out and tries the others again.
+func (l *lane) refuse(b *batch, refusal *store.OpError) {
+	if refusal.Index == 0 {
+		l.s.abandon("its znode was changed from outside: " + refusal.Error())
+		return
+	}
+	l.wanted = true
+	guilty, _ := slices.BinarySearch(b.ends, refusal.Index+1)
+	keep := slices.Repeat([]bool{true}, len(b.writes))
+	keep[guilty] = b.writes[guilty].refused(b.ops[refusal.Index], refusal.Err)
+	retry := func() {
+		var again []write
+		for i, w := range b.writes {
+			if keep[i] {
+				again = append(again, w)
+			}
+		}
+		l.resume(again)
+	}
+	if l.failures++; l.failures == 1 {
+		retry()
+		return
+	}
+	l.probe(b, guilty+1, keep, retry)
+}
+
+// probe reads, for each write from the given one on, whether its first operation would be refused.
+// ZooKeeper names only one guilty operation per Multi, so many of them would otherwise cost a round
+// trip each.
+func (l *lane) probe(b *batch, from int, keep []bool, done func()) {
+	touched := map[string]bool{}
+	var suspects []int
+	for i := range b.writes {
+		ops := b.ops[b.start(i):b.ends[i]]
+		if i >= from && len(ops) > 0 && !touched[subject(ops[0])] {
+			suspects = append(suspects, i)
+		}
+		for _, op := range ops {
+			touched[op.Path] = true
+		}
+	}
+	each(suspects, func(i int, next func()) {
+		op := b.ops[b.start(i)]
+		l.s.get(subject(op), func(_ store.Node, err error) {
+			wantsAbsent := op.Kind == store.Create && !op.Sequential
+			if wantsAbsent && err == nil {
+				keep[i] = b.writes[i].refused(op, store.ErrNodeExists)
+			} else if !wantsAbsent && errors.Is(err, store.ErrNoNode) {
+				keep[i] = b.writes[i].refused(op, store.ErrNoNode)
+			}
+			next()
+		})
+	}, done)
+}
+
+// subject is the znode whose presence decides an operation.
+func subject(op store.Op) string {
+	if op.Sequential {
+		dir, _ := splitPath(op.Path)
+		return dir
+	}
+	return op.Path
+}

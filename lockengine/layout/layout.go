@@ -1,0 +1,135 @@
+// Package layout is the format of what a broker keeps in ZooKeeper: where a name's directory is,
+// what znodes are called, and what they hold. It does no I/O. docs/znodes.md describes it.
+package layout
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strings"
+	"unicode/utf8"
+)
+
+// FormatVersion is the content of the format znode. A broker refuses a root with any other.
+const FormatVersion = "1"
+
+// Buckets is the number of znodes that lock directories are spread over. ZooKeeper cannot page a
+// listing, and its own tools fail on one above 1 MB.
+const Buckets = 64
+
+// The children of the root, besides the buckets.
+const (
+	FormatNode    = "format"
+	SessionsNode  = "sessions"
+	QuestionsNode = "questions"
+)
+
+// Layout maps names to directories.
+type Layout struct {
+	Root   string
+	Shares Shares
+}
+
+// Dir is a name's directory.
+type Dir struct {
+	Name string
+	Path string
+	// Hashed means that the name cannot be read back from the path, so its znodes carry it.
+	Hashed bool
+	// SharedUnder is the share's znode if other libraries lock in this directory too.
+	SharedUnder string
+}
+
+// Shared reports whether other libraries lock in the directory too.
+func (d Dir) Shared() bool { return d.SharedUnder != "" }
+
+// New checks a root and its shares.
+func New(root string, shares Shares) (Layout, error) {
+	root = strings.TrimSuffix(root, "/")
+	if err := CheckPath(root); err != nil {
+		return Layout{}, fmt.Errorf("root %q: %w", root, err)
+	}
+	for i, share := range shares {
+		if nested(share.Path, root) {
+			return Layout{}, fmt.Errorf("share %q overlaps the root %q", share, root)
+		}
+		for _, other := range shares[:i] {
+			if share.Prefix == other.Prefix || nested(share.Path, other.Path) {
+				return Layout{}, fmt.Errorf("shares %q and %q overlap", other, share)
+			}
+		}
+	}
+	return Layout{Root: root, Shares: shares}, nil
+}
+
+func nested(a, b string) bool {
+	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
+}
+
+// Dir returns a name's directory. Only a shared name can fail, as its path is not ours to choose.
+func (l Layout) Dir(name string) (Dir, error) {
+	if share, ok := l.Shares.Of(name); ok {
+		path := share.Path + "/" + name[len(share.Prefix):]
+		if err := CheckPath(path); err != nil {
+			return Dir{}, fmt.Errorf("it is shared as the ZooKeeper path %q, which %w", path, err)
+		}
+		return Dir{Name: name, Path: path, SharedUnder: share.Path}, nil
+	}
+	segment, hashed := Segment(name)
+	bucket := bucketNames[crc32.ChecksumIEEE([]byte(segment))%Buckets]
+	return Dir{Name: name, Path: l.Root + "/" + bucket + "/" + segment, Hashed: hashed}, nil
+}
+
+var bucketNames = func() (names [Buckets]string) {
+	for i := range names {
+		names[i] = fmt.Sprintf("%02x", i)
+	}
+	return names
+}()
+
+// Bucket returns the path of bucket i.
+func (l Layout) Bucket(i int) string { return l.Root + "/" + bucketNames[i] }
+
+// Format returns the path of the format znode.
+func (l Layout) Format() string { return l.Root + "/" + FormatNode }
+
+// Sessions returns the directory in which sessions register.
+func (l Layout) Sessions() string { return l.Root + "/" + SessionsNode }
+
+// Questions returns the directory through which brokers ask each other about holders.
+func (l Layout) Questions() string { return l.Root + "/" + QuestionsNode }
+
+// RootChildren lists what must exist under the root.
+func RootChildren() []string {
+	return append([]string{FormatNode, SessionsNode, QuestionsNode}, bucketNames[:]...)
+}
+
+// SessionName is how a session appears in znode names.
+func SessionName(id int64) string { return fmt.Sprintf("%016x", uint64(id)) }
+
+// The suffixes of a session's znodes. The one without a suffix is its fence.
+const (
+	BellSuffix   = ".bell"
+	SharesSuffix = ".shares"
+)
+
+// CheckPath says why ZooKeeper would refuse a path, as the end of a sentence about it.
+func CheckPath(path string) error {
+	if !strings.HasPrefix(path, "/") {
+		return errors.New("must start with / and name a znode below it")
+	}
+	if !utf8.ValidString(path) {
+		return errors.New("must be UTF-8")
+	}
+	for segment := range strings.SplitSeq(path[1:], "/") {
+		if segment == "" || segment == "." || segment == ".." {
+			return errors.New(`must not have an empty, "." or ".." segment`)
+		}
+	}
+	for _, r := range path {
+		if r < 0x20 || (r >= 0x7f && r <= 0x9f) || (r >= 0xd800 && r <= 0xf8ff) || r >= 0xfff0 {
+			return fmt.Errorf("must not contain %U", r)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package layout
+
+import (
+	"encoding/json"
+	"math"
+)
+
+// Record is a queue znode's data.
+type Record struct {
+	Owner string `json:"owner,omitempty"`
+	// Name is set where the directory is hashed.
+	Name string `json:"name,omitempty"`
+	// Value is a campaign's.
+	Value string `json:"value,omitempty"`
+	// Index orders the znodes that one Multi put in one directory.
+	Index int64 `json:"index,omitempty"`
+	// Pass is how often an unfair turn had been passed on when this was written.
+	Pass int64 `json:"pass,omitempty"`
+	// Seal is the hash of the secret that a grant reveals. Without one the lease cannot resume.
+	Seal []byte `json:"seal,omitempty"`
+	// Token and Since carry over from the first znode when it is replaced.
+	Token int64 `json:"token,omitempty"`
+	Since int64 `json:"since,omitempty"`
+	// Held is set when a holder replaced its znode.
+	Held    bool `json:"held,omitempty"`
+	Unfair  bool `json:"unfair,omitempty"`
+	Revoked bool `json:"revoked,omitempty"`
+}
+
+// Encode returns v, which is one of this package's types, as a znode's data.
+func Encode[T Record | Question | Answer | Shares](v T) []byte {
+	data, _ := json.Marshal(v) //nolint:errchkjson // these types hold nothing that JSON cannot
+	return data
+}
+
+// Decode reverses Encode.
+func Decode[T Record | Question | Answer | Shares](data []byte) (v T, err error) {
+	err = json.Unmarshal(data, &v)
+	return v, err
+}
+
+// A token is a zxid and an index: 20 bits of epoch, 32 of counter and 11 of index.
+const (
+	indexBits = 11
+	// MaxIndex is the highest index in a token.
+	MaxIndex = 1<<indexBits - 1
+	// MaxZxid is the highest zxid that fits in a token.
+	MaxZxid = math.MaxInt64 >> indexBits
+	// TurnTokens is how many indexes an unfair turn reserves.
+	TurnTokens = 1024
+)
+
+// FirstToken is the token of the znode that czxid created, or the first of its turn.
+func (r Record) FirstToken(czxid int64) int64 {
+	if r.Token != 0 {
+		return r.Token
+	}
+	return czxid<<indexBits + r.Index
+}
+
+// Question is the data of a znode through which one broker asks another about a name's holders.
+type Question struct {
+	Name string `json:"name"`
+	// Token limits the question to one holder.
+	Token  int64 `json:"token,omitempty"`
+	Revoke bool  `json:"revoke,omitempty"`
+}
+
+// Answer replaces a Question in its znode.
+type Answer struct {
+	Tokens []int64 `json:"tokens"`
+}

@@ -1,0 +1,184 @@
+package layout
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Class is the first letter of a queue znode's name.
+type Class byte
+
+// The classes of queue znodes.
+const (
+	Exclusive Class = 'x'
+	Shared    Class = 's'
+	Semaphore Class = 'n'
+	Election  Class = 'e'
+	// RacedTurn is a broker's unfair turn, which came with the gate.
+	RacedTurn Class = 'u'
+	// QueuedTurn is an unfair turn of a broker that lost too many races for the gate.
+	QueuedTurn Class = 't'
+	// Foreign is any other znode in a queue. It conflicts with everything.
+	Foreign Class = '?'
+)
+
+// Gate is the fixed name that unfair contenders race to create.
+const Gate = "unfair"
+
+// Kind is what a queue znode asks for.
+type Kind struct {
+	Class   Class
+	Permits uint32
+}
+
+// Capacity is how many znodes of this kind may hold a name together.
+func (k Kind) Capacity() int {
+	switch k.Class {
+	case Shared:
+		return math.MaxInt
+	case Semaphore:
+		return int(k.Permits)
+	default:
+		return 1
+	}
+}
+
+// IsTurn reports whether the znode serves several unfair requests in turn.
+func (k Kind) IsTurn() bool { return k.Class == RacedTurn || k.Class == QueuedTurn }
+
+// Family is equal for kinds that may queue on one name.
+func (k Kind) Family() Kind {
+	if k.Class == Semaphore || k.Class == Election {
+		return k
+	}
+	return Kind{Class: Exclusive}
+}
+
+// Znode is a queue znode's name, taken apart.
+type Znode struct {
+	Name string
+	Kind Kind
+	// ID is the same for all of a request's znodes, through every resume.
+	ID string
+	// Attempt is the resume that made the znode, or 0.
+	Attempt uint32
+	// Seq is its place in the queue.
+	Seq int64
+}
+
+const (
+	seqDigits = 10
+	// Curator and go-zookeeper sort by what follows this.
+	sharedMark = "lock-"
+	// kazoo sees only this, so each znode in a shared directory has a twin right behind it. The
+	// twin's first letter makes Curator sort it behind every lock.
+	twinMark  = "__lock__"
+	twinStart = "twin-"
+)
+
+var foreignMarks = []string{sharedMark, twinMark, "__rlock__", "__READ__", "__WRIT__"}
+
+// Prefix is the znode's name without its sequence number.
+func (z Znode) Prefix(shared bool) string {
+	name := make([]byte, 0, 48)
+	name = append(name, byte(z.Kind.Class))
+	if z.Kind.Class == Semaphore {
+		name = strconv.AppendUint(name, uint64(z.Kind.Permits), 10)
+	}
+	name = append(append(append(name, '-'), z.ID...), '-')
+	name = append(strconv.AppendUint(name, uint64(z.Attempt), 10), '-')
+	if shared {
+		name = append(name, sharedMark...)
+	}
+	return string(name)
+}
+
+// TwinPrefix is the name, without its sequence number, of the znode that kazoo sees.
+func (z Znode) TwinPrefix() string {
+	return twinStart + strings.TrimSuffix(z.Prefix(false), "-") + twinMark
+}
+
+// Twin is the name of the znode that kazoo sees.
+func (z Znode) Twin() string { return z.TwinPrefix() + formatSeq(z.Seq+1) }
+
+// Named returns z with the name that its other fields spell.
+func (z Znode) Named(shared bool) Znode {
+	z.Name = z.Prefix(shared) + formatSeq(z.Seq)
+	return z
+}
+
+func formatSeq(seq int64) string {
+	digits := strconv.FormatInt(seq, 10)
+	return strings.Repeat("0", seqDigits-len(digits)) + digits
+}
+
+// Role is what a child of a lock directory means.
+type Role int
+
+// The roles of a directory's children.
+const (
+	// InQueue is a holder or waiter.
+	InQueue Role = iota
+	// Companion is a gate or a twin, which comes and goes with a znode in the queue.
+	Companion
+	// Stray is no part of any lock.
+	Stray
+)
+
+// ParseZnode takes a child's name apart. The Znode is valid only for InQueue.
+func ParseZnode(name string, shared bool) (Znode, Role) {
+	if !shared && name == Gate {
+		return Znode{}, Companion
+	}
+	seq, ok := SeqOf(name)
+	if !ok {
+		return Znode{}, Stray
+	}
+	prefix := name[:len(name)-seqDigits]
+	if shared && strings.HasPrefix(prefix, twinStart) && strings.HasSuffix(prefix, twinMark) {
+		return Znode{}, Companion
+	}
+	if z, ok := parsePrefix(prefix, shared); ok {
+		z.Name, z.Seq = name, seq
+		return z, InQueue
+	}
+	for _, mark := range foreignMarks {
+		if !shared || strings.HasSuffix(prefix, mark) {
+			return Znode{Name: name, Kind: Kind{Class: Foreign}, Seq: seq}, InQueue
+		}
+	}
+	return Znode{}, Stray
+}
+
+// SeqOf reads the sequence number at the end of a name or path.
+func SeqOf(name string) (int64, bool) {
+	if len(name) < seqDigits {
+		return 0, false
+	}
+	seq, err := strconv.ParseUint(name[len(name)-seqDigits:], 10, 31)
+	return int64(seq), err == nil
+}
+
+func parsePrefix(prefix string, shared bool) (z Znode, ok bool) {
+	kind, rest, _ := strings.Cut(prefix, "-")
+	id, rest, _ := strings.Cut(rest, "-")
+	attempt, _, _ := strings.Cut(rest, "-")
+	if kind == "" || len(id) != idLength {
+		return z, false
+	}
+	z.Kind.Class, z.ID = Class(kind[0]), id
+	switch z.Kind.Class {
+	case Semaphore:
+		permits, _ := strconv.ParseUint(kind[1:], 10, 32)
+		if z.Kind.Permits = uint32(permits); permits == 0 {
+			return z, false
+		}
+	case Exclusive, Shared, Election, RacedTurn, QueuedTurn:
+	default:
+		return z, false
+	}
+	number, _ := strconv.ParseUint(attempt, 10, 32)
+	z.Attempt = uint32(number)
+	return z, z.Prefix(shared) == prefix
+}

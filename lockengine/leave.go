@@ -1,0 +1,107 @@
+package lockengine
+
+import (
+	"errors"
+
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/store"
+)
+
+// leaveWrite deletes a claim's znodes.
+type leaveWrite struct{ c *claim }
+
+func (w leaveWrite) build(b *batch) {
+	for _, e := range w.c.entries {
+		if e.inView {
+			b.add(deletion(e.path()))
+			if path := e.q.companionOf(e.Znode); path != "" && !w.c.lostCompanions[path] {
+				b.add(deletion(path))
+			}
+		}
+	}
+}
+
+func deletion(path string) store.Op {
+	return store.Op{Kind: store.Delete, Path: path, Version: store.AnyVersion}
+}
+
+// companionOf returns the path of the gate or twin that came with a znode, or "". The gate's name
+// is reused, so it is deleted only in one Multi with its uniquely named znode.
+func (q *queue) companionOf(z layout.Znode) string {
+	switch {
+	case q.dir.Shared():
+		return q.dir.Path + "/" + z.Twin()
+	case z.Kind.Class == layout.RacedTurn:
+		return q.gatePath()
+	default:
+		return ""
+	}
+}
+
+func (w leaveWrite) committed(int64, []store.Result) {
+	for _, e := range w.c.entries {
+		if e.inView {
+			e.q.remove(e)
+		}
+	}
+	w.c.written()
+}
+
+func (w leaveWrite) refused(op store.Op, err error) bool {
+	c := w.c
+	switch e := c.entryAt(op.Path); {
+	case !errors.Is(err, store.ErrNoNode):
+		c.s.complain(err)
+		c.s.after(retryDelay, c.written)
+		return false
+	case op.Path == e.path():
+		e.q.forget(e)
+		e.q.advance()
+	default:
+		c.loseCompanion(op.Path)
+	}
+	if c.hasZnodes() {
+		return true
+	}
+	c.written()
+	return false
+}
+
+func (c *claim) loseCompanion(path string) {
+	if c.lostCompanions == nil {
+		c.lostCompanions = map[string]bool{}
+	}
+	c.lostCompanions[path] = true
+}
+
+// deleteStrandedCompanion cleans up after an outsider who deleted a znode but not its gate or twin,
+// which would block others for as long as the session lives.
+func (e *entry) deleteStrandedCompanion(done func()) {
+	s, path := e.q.s, e.q.companionOf(e.Znode)
+	s.get(path, func(node store.Node, err error) {
+		if err != nil || node.Stat.Owner != s.id || (!e.q.dir.Shared() && string(node.Data) != e.ID) {
+			done()
+			return
+		}
+		s.lane.submit(plainWrite{ops: []store.Op{deletion(path)}, done: func(error) { done() }})
+	})
+}
+
+// plainWrite is fixed operations that must take effect once at most.
+type plainWrite struct {
+	ops  []store.Op
+	done func(error)
+}
+
+func (w plainWrite) build(b *batch) {
+	for _, op := range w.ops {
+		b.add(op)
+	}
+}
+
+func (w plainWrite) committed(int64, []store.Result) { w.done(nil) }
+
+func (w plainWrite) refused(_ store.Op, err error) bool {
+	w.done(err)
+	return false
+}

@@ -1,0 +1,307 @@
+package lockengine
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/loop"
+	"github.com/lockbroker/lockbroker/lockengine/store"
+)
+
+// entry is one znode in a queue.
+type entry struct {
+	layout.Znode
+	q *queue
+	// claim is nil for a znode of another session.
+	claim *claim
+	// watch is on another session's znode while it blocks us, or on our own once it has held a while.
+	watch watch
+
+	// The rest is for our own znodes.
+	token, since int64
+	index        int64
+	inView       bool
+	// stranded means that somebody else removed the znode, and perhaps not its companion.
+	stranded bool
+	// seen means that the view has all the znodes ahead of this one, and that they all existed at
+	// some moment since it joined. Only a listing later than listsBefore can make it so.
+	seen        bool
+	listsBefore uint64
+	// vetted means that the name was not in use as another kind of lock.
+	vetted bool
+	// clear means that nothing ahead conflicts, which then stays true.
+	clear    bool
+	position int
+}
+
+func (e *entry) path() string { return e.q.dir.Path + "/" + e.Name }
+
+// waiting reports whether this is our own znode and still wants the lock.
+func (e *entry) waiting() bool { return e.claim != nil && !e.clear && e.claim.state == placed }
+
+// released reports whether this is our own znode and only waits to be deleted after an explicit
+// release. After any other end, its client may have resumed it elsewhere.
+func (e *entry) released() bool { return e.claim != nil && e.claim.released }
+
+func (e *entry) leaving() bool { return e.claim != nil && e.claim.state != placed }
+
+// queue is what a session knows of one name's directory.
+type queue struct {
+	s   *session
+	dir layout.Dir
+	// dirExists is a guess. A wrong one costs a round trip.
+	dirExists bool
+	// entries is the view, in queue order.
+	entries []*entry
+	gates   int
+
+	// requests and claims count who needs the queue.
+	requests, claims int
+	idleSince        loop.Time
+	sweepPlanned     bool
+
+	// tail is the znode that this session created last, in the directory made by tailDir.
+	tail    *entry
+	tailDir int64
+	// joinedIn is the last batch with a join here, and nextIndex that batch's next token index.
+	joinedIn  *batch
+	nextIndex int64
+
+	listing   listing
+	positions positions
+	overdue   []*entry
+	contender *contender
+	renewal   *renewal
+	advancing bool
+	again     bool
+	// blockerWent is set while the queue advances after a watched blocker was deleted.
+	blockerWent bool
+}
+
+// listing is the state of reading a directory. One read is in flight at most.
+type listing struct {
+	sent     uint64
+	inFlight bool
+	wanted   bool
+	// gone has the znodes that went while the read was in flight.
+	gone map[string]bool
+	// watch tells of changes once a wait has lasted.
+	watch watch
+	// waiting is run after the next read to be sent.
+	waiting []func(error)
+}
+
+func (s *session) queueOf(dir layout.Dir) *queue {
+	q := s.queues[dir.Name]
+	if q == nil {
+		q = &queue{s: s, dir: dir, dirExists: dir.Shared()}
+		s.queues[dir.Name] = q
+	}
+	return q
+}
+
+func (q *queue) unused() bool { return q.requests == 0 && q.claims == 0 }
+
+// letGo forgets the view once nobody needs it.
+func (q *queue) letGo() {
+	if !q.unused() {
+		return
+	}
+	for _, e := range q.entries {
+		e.watch.stop()
+	}
+	if q.listing.watch.active() {
+		q.listing.watch.stop()
+		q.listing.inFlight = false
+	}
+	q.stopTimers()
+	q.entries, q.gates, q.tail, q.joinedIn, q.overdue, q.contender, q.renewal = q.entries[:0], 0, nil, nil, nil, nil, nil
+	clear(q.entries[:cap(q.entries)])
+	q.s.planSweep(q)
+}
+
+func (q *queue) stopTimers() { q.positions.alarm.Stop() }
+
+func inQueueOrder(a, b layout.Znode) int {
+	return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Name, b.Name))
+}
+
+func (q *queue) search(z layout.Znode) (int, bool) {
+	return slices.BinarySearchFunc(q.entries, z, func(e *entry, z layout.Znode) int { return inQueueOrder(e.Znode, z) })
+}
+
+// insert adds our own znode, which a listing may have shown already.
+func (q *queue) insert(e *entry) {
+	i, listed := q.search(e.Znode)
+	e.inView, e.listsBefore = true, q.listing.sent
+	if listed {
+		q.entries[i].watch.stop()
+		q.entries[i] = e
+		return
+	}
+	q.entries = slices.Insert(q.entries, i, e)
+	q.gates += gatesOf(e)
+}
+
+// remove takes out a znode that is known to be gone, and not replaced.
+func (q *queue) remove(e *entry) {
+	e.watch.stop()
+	e.inView = false
+	if i, found := q.search(e.Znode); found {
+		q.entries = slices.Delete(q.entries, i, i+1)
+		q.gates -= gatesOf(e)
+	}
+	if q.listing.inFlight {
+		if q.listing.gone == nil {
+			q.listing.gone = map[string]bool{}
+		}
+		q.listing.gone[e.Name] = true
+	}
+}
+
+// forget takes out our own znode that somebody else removed. A resume may have put another in its
+// place, so the waiters need a new listing.
+func (q *queue) forget(gone *entry) {
+	q.remove(gone)
+	q.tail, gone.stranded = nil, true
+	for _, e := range q.entries {
+		if e.claim != nil && !e.clear {
+			e.seen, e.listsBefore = false, q.listing.sent
+		}
+	}
+}
+
+func gatesOf(e *entry) int {
+	if e.Kind.Class == layout.RacedTurn {
+		return 1
+	}
+	return 0
+}
+
+// dropAhead takes other sessions' znodes ahead of e out of the view.
+func (q *queue) dropAhead(e *entry) {
+	for i := 0; q.entries[i] != e; {
+		if ahead := q.entries[i]; ahead.claim == nil {
+			q.remove(ahead)
+		} else {
+			i++
+		}
+	}
+}
+
+// list reads the directory, unless a read is in flight: whoever needs a later one asks again when
+// that one is done.
+func (q *queue) list() {
+	if !q.listing.inFlight {
+		q.s.children(q.dir.Path, q.startListing())
+	}
+}
+
+// listAndWatch is list, and plans new positions when the directory next changes.
+func (q *queue) listAndWatch() {
+	if !q.listing.inFlight && !q.listing.watch.active() {
+		q.listing.watch.onChildren(q.s, q.dir.Path, q.startListing(), func(store.Event) { q.planPositions() })
+	}
+}
+
+// afterListing calls done once the view is from a read that starts after now.
+func (q *queue) afterListing(done func(error)) {
+	q.listing.waiting = append(q.listing.waiting, done)
+	q.list()
+}
+
+func (q *queue) startListing() func([]string, error) {
+	l := &q.listing
+	l.sent++
+	l.inFlight, l.wanted, l.gone = true, false, nil
+	serial, waiting := l.sent, l.waiting
+	l.waiting = nil
+	return func(children []string, err error) {
+		if serial == l.sent {
+			l.inFlight = false
+		}
+		if errors.Is(err, store.ErrNoNode) {
+			err = nil
+		}
+		switch {
+		case serial != l.sent || q.unused():
+		case err != nil:
+			q.failWaiters(refusedBy(err))
+		default:
+			q.applyListing(serial, children)
+		}
+		for _, done := range waiting {
+			done(err)
+		}
+		if l.wanted || len(l.waiting) > 0 {
+			q.list()
+		}
+		q.advance()
+	}
+}
+
+// applyListing replaces the view.
+func (q *queue) applyListing(serial uint64, children []string) {
+	old := make(map[string]*entry, len(q.entries))
+	for _, e := range q.entries {
+		old[e.Name] = e
+	}
+	view := make([]*entry, 0, len(children))
+	stray := ""
+	for _, name := range children {
+		if e := old[name]; e != nil {
+			delete(old, name)
+			view = append(view, e)
+		} else if z, role := layout.ParseZnode(name, q.dir.Shared()); role == layout.Stray {
+			stray = max(stray, name)
+		} else if role == layout.InQueue && !q.listing.gone[name] {
+			view = append(view, &entry{Znode: z, q: q})
+		}
+	}
+	var vanished []*entry
+	for _, e := range q.entries {
+		switch {
+		case old[e.Name] == nil:
+		case e.claim == nil:
+			e.watch.stop()
+		case e.listsBefore >= serial || e.claim.writing:
+			view = append(view, e) // newer than the listing, or about to learn its fate anyway
+		default:
+			vanished = append(vanished, e)
+		}
+	}
+	slices.SortFunc(view, func(a, b *entry) int { return inQueueOrder(a.Znode, b.Znode) })
+	q.entries, q.gates = view, 0
+	var holder *entry
+	for _, e := range view {
+		q.gates += gatesOf(e)
+		e.seen = e.seen || e.listsBefore < serial
+		if e.claim != nil && e.clear && e.Kind.Capacity() == 1 {
+			holder = e
+		}
+	}
+	if holder != nil {
+		q.dropAhead(holder) // released, and left behind by a broker that the holder has moved from
+	}
+	for _, e := range vanished {
+		e.watch.stop()
+		e.inView, e.stranded = false, true
+	}
+	for _, e := range vanished {
+		e.claim.broke(errVanished)
+	}
+	if stray != "" && q.dir.Shared() {
+		q.failWaiters(Errorf(KindMismatch,
+			"%s cannot be a lock: it contains %q, which other lock libraries would trip over", q.dir.Path, stray))
+	}
+}
+
+func (q *queue) failWaiters(err *Error) {
+	for _, e := range slices.Clone(q.entries) {
+		if e.waiting() {
+			e.claim.broke(err)
+		}
+	}
+}

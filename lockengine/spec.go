@@ -1,0 +1,132 @@
+package lockengine
+
+import (
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+)
+
+// Forever is the Wait of a request that waits without limit.
+const Forever time.Duration = -1
+
+// The fixed limits of a request.
+const (
+	MaxNameBytes  = 512
+	MaxNames      = 64
+	MaxOwnerBytes = 256
+	MaxValueBytes = 1024
+	MaxPermits    = 1_000_000
+	minLeaseID    = 16
+	maxLeaseID    = 64
+)
+
+// Spec is what a client asks for.
+type Spec struct {
+	Names  []string
+	Shared bool
+	Unfair bool
+	// Permits above zero asks for a semaphore.
+	Permits  uint32
+	Election bool
+	Value    string
+	Owner    string
+	// Wait limits the wait. Zero is a try.
+	Wait time.Duration
+	// Identity is who asks. Only the same identity can resume.
+	Identity string
+	// LeaseID makes the request resumable.
+	LeaseID []byte
+	Resume  *Resume
+}
+
+// Resume continues an earlier request.
+type Resume struct {
+	Attempt uint32
+	// Ticket is set if the request had been granted.
+	Ticket []byte
+	// Remaining is how much longer the client may rely on earlier promises.
+	Remaining time.Duration
+}
+
+func (s *Spec) kind() layout.Kind {
+	switch {
+	case s.Shared:
+		return layout.Kind{Class: layout.Shared}
+	case s.Permits > 0:
+		return layout.Kind{Class: layout.Semaphore, Permits: s.Permits}
+	case s.Election:
+		return layout.Kind{Class: layout.Election}
+	default:
+		return layout.Kind{Class: layout.Exclusive}
+	}
+}
+
+// brokenRule returns the first rule that the spec breaks, or "".
+func (s *Spec) brokenRule() string {
+	several, semaphore := len(s.Names) > 1, s.Permits > 0
+	switch {
+	case len(s.Names) > MaxNames:
+		return "names: at most 64 are allowed"
+	case len(s.Owner) > MaxOwnerBytes:
+		return "owner: must be at most 256 bytes"
+	case len(s.Value) > MaxValueBytes:
+		return "campaign.value: must be at most 1,024 bytes"
+	case s.Permits > MaxPermits:
+		return "permits: must be at most 1,000,000"
+	case len(s.LeaseID) > 0 && (len(s.LeaseID) < minLeaseID || len(s.LeaseID) > maxLeaseID):
+		return "lease_id: must be 16 to 64 bytes"
+	case s.Resume != nil && len(s.LeaseID) == 0:
+		return "resume: needs the lease_id of the first request"
+	case s.Resume != nil && s.Resume.Attempt == 0:
+		return "resume.attempt: must be 1 or more"
+	case s.Unfair && (s.Shared || semaphore || s.Election || several):
+		return "policy: unfair is for an exclusive lock on one name; every other kind depends on the queue's order"
+	case semaphore && (s.Shared || s.Election || several):
+		return "permits: a semaphore has one name, and no shared mode or campaign"
+	case s.Election && (s.Shared || several):
+		return "campaign: an election has one name and one leader"
+	}
+	return ""
+}
+
+// dirsOf checks a spec and returns the directory of each name.
+func (e *Engine) dirsOf(s *Spec) ([]layout.Dir, *Error) {
+	if rule := s.brokenRule(); rule != "" {
+		return nil, Errorf(Invalid, "%s", rule)
+	}
+	if len(s.Names) == 0 {
+		return nil, Errorf(Invalid, "name: must be 1 to %d bytes, and is empty", MaxNameBytes)
+	}
+	dirs := make([]layout.Dir, len(s.Names))
+	for i, name := range s.Names {
+		dir, err := e.dirOf(name)
+		switch {
+		case err != nil:
+			return nil, err
+		case slices.Contains(s.Names[:i], name):
+			return nil, Errorf(Invalid, "names: %q is given twice", name)
+		case dir.Shared() && s.Unfair:
+			return nil, Errorf(Invalid, "policy: %q is shared with other lock libraries, which cannot see an unfair lock", name)
+		case dir.Shared() && s.kind().Class != layout.Exclusive:
+			return nil, Errorf(Invalid, "name: %q is shared with other lock libraries, whose mutexes know only exclusive locks", name)
+		}
+		dirs[i] = dir
+	}
+	return dirs, nil
+}
+
+func (e *Engine) dirOf(name string) (layout.Dir, *Error) {
+	if name == "" || len(name) > MaxNameBytes {
+		return layout.Dir{}, Errorf(Invalid, "name: must be 1 to %d bytes, and is %d", MaxNameBytes, len(name))
+	}
+	if !utf8.ValidString(name) {
+		return layout.Dir{}, Errorf(Invalid, "name: must be UTF-8")
+	}
+	dir, err := e.layout.Dir(name)
+	if err != nil {
+		return dir, Errorf(Invalid, "name: %v", err)
+	}
+	return dir, nil
+}
