@@ -22,6 +22,7 @@ const (
 // Its methods are safe for concurrent use.
 type Proxy struct {
 	addr, target string
+	redialFor    time.Duration // how long to keep trying a target that refuses
 
 	mu       sync.Mutex
 	changed  *sync.Cond   // a cut was healed, or a connection dropped
@@ -46,8 +47,10 @@ func StartProxy(t testing.TB, target string) *Proxy {
 }
 
 // LaunchProxy forwards to target. The caller must Close it.
-func LaunchProxy(target string) (*Proxy, error) {
-	p := &Proxy{addr: FreeAddr(), target: target, conns: map[*proxied]bool{}}
+func LaunchProxy(target string) (*Proxy, error) { return launchProxy(target, 0) }
+
+func launchProxy(target string, redialFor time.Duration) (*Proxy, error) {
+	p := &Proxy{addr: FreeAddr(), target: target, redialFor: redialFor, conns: map[*proxied]bool{}}
 	p.changed = sync.NewCond(&p.mu)
 	return p, p.listen()
 }
@@ -156,7 +159,7 @@ func (p *Proxy) serve(from net.Listener, c *proxied) {
 	if !p.passable(c, requests) {
 		return
 	}
-	server, err := net.Dial("tcp", p.target)
+	server, err := p.dial()
 	if err != nil {
 		p.passable(c, replies)
 		p.update(func() { p.abort(c) })
@@ -171,6 +174,14 @@ func (p *Proxy) serve(from net.Listener, c *proxied) {
 	halves.Go(func() { p.forward(c, replies, c.server, c.client) })
 	halves.Wait()
 	p.update(func() { delete(p.conns, c) })
+}
+
+func (p *Proxy) dial() (net.Conn, error) {
+	for end := time.Now().Add(p.redialFor); ; time.Sleep(20 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", p.target); err == nil || !time.Now().Before(end) {
+			return conn, err
+		}
+	}
 }
 
 // abort resets both ends of c. The caller holds p.mu.

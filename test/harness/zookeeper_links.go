@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"time"
 )
 
 // route is the direction in which one node connects to another.
@@ -17,7 +18,10 @@ func (z *ZooKeeper) launchLinks() error {
 			if from == to {
 				continue
 			}
-			quorum, err := LaunchProxy(to.quorumAddr)
+			// A follower often calls before its new leader listens. It would retry a
+			// refusal, but not the reset that a proxy makes of one, and the election
+			// would then take all of initLimit.
+			quorum, err := launchProxy(to.quorumAddr, time.Second)
 			if err != nil {
 				return err
 			}
