@@ -17,6 +17,8 @@ var buildVersion string
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
+	Serve   serveCmd   `cmd:"" help:"Run a broker in front of ZooKeeper."`
+	Dev     devCmd     `cmd:"" help:"Run a broker on an in-memory store, for laptops and tests."`
 	Run     runCmd     `cmd:"" help:"Run a command under a lock: run NAME -- COMMAND [ARG ...]."`
 	Health  healthCmd  `cmd:"" help:"Exit 0 if a broker can grant locks."`
 	List    listCmd    `cmd:"" help:"List the names that are held or awaited."`
@@ -39,6 +41,7 @@ func execute(args []string) error {
 		kong.Description("Distributed locks over gRPC, kept in ZooKeeper.\n\n"+
 			"Every flag also reads LOCKBROKER_<FLAG>: --ca-file reads LOCKBROKER_CA_FILE."),
 		kong.Vars{"version": "lockbroker " + version()},
+		brokerDefaults,
 		kong.Resolvers(kong.ResolverFunc(flagFromEnvironment)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)

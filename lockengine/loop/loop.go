@@ -9,7 +9,7 @@ import "time"
 // Time is a reading of a loop's monotonic clock. Readings of different loops do not compare.
 type Time = time.Duration
 
-// Loop runs tasks one at a time. Only Do may be called from outside a task.
+// Loop runs tasks one at a time. Only Do, After and Now may be called from outside a task.
 type Loop interface {
 	// Do runs task before it returns. A task must not call it.
 	Do(task func())

@@ -1,6 +1,8 @@
 package loop
 
 import (
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -18,15 +20,25 @@ func New() Loop { return &realLoop{start: time.Now()} }
 
 func (l *realLoop) Do(task func()) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
+	defer l.finish()
 	task()
 	for i := 0; i < len(l.soon); i++ {
-		if next := l.soon[i]; next != nil {
-			l.soon[i] = nil
-			next()
-		}
+		next := l.soon[i]
+		l.soon[i] = nil
+		next()
 	}
 	l.soon = l.soon[:0]
+}
+
+// finish makes a panic in a task fatal, even under a caller that recovers. A task that stopped half
+// way may have left state that grants a lock twice, whereas a dead broker's leases just resume.
+func (l *realLoop) finish() {
+	if cause := recover(); cause != nil {
+		report := fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
+		go panic(report)
+		select {}
+	}
+	l.mu.Unlock()
 }
 
 func (l *realLoop) Soon(task func()) { l.soon = append(l.soon, task) }

@@ -537,8 +537,8 @@ type Resume struct {
 	Attempt uint32 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// The `ticket` of the first `granted`. Empty if none has arrived.
 	Ticket []byte `protobuf:"bytes,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	// With a ticket: the time left until your deadline, rounded up. The new broker honours it even
-	// if you never hear from it. Absent means the whole `ttl`.
+	// Required with a ticket: the time left until your deadline, rounded up. The new broker honours
+	// it even if you never hear from it.
 	Remaining     *durationpb.Duration `protobuf:"bytes,3,opt,name=remaining,proto3" json:"remaining,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/lockbroker/lockbroker/clientsdk/go/address"
+	"github.com/lockbroker/lockbroker/lockengine"
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/store"
+	"github.com/lockbroker/lockbroker/server"
+	"github.com/lockbroker/lockbroker/server/lease"
+)
+
+// brokerFlags are the flags that serve and dev share.
+type brokerFlags struct {
+	Listen       []string `default:"${default_listen}" help:"Where to listen: host:port or unix:///path. Repeatable."`
+	LogLevel     string   `default:"info" help:"debug, info, warn or error. debug logs every call."`
+	LogFormat    string   `default:"console" help:"console or json."`
+	DrainTimeout duration `default:"${drain_timeout}" help:"On SIGTERM, how long to wait for clients to move, and then for ZooKeeper."`
+
+	MaxStreams              int      `group:"Limits" default:"${max_streams}" help:"Open streams in all."`
+	MaxStreamsPerConnection int      `group:"Limits" default:"${max_streams_per_connection}" help:"Open streams on one connection."`
+	MaxWaiters              int      `group:"Limits" default:"${max_waiters}" help:"This broker's holders and waiters on one name."`
+	MaxMessageBytes         int      `group:"Limits" default:"${max_message_bytes}" help:"The size of one message from a client."`
+	MinTTL                  duration `group:"Limits" default:"${min_ttl}" name:"min-ttl" help:"The shortest ttl."`
+	MaxTTL                  duration `group:"Limits" default:"${max_ttl}" name:"max-ttl" help:"The longest ttl."`
+	MaxHeartbeatRate        int      `group:"Limits" default:"${max_heartbeat_rate}" help:"Heartbeats a second on one stream."`
+	FirstMessageTimeout     duration `group:"Limits" default:"${first_message_timeout}" help:"How long a new stream may stay silent."`
+	MaxSessions             int      `group:"Limits" default:"${max_sessions}" help:"ZooKeeper sessions. Each carries about 5,000 requests."`
+}
+
+var brokerDefaults = kong.Vars{
+	"default_listen":             address.Default,
+	"drain_timeout":              server.DefaultDrainTimeout.String(),
+	"max_streams":                strconv.Itoa(server.DefaultMaxStreams),
+	"max_streams_per_connection": strconv.Itoa(server.DefaultMaxStreamsPerConnection),
+	"max_waiters":                strconv.Itoa(lockengine.DefaultMaxWaiters),
+	"max_message_bytes":          strconv.Itoa(server.DefaultMaxMessageBytes),
+	"min_ttl":                    lease.DefaultLimits.MinTTL.String(),
+	"max_ttl":                    lease.DefaultLimits.MaxTTL.String(),
+	"max_heartbeat_rate":         strconv.Itoa(lease.DefaultLimits.HeartbeatRate),
+	"first_message_timeout":      lease.DefaultLimits.FirstMessage.String(),
+	"max_sessions":               strconv.Itoa(lockengine.DefaultMaxSessions),
+}
+
+// broker is a server that has yet to get its store.
+type broker struct {
+	config    server.Config
+	addresses []address.Address
+}
+
+// newBroker checks the flags. remedy is what to say of a non-local address that is not allowed.
+func (f *brokerFlags) newBroker(allowRemote bool, remedy string) (*broker, error) {
+	if min(f.MaxStreams, f.MaxStreamsPerConnection, f.MaxWaiters, f.MaxMessageBytes, f.MaxHeartbeatRate, f.MaxSessions) <= 0 ||
+		min(f.MinTTL, f.DrainTimeout, f.FirstMessageTimeout) <= 0 {
+		return nil, usageError("every --max-… limit, --min-ttl and every timeout must be above zero")
+	}
+	if f.MinTTL > f.MaxTTL {
+		return nil, usageError("--min-ttl must not be above --max-ttl")
+	}
+	log, err := f.logger()
+	if err != nil {
+		return nil, err
+	}
+	b := &broker{config: server.Config{
+		Logger: log,
+		Engine: lockengine.Config{MaxWaiters: f.MaxWaiters, MaxSessions: f.MaxSessions},
+		Leases: lease.Limits{
+			MinTTL:        time.Duration(f.MinTTL),
+			MaxTTL:        time.Duration(f.MaxTTL),
+			HeartbeatRate: f.MaxHeartbeatRate,
+			FirstMessage:  time.Duration(f.FirstMessageTimeout),
+		},
+		MaxStreams:              f.MaxStreams,
+		MaxStreamsPerConnection: f.MaxStreamsPerConnection,
+		MaxMessageBytes:         f.MaxMessageBytes,
+		DrainTimeout:            time.Duration(f.DrainTimeout),
+	}}
+	for _, text := range f.Listen {
+		addr, err := address.ParseListen(text)
+		if err != nil {
+			return nil, usageError("--listen: %w", err)
+		}
+		if !addr.IsLocal() && !allowRemote {
+			return nil, usageError("--listen: %s is not a local address: %s", addr, remedy)
+		}
+		b.addresses = append(b.addresses, addr)
+	}
+	if len(b.addresses) == 0 {
+		return nil, usageError("--listen: no address is given")
+	}
+	return b, nil
+}
+
+func (f *brokerFlags) logger() (*zap.Logger, error) {
+	level, err := zapcore.ParseLevel(strings.ToLower(strings.TrimSpace(f.LogLevel)))
+	if err != nil {
+		return nil, usageError("--log-level: must be debug, info, warn or error, and is %q", f.LogLevel)
+	}
+	config := zap.NewProductionConfig()
+	config.Level, config.Encoding = zap.NewAtomicLevelAt(level), strings.ToLower(strings.TrimSpace(f.LogFormat))
+	config.DisableCaller, config.DisableStacktrace = true, true
+	config.EncoderConfig.EncodeTime, config.EncoderConfig.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
+	log, err := config.Build()
+	if err != nil {
+		return nil, usageError("--log-format: must be console or json, and is %q", f.LogFormat)
+	}
+	return log, nil
+}
+
+// run serves until SIGTERM or SIGINT, and then drains.
+func (b *broker) run(st store.Store, places layout.Layout) error {
+	signalled, stopSignals := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stopSignals()
+
+	listeners := make([]net.Listener, len(b.addresses))
+	for i, addr := range b.addresses {
+		listener, err := server.Listen(addr.Network, addr.Target)
+		if err != nil {
+			return fmt.Errorf("cannot listen on %s: %w", addr, err)
+		}
+		defer listener.Close()
+		listeners[i] = listener
+	}
+	b.config.Store, b.config.Engine.Layout = st, places
+	s := server.New(b.config)
+	failed := make(chan error, len(listeners))
+	for _, listener := range listeners {
+		fmt.Println("listening on", address.Address{Network: listener.Addr().Network(), Target: listener.Addr().String()})
+		go func() { failed <- s.Serve(listener) }()
+	}
+
+	var err error
+	select {
+	case err = <-failed:
+	case <-signalled.Done():
+	}
+	stopSignals() // a second signal ends the process at once, which breaks no promise either
+	b.config.Logger.Info("draining")
+	s.Stop()
+	return err
+}

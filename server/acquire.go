@@ -1,0 +1,47 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"reflect"
+
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/server/lease"
+)
+
+// Acquire implements LockService. This goroutine sends and a second one receives, since only
+// returning can end a stream, and a receive cannot be interrupted.
+func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
+	out := newOutbox[*pb.AcquireResponse](supersedes)
+	var l *lease.Stream
+	s.loop.Do(func() { l = s.leases.Open("", out) })
+	go s.receive(stream, l)
+
+	ended, err := out.pump(stream.Context(), stream.Send)
+	if !ended {
+		s.loop.Do(func() { l.Closed(connectionOf(stream.Context()).closedByPeer.Load()) })
+	}
+	return err
+}
+
+func (s *Server) receive(stream pb.LockService_AcquireServer, l *lease.Stream) {
+	for {
+		m, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			s.loop.Do(l.HalfClosed)
+		}
+		if err != nil {
+			return
+		}
+		s.loop.Do(func() { l.Receive(m) })
+		if m.GetRelease() {
+			return
+		}
+	}
+}
+
+// supersedes reports whether a message makes an unsent one pointless. Only positions and renewals
+// repeat, so this bounds what a client that never reads can pile up.
+func supersedes(next, unsent *pb.AcquireResponse) bool {
+	return reflect.TypeOf(next.GetEvent()) == reflect.TypeOf(unsent.GetEvent())
+}

@@ -1,0 +1,88 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/server/wire"
+)
+
+// interceptors lists them all, outermost first.
+func (s *Server) interceptors() []grpc.ServerOption {
+	logger := logging.LoggerFunc(s.logCall)
+	logOptions := []logging.Option{logging.WithLogOnEvents(logging.FinishCall), logging.WithLevels(levelOf)}
+	onPanic := recovery.WithRecoveryHandler(s.recovered)
+
+	unary := []grpc.UnaryServerInterceptor{
+		logging.UnaryServerInterceptor(logger, logOptions...),
+		unaryReasonTrailer,
+		recovery.UnaryServerInterceptor(onPanic),
+	}
+	var stream []grpc.StreamServerInterceptor
+	// Even a line that is never printed would cost a good part of a lock.
+	if s.log.Core().Enabled(zap.DebugLevel) {
+		stream = append(stream, logging.StreamServerInterceptor(logger, logOptions...))
+	}
+	stream = append(stream,
+		streamReasonTrailer,
+		recovery.StreamServerInterceptor(onPanic),
+		s.streams.intercept,
+	)
+	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(unary...), grpc.ChainStreamInterceptor(stream...)}
+}
+
+// levelOf keeps everyday outcomes, such as busy, out of the default log.
+func levelOf(code codes.Code) logging.Level {
+	switch code {
+	case codes.Internal, codes.Unknown:
+		return logging.LevelError
+	case codes.Unauthenticated, codes.PermissionDenied:
+		return logging.LevelWarn
+	default:
+		return logging.LevelDebug
+	}
+}
+
+var zapLevels = map[logging.Level]zapcore.Level{
+	logging.LevelDebug: zap.DebugLevel,
+	logging.LevelInfo:  zap.InfoLevel,
+	logging.LevelWarn:  zap.WarnLevel,
+	logging.LevelError: zap.ErrorLevel,
+}
+
+func (s *Server) logCall(_ context.Context, level logging.Level, message string, fields ...any) {
+	s.log.Sugar().Logw(zapLevels[level], message, fields...)
+}
+
+// recovered keeps the stack in the log, where the default handler would send it to the client.
+func (s *Server) recovered(cause any) error {
+	s.log.Error("panic in a call", zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
+	return wire.Errorf(pb.Reason_REASON_INTERNAL, "internal error; the broker's log has the details")
+}
+
+func unaryReasonTrailer(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+	response, err := next(ctx, request)
+	setReasonTrailer(ctx, err)
+	return response, err
+}
+
+func streamReasonTrailer(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+	err := next(service, stream)
+	setReasonTrailer(stream.Context(), err)
+	return err
+}
+
+func setReasonTrailer(ctx context.Context, err error) {
+	if failure, ok := errors.AsType[*wire.Error](err); ok {
+		_ = grpc.SetTrailer(ctx, failure.Trailer()) // it fails only if the client has gone
+	}
+}

@@ -1,0 +1,61 @@
+package lease
+
+import (
+	"github.com/lockbroker/lockbroker/lockengine"
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/server/wire"
+)
+
+// client is a Stream as the engine sees it.
+type client Stream
+
+func (c *client) Queued(position int) {
+	(*Stream)(c).send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Queued{Queued: &pb.Queued{Position: uint32(position)}}})
+}
+
+func (c *client) Granted(grant lockengine.Grant) {
+	s := (*Stream)(c)
+	if s.out == nil {
+		return // a waiter without a stream keeps its place, and is promised nothing
+	}
+	s.granted, s.believesHeld = true, true
+	granted := &pb.Granted{FencingToken: grant.Tokens[0], Ticket: grant.Ticket, CanDowngrade: grant.CanDowngrade}
+	if s.several {
+		granted.FencingTokens = grant.Tokens
+	}
+	if s.ttl != 0 {
+		granted.Promise = s.promise()
+	}
+	s.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Granted{Granted: granted}})
+}
+
+func (c *client) Downgraded() {
+	(*Stream)(c).send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Downgraded{Downgraded: &pb.Downgraded{}}})
+}
+
+func (c *client) Failed(cause *lockengine.Error) {
+	s, err := (*Stream)(c), wire.FromEngine(cause)
+	switch taken := cause.Reason == lockengine.Revoked || cause.Reason == lockengine.ZnodeDeleted; {
+	case taken && s.granted && s.ttl != 0 && s.out != nil:
+		s.tellLoss(err) // the stream stays open for the acknowledgement
+	case s.believesHeld && (taken || cause.Reason == lockengine.LeaseExpired):
+		s.tellLoss(err)
+		s.end(err)
+	case s.granted && s.resumable && cause.Reason == lockengine.SessionLost:
+		s.end(err) // its promise stands, and it may yet resume elsewhere in time
+	default:
+		s.fail(err)
+	}
+}
+
+func (c *client) Released(cause *lockengine.Error) {
+	switch s := (*Stream)(c); {
+	case s.loss != nil:
+		s.end(s.loss)
+	case cause != nil:
+		s.end(wire.FromEngine(cause))
+	default:
+		s.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Released{Released: &pb.Released{}}})
+		s.end(nil)
+	}
+}

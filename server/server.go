@@ -1,0 +1,121 @@
+// Package server serves the lock engine over gRPC.
+package server
+
+import (
+	"cmp"
+	"net"
+	"time"
+
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/reflection"
+
+	"github.com/lockbroker/lockbroker/lockengine"
+	"github.com/lockbroker/lockbroker/lockengine/loop"
+	"github.com/lockbroker/lockbroker/lockengine/store"
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/server/lease"
+)
+
+// The defaults of Config.
+const (
+	DefaultMaxStreams              = 250_000
+	DefaultMaxStreamsPerConnection = 125_000
+	DefaultMaxMessageBytes         = 64 << 10
+	DefaultDrainTimeout            = 2 * time.Second
+)
+
+const (
+	// Pings find a stream-bound holder whose host has gone silent.
+	pingAfter   = 10 * time.Second
+	pingTimeout = 10 * time.Second
+	// Fixed windows spare the pings with which gRPC would otherwise size them.
+	streamWindow     = 64 << 10
+	connectionWindow = 4 << 20
+	// Workers keep their grown stacks from one stream to the next.
+	streamWorkers = 512
+	// lastWords is how long a stopping server waits for clients to read what it has sent.
+	lastWords = 500 * time.Millisecond
+)
+
+// Config sets a Server up. Store and Engine.Layout are required.
+type Config struct {
+	Store  store.Store
+	Engine lockengine.Config
+	Leases lease.Limits
+	Logger *zap.Logger
+
+	MaxStreams, MaxStreamsPerConnection, MaxMessageBytes int
+	// DrainTimeout is how long Stop waits for clients to move, and then for ZooKeeper.
+	DrainTimeout time.Duration
+}
+
+// Server is a broker.
+type Server struct {
+	pb.UnimplementedLockServiceServer
+
+	config  Config
+	log     *zap.Logger
+	loop    loop.Loop
+	engine  *lockengine.Engine
+	leases  *lease.Manager
+	streams streamLimits
+	grpc    *grpc.Server
+}
+
+// New starts a broker, which connects to its store in the background.
+func New(config Config) *Server {
+	s := &Server{config: config, log: cmp.Or(config.Logger, zap.NewNop()), loop: loop.New()}
+	s.streams.inAll = int64(cmp.Or(config.MaxStreams, DefaultMaxStreams))
+	s.streams.perConnection = int64(cmp.Or(config.MaxStreamsPerConnection, DefaultMaxStreamsPerConnection))
+	s.grpc = grpc.NewServer(append(s.interceptors(),
+		grpc.Creds(connectionCredentials{insecure.NewCredentials()}),
+		grpc.MaxRecvMsgSize(cmp.Or(config.MaxMessageBytes, DefaultMaxMessageBytes)),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+		grpc.StaticStreamWindowSize(streamWindow),
+		grpc.StaticConnWindowSize(connectionWindow),
+		grpc.NumStreamWorkers(streamWorkers),
+	)...)
+
+	checks := health.NewServer()
+	setHealth := func(healthy bool) {
+		status := healthpb.HealthCheckResponse_NOT_SERVING
+		if healthy {
+			status = healthpb.HealthCheckResponse_SERVING
+		}
+		checks.SetServingStatus("", status)
+		checks.SetServingStatus(pb.LockService_ServiceDesc.ServiceName, status)
+	}
+	setHealth(false)
+	config.Engine.Logger, config.Engine.HealthChanged = s.log, setHealth
+	s.loop.Do(func() {
+		s.engine = lockengine.New(s.loop, config.Store, config.Engine)
+		s.leases = lease.NewManager(s.loop, s.engine, config.Leases, s.log)
+	})
+
+	pb.RegisterLockServiceServer(s.grpc, s)
+	healthpb.RegisterHealthServer(s.grpc, checks)
+	reflection.Register(s.grpc)
+	return s
+}
+
+// Serve accepts connections until Stop, after which it returns nil.
+func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }
+
+// Stop drains the broker. It returns within twice the drain timeout and a moment more.
+func (s *Server) Stop() {
+	stopped := make(chan struct{})
+	s.loop.Do(func() {
+		s.leases.Stop(cmp.Or(s.config.DrainTimeout, DefaultDrainTimeout), func() { close(stopped) })
+	})
+	<-stopped
+	// GracefulStop alone would wait for ever on a client that does not read.
+	force := time.AfterFunc(lastWords, s.grpc.Stop)
+	defer force.Stop()
+	s.grpc.GracefulStop()
+}
