@@ -24,7 +24,7 @@ func flagFromEnvironment(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, e
 	value := strings.TrimSpace(os.Getenv(variable))
 	// Install scripts often set LOCKBROKER_VERSION to say what to fetch.
 	if value == "" || flag.Name == "help" || flag.Name == "version" {
-		return nil, nil //nolint:nilnil // This is how a kong resolver says "not set".
+		return nil, nil
 	}
 	// A trial on a copy lets the error name the variable.
 	trial := kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}

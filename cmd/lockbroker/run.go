@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	tokenVariable  = "LOCKBROKER_FENCING_TOKEN"  //nolint:gosec // A variable's name, and no secret.
-	tokensVariable = "LOCKBROKER_FENCING_TOKENS" //nolint:gosec // As above.
+	tokenVariable  = "LOCKBROKER_FENCING_TOKEN"
+	tokensVariable = "LOCKBROKER_FENCING_TOKENS"
 )
 
 func (c *runCmd) Run() error {

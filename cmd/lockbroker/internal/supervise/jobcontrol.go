@@ -33,7 +33,7 @@ func (j *jobControl) commandBelongsInForeground() bool {
 
 // forwarding is called before a signal is passed to the command.
 func (j *jobControl) forwarding(signal syscall.Signal) {
-	switch signal { //nolint:exhaustive // The others have no part in job control.
+	switch signal {
 	case syscall.SIGTSTP:
 		j.suspending = true
 	case syscall.SIGCONT:

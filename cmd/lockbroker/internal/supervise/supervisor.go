@@ -67,7 +67,7 @@ func Start() (*Supervisor, error) {
 	}
 	// The watchdog inherits its end where it is. Moving it to 3 would displace a descriptor that is
 	// meant for the command, such as make's job server.
-	defer unix.Close(ends[1]) //nolint:errcheck // Nothing was written to it.
+	defer unix.Close(ends[1])
 	link, err := newLink(ends[0])
 	if err != nil {
 		return nil, err

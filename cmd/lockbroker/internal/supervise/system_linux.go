@@ -30,11 +30,11 @@ func hasAdoptedWatchdog() bool {
 	ownChild := []byte("\nPPid:\t" + strconv.Itoa(os.Getpid()) + "\n")
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
-		status, _ := os.ReadFile(process + "/status") //nolint:gosec // The path is the kernel's.
+		status, _ := os.ReadFile(process + "/status")
 		if !bytes.Contains(status, ownChild) {
 			continue
 		}
-		arguments, _ := os.ReadFile(process + "/cmdline") //nolint:gosec // As above.
+		arguments, _ := os.ReadFile(process + "/cmdline")
 		if bytes.HasPrefix(arguments, []byte(watchdogName+"\x00")) {
 			return true
 		}
