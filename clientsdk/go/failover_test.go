@@ -97,10 +97,15 @@ func TestMoveTakesLaterRequestsAlong(t *testing.T) {
 
 func TestOneNameStandsForSeveralBrokers(t *testing.T) {
 	n, a, b := newNetwork(), startFake(t), startFake(t)
-	n.routes.Store("127.0.0.2:5625", a.addr)
+	// The order is random, so whichever address is dialled first leads to a.
+	var once sync.Once
+	dial := func(ctx context.Context, network, target string) (net.Conn, error) {
+		once.Do(func() { n.routes.Store(target, a.addr) })
+		n.routes.LoadOrStore(target, b.addr)
+		return n.dial(ctx, network, target)
+	}
 	lookup := func(context.Context, string) ([]string, error) { return []string{"127.0.0.2", "127.0.0.3"}, nil }
-	lease, c, first := a.hold(connect(t, lockbroker.Options{Address: "brokers.test:5625", Dialer: n.dial, LookupHost: lookup}))
-	n.routes.Store("127.0.0.3:5625", b.addr)
+	lease, c, first := a.hold(connect(t, lockbroker.Options{Address: "brokers.test:5625", Dialer: dial, LookupHost: lookup}))
 	c.move()
 	must(t, b.acceptResume(first).release(lease))
 }
