@@ -1,0 +1,68 @@
+//go:build scenarios
+
+package scenarios
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/lockbroker/lockbroker/test/harness"
+)
+
+// All brokers share one ZooKeeper and one root, and scenes keep apart by their names.
+const root = "/scenarios"
+
+var shared struct {
+	sync.Mutex
+	brokers []*harness.Broker
+	stops   []func()
+}
+
+func stopAtExit(stop func()) {
+	shared.Lock()
+	defer shared.Unlock()
+	shared.stops = append(shared.stops, stop)
+}
+
+func stopShared() {
+	for _, stop := range shared.stops {
+		stop()
+	}
+}
+
+// broker returns the address of shared broker 0 or 1, which no scene may disturb.
+func (s *scene) broker(i int) string {
+	s.Helper()
+	zookeeper := harness.SharedZooKeeper(s).Addr()
+	shared.Lock()
+	defer shared.Unlock()
+	for len(shared.brokers) <= i {
+		b, err := harness.LaunchBroker("serve", "--zookeeper", zookeeper, "--root", root)
+		s.check(err)
+		shared.stops = append(shared.stops, b.Kill)
+		s.check(b.AwaitServing())
+		shared.brokers = append(shared.brokers, b)
+	}
+	return shared.brokers[i].Addr()
+}
+
+// ownBroker starts a broker for this scene alone.
+func (s *scene) ownBroker(flags ...string) *harness.Broker {
+	s.Helper()
+	return harness.StartServe(s, harness.SharedZooKeeper(s).Addr(), root, flags...)
+}
+
+// socket returns a new Unix socket address. A test's own directory may be too long for one.
+func (s *scene) socket() string {
+	dir, err := os.MkdirTemp("", "lb")
+	s.check(err)
+	s.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return "unix://" + filepath.Join(dir, "broker.sock")
+}
+
+func (s *scene) file(name string, content []byte) string {
+	path := filepath.Join(s.TempDir(), name)
+	s.check(os.WriteFile(path, content, 0o600))
+	return path
+}
