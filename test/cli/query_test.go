@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/lockbroker/lockbroker/test/harness"
 )
@@ -91,7 +92,8 @@ func TestWatchOutlivesItsTimeoutAndItsBroker(t *testing.T) {
 	t.Parallel()
 	u, broker := withBroker(t)
 	table := u.start("watch x").prints("free")
-	lines := u.start("watch --json --timeout 3 x").prints("\n")
+	lines := u.start("watch --json --timeout 4 x").prints("\n")
+	timeoutPassed := time.After(4 * time.Second)
 	holder, token := u.hold("x")
 	table.prints(token)
 	lines.prints(token)
@@ -99,6 +101,7 @@ func TestWatchOutlivesItsTimeoutAndItsBroker(t *testing.T) {
 
 	must(t, broker.Restart())
 	must(t, broker.AwaitServing())
+	<-timeoutPassed
 	_, token = u.hold("x")
 	lines.prints(token).Signal(syscall.SIGINT)
 	for line := range strings.Lines(lines.exits(130).Stdout()) {

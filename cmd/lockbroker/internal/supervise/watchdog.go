@@ -94,7 +94,7 @@ func (w *watchdog) guard() {
 			return
 		}
 		if w.exited || now() >= w.schedule.term() {
-			w.end()
+			w.end(w.schedule.grace())
 		}
 		sleep := w.schedule.term().until()
 		if w.killAt != 0 {
@@ -143,27 +143,27 @@ func (w *watchdog) obey(order order) {
 		w.termSent = w.termSent || order.Signal == syscall.SIGTERM
 		w.command.signal(order.Signal)
 	case order.End:
-		w.end()
+		w.end(w.schedule.grace())
 	}
 }
 
 func (w *watchdog) holderDied() {
 	w.orders = nil
 	// Whoever sent the holder TERM and then KILL, such as an outer watchdog, has given the grace already.
-	graceIsOver := w.termSent && w.killAt == 0
-	w.end()
-	if graceIsOver {
-		w.killAt = now()
+	if w.termSent {
+		w.end(0)
+	} else {
+		w.end(w.schedule.grace())
 	}
 }
 
-// end sends TERM and sets the time for KILL.
-func (w *watchdog) end() {
+// end sets the time for KILL, and sends TERM if that is still to come.
+func (w *watchdog) end(grace instant) {
 	if w.killAt != 0 {
 		return
 	}
 	w.outcome.CutShort = !w.exited
-	w.killAt = min(now()+w.schedule.grace(), w.schedule.kill())
+	w.killAt = min(now()+grace, w.schedule.kill())
 	if now() < w.killAt {
 		w.command.signal(syscall.SIGTERM)
 		w.command.signal(syscall.SIGCONT) // A stopped process would not see the TERM.
