@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# run.sh curator|kazoo|gozk ARG... becomes that peer, after fetching its library once.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=scripts/lib.sh
+. "$here/../../../scripts/lib.sh"
+
+need() { "$repo/scripts/need.sh" "$1"; }
+
+fetch_kazoo() {
+	[ -d "$venv/ready" ] && return
+	"$(need python3)" -m venv --clear "$venv" && "$venv/bin/pip" install --quiet "$kazoo" && mkdir "$venv/ready"
+}
+
+library=$1
+shift
+case $library in
+curator)
+	need javac >/dev/null
+	jars=$(maven_jars curator "$here/pom.xml")
+	exec "$(need java)" -XX:TieredStopAtLevel=1 -cp "$jars/*" "$here/CuratorPeer.java" "$@"
+	;;
+kazoo)
+	kazoo=kazoo==2.11.0 venv=$cache/kazoo-2.11.0
+	with_lock kazoo fetch_kazoo >&2
+	exec "$venv/bin/python" "$here/kazoo_peer.py" "$@"
+	;;
+gozk)
+	go build -o "$cache/gozk-peer" "$here/gozk"
+	exec "$cache/gozk-peer" "$@"
+	;;
+esac
