@@ -6,31 +6,41 @@ import (
 	"reflect"
 
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/server/access"
 	"github.com/lockbroker/lockbroker/server/lease"
+	"github.com/lockbroker/lockbroker/server/wire"
 )
 
 // Acquire implements LockService. This goroutine sends and a second one receives, since only
 // returning can end a stream, and a receive cannot be interrupted.
 func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 	out := newOutbox[*pb.AcquireResponse](supersedes)
+	caller := access.CallerOf(stream.Context())
 	var l *lease.Stream
-	s.loop.Do(func() { l = s.leases.Open("", out) })
-	go s.receive(stream, l)
+	s.loop.Do(func() { l = s.leases.Open(caller.Identity(), out) })
+	go s.receive(stream, caller, l)
 
 	ended, err := out.pump(stream.Context(), stream.Send)
 	if !ended {
 		s.loop.Do(func() { l.Closed(connectionOf(stream.Context()).closedByPeer.Load()) })
 	}
+	if busy, ok := errors.AsType[*wire.Error](err); ok && busy.State != nil && !caller.May(access.Read, busy.State.Name) {
+		busy.State = nil
+	}
 	return err
 }
 
-func (s *Server) receive(stream pb.LockService_AcquireServer, l *lease.Stream) {
+func (s *Server) receive(stream pb.LockService_AcquireServer, caller *access.Caller, l *lease.Stream) {
 	for {
 		m, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
 			s.loop.Do(l.HalfClosed)
 		}
 		if err != nil {
+			return
+		}
+		if denial := s.authorizeRequest(caller, m); denial != nil {
+			s.loop.Do(func() { l.Refuse(denial) })
 			return
 		}
 		s.loop.Do(func() { l.Receive(m) })

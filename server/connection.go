@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -10,6 +11,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/peer"
 
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
@@ -30,17 +32,25 @@ func connectionOf(ctx context.Context) *connection {
 	return p.AuthInfo.(*connection) //nolint:forcetypeassert // connectionCredentials sees every connection
 }
 
+// connectionCredentials uses TLS, if there is any, over TCP. A Unix socket has its file mode.
 type connectionCredentials struct {
 	credentials.TransportCredentials
 }
 
+func newConnectionCredentials(config *tls.Config) connectionCredentials {
+	if config == nil {
+		return connectionCredentials{insecure.NewCredentials()}
+	}
+	return connectionCredentials{credentials.NewTLS(config)}
+}
+
 func (c connectionCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	info := &connection{}
+	info, security := &connection{}, c.TransportCredentials
 	if _, unix := conn.(*net.UnixConn); unix {
-		conn = &unixConn{Conn: conn, info: info}
+		conn, security = &unixConn{Conn: conn, info: info}, insecure.NewCredentials()
 	}
 	var err error
-	conn, info.AuthInfo, err = c.TransportCredentials.ServerHandshake(conn)
+	conn, info.AuthInfo, err = security.ServerHandshake(conn)
 	return conn, info, err
 }
 

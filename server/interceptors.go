@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/selector"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
@@ -32,24 +34,22 @@ func (s *Server) interceptors() []grpc.ServerOption {
 	if s.log.Core().Enabled(zap.DebugLevel) {
 		stream = append(stream, logging.StreamServerInterceptor(logger, logOptions...))
 	}
-	stream = append(stream,
-		streamReasonTrailer,
-		recovery.StreamServerInterceptor(onPanic),
-		s.streams.intercept,
-	)
+	stream = append(stream, streamReasonTrailer, recovery.StreamServerInterceptor(onPanic))
+	if s.guard.Authenticates() {
+		guarded := selector.MatchFunc(needsCredentials)
+		unary = append(unary, selector.UnaryServerInterceptor(auth.UnaryServerInterceptor(s.authenticate), guarded))
+		stream = append(stream, selector.StreamServerInterceptor(auth.StreamServerInterceptor(s.authenticate), guarded))
+	}
+	stream = append(stream, s.streams.intercept)
 	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(unary...), grpc.ChainStreamInterceptor(stream...)}
 }
 
 // levelOf keeps everyday outcomes, such as busy, out of the default log.
 func levelOf(code codes.Code) logging.Level {
-	switch code {
-	case codes.Internal, codes.Unknown:
+	if code == codes.Internal || code == codes.Unknown {
 		return logging.LevelError
-	case codes.Unauthenticated, codes.PermissionDenied:
-		return logging.LevelWarn
-	default:
-		return logging.LevelDebug
 	}
+	return logging.LevelDebug
 }
 
 var zapLevels = map[logging.Level]zapcore.Level{

@@ -10,11 +10,8 @@ import (
 	"syscall"
 )
 
-// socketMode admits the broker's user and group.
-const socketMode = 0o660
-
-// Listen is net.Listen, but replaces a Unix socket that a dead broker left behind.
-func Listen(network, address string) (net.Listener, error) {
+// Listen is net.Listen, but gives a Unix socket a mode, and replaces one that a dead broker left.
+func Listen(network, address string, socketMode fs.FileMode) (net.Listener, error) {
 	if network != "unix" {
 		return net.Listen(network, address)
 	}
@@ -30,7 +27,10 @@ func Listen(network, address string) (net.Listener, error) {
 	if err := removeStaleSocket(address); err != nil {
 		return nil, err
 	}
+	// The socket must not be open to all even for a moment.
+	umask := syscall.Umask(0o177)
 	listener, err := net.Listen(network, address)
+	syscall.Umask(umask)
 	if err != nil {
 		return nil, err
 	}

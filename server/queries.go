@@ -9,6 +9,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/server/access"
 	"github.com/lockbroker/lockbroker/server/wire"
 )
 
@@ -35,6 +36,9 @@ func await[T any](ctx context.Context, s *Server, start func(done func(T, *locke
 
 // Inspect implements LockService.
 func (s *Server) Inspect(ctx context.Context, m *pb.InspectRequest) (*pb.InspectResponse, error) {
+	if denial := s.authorize(access.CallerOf(ctx), access.Read, m.GetName()); denial != nil {
+		return nil, denial
+	}
 	state, err := await(ctx, s, func(done func(lockengine.State, *lockengine.Error)) { s.engine.Inspect(m.GetName(), done) })
 	if err != nil {
 		return nil, err
@@ -44,6 +48,10 @@ func (s *Server) Inspect(ctx context.Context, m *pb.InspectRequest) (*pb.Inspect
 
 // List implements LockService.
 func (s *Server) List(ctx context.Context, m *pb.ListRequest) (*pb.ListResponse, error) {
+	caller := access.CallerOf(ctx)
+	if !caller.MaySome(access.Read, m.GetPrefix()) {
+		return nil, s.deny(caller, access.Read, m.GetPrefix())
+	}
 	page, err := await(ctx, s, func(done func(lockengine.Page, *lockengine.Error)) {
 		s.engine.List(m.GetPrefix(), int(m.GetPageSize()), m.GetPageToken(), done)
 	})
@@ -52,13 +60,18 @@ func (s *Server) List(ctx context.Context, m *pb.ListRequest) (*pb.ListResponse,
 	}
 	response := &pb.ListResponse{NextPageToken: page.Next}
 	for i := range page.Locks {
-		response.Locks = append(response.Locks, wire.LockState(&page.Locks[i]))
+		if caller.May(access.Read, page.Locks[i].Name) {
+			response.Locks = append(response.Locks, wire.LockState(&page.Locks[i]))
+		}
 	}
 	return response, nil
 }
 
 // Check implements LockService.
 func (s *Server) Check(ctx context.Context, m *pb.CheckRequest) (*pb.CheckResponse, error) {
+	if denial := s.authorize(access.CallerOf(ctx), access.Read, m.GetName()); denial != nil {
+		return nil, denial
+	}
 	current, err := await(ctx, s, func(done func(bool, *lockengine.Error)) {
 		s.engine.Check(m.GetName(), m.GetFencingToken(), done)
 	})
@@ -70,13 +83,17 @@ func (s *Server) Check(ctx context.Context, m *pb.CheckRequest) (*pb.CheckRespon
 
 // Revoke implements LockService.
 func (s *Server) Revoke(ctx context.Context, m *pb.RevokeRequest) (*pb.RevokeResponse, error) {
+	if denial := s.authorize(access.CallerOf(ctx), access.Revoke, m.GetName()); denial != nil {
+		return nil, denial
+	}
 	tokens, err := await(ctx, s, func(done func([]int64, *lockengine.Error)) {
 		s.engine.Revoke(m.GetName(), m.GetFencingToken(), done)
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.log.Info("revoke", zap.String("name", m.GetName()), zap.Int64s("tokens", tokens))
+	s.log.Info("revoke", zap.String("name", m.GetName()), zap.Int64s("tokens", tokens),
+		zap.String("by", access.CallerOf(ctx).Identity()))
 	return &pb.RevokeResponse{FencingTokens: tokens}, nil
 }
 
@@ -113,6 +130,10 @@ func (o observer) Changed(state *lockengine.State) { o.Send(state) }
 func (o observer) Ended(err *lockengine.Error)     { o.End(wire.FromEngine(err)) }
 
 func (s *Server) follow(ctx context.Context, name string, send func(*lockengine.State) error) error {
+	caller := access.CallerOf(ctx)
+	if denial := s.authorize(caller, access.Read, name); denial != nil {
+		return denial
+	}
 	o := observer{newOutbox(func(_, _ *lockengine.State) bool { return true })}
 	var stop func()
 	var refusal *lockengine.Error
@@ -121,6 +142,11 @@ func (s *Server) follow(ctx context.Context, name string, send func(*lockengine.
 		return wire.FromEngine(refusal)
 	}
 	defer s.loop.Do(stop)
-	_, err := o.pump(ctx, send)
+	_, err := o.pump(ctx, func(state *lockengine.State) error {
+		if denial := s.authorize(caller, access.Read, name); denial != nil { // the rules may have changed
+			return denial
+		}
+		return send(state)
+	})
 	return err
 }

@@ -4,11 +4,11 @@ package server
 import (
 	"cmp"
 	"net"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -18,6 +18,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/loop"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/server/access"
 	"github.com/lockbroker/lockbroker/server/lease"
 )
 
@@ -48,6 +49,8 @@ type Config struct {
 	Engine lockengine.Config
 	Leases lease.Limits
 	Logger *zap.Logger
+	// Guard secures the broker. Without one it serves anyone, in plain text.
+	Guard *access.Guard
 
 	MaxStreams, MaxStreamsPerConnection, MaxMessageBytes int
 	// DrainTimeout is how long Stop waits for clients to move, and then for ZooKeeper.
@@ -65,15 +68,19 @@ type Server struct {
 	leases  *lease.Manager
 	streams streamLimits
 	grpc    *grpc.Server
+	guard   *access.Guard
+	ready   chan struct{}
 }
 
 // New starts a broker, which connects to its store in the background.
 func New(config Config) *Server {
 	s := &Server{config: config, log: cmp.Or(config.Logger, zap.NewNop()), loop: loop.New()}
+	s.guard, s.ready = cmp.Or(config.Guard, &access.Guard{}), make(chan struct{})
+	markReady := sync.OnceFunc(func() { close(s.ready) })
 	s.streams.inAll = int64(cmp.Or(config.MaxStreams, DefaultMaxStreams))
 	s.streams.perConnection = int64(cmp.Or(config.MaxStreamsPerConnection, DefaultMaxStreamsPerConnection))
 	s.grpc = grpc.NewServer(append(s.interceptors(),
-		grpc.Creds(connectionCredentials{insecure.NewCredentials()}),
+		grpc.Creds(newConnectionCredentials(s.guard.TLS("h2"))),
 		grpc.MaxRecvMsgSize(cmp.Or(config.MaxMessageBytes, DefaultMaxMessageBytes)),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
@@ -87,6 +94,7 @@ func New(config Config) *Server {
 		status := healthpb.HealthCheckResponse_NOT_SERVING
 		if healthy {
 			status = healthpb.HealthCheckResponse_SERVING
+			markReady()
 		}
 		checks.SetServingStatus("", status)
 		checks.SetServingStatus(pb.LockService_ServiceDesc.ServiceName, status)
@@ -103,6 +111,9 @@ func New(config Config) *Server {
 	reflection.Register(s.grpc)
 	return s
 }
+
+// Ready is closed when the broker can first grant.
+func (s *Server) Ready() <-chan struct{} { return s.ready }
 
 // Serve accepts connections until Stop, after which it returns nil.
 func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"net"
 	"os/signal"
 	"strconv"
@@ -25,6 +26,7 @@ import (
 // brokerFlags are the flags that serve and dev share.
 type brokerFlags struct {
 	Listen       []string `default:"${default_listen}" help:"Where to listen: host:port or unix:///path. Repeatable."`
+	SocketMode   fileMode `default:"0660" help:"The permissions of a Unix socket. Whoever may write to it may connect."`
 	LogLevel     string   `default:"info" help:"debug, info, warn or error. debug logs every call."`
 	LogFormat    string   `default:"console" help:"console or json."`
 	DrainTimeout duration `default:"${drain_timeout}" help:"On SIGTERM, how long to wait for clients to move, and then for ZooKeeper."`
@@ -54,10 +56,25 @@ var brokerDefaults = kong.Vars{
 	"max_sessions":               strconv.Itoa(lockengine.DefaultMaxSessions),
 }
 
+const startPatience = time.Second
+
+// fileMode is permissions in octal.
+type fileMode fs.FileMode
+
+func (m *fileMode) UnmarshalText(text []byte) error {
+	mode, err := strconv.ParseUint(strings.TrimSpace(string(text)), 8, 9)
+	if err != nil {
+		return fmt.Errorf("expected permissions in octal, such as 0660, but got %q", text)
+	}
+	*m = fileMode(mode)
+	return nil
+}
+
 // broker is a server that has yet to get its store.
 type broker struct {
-	config    server.Config
-	addresses []address.Address
+	config     server.Config
+	addresses  []address.Address
+	socketMode fs.FileMode
 }
 
 // newBroker checks the flags. remedy is what to say of a non-local address that is not allowed.
@@ -73,7 +90,7 @@ func (f *brokerFlags) newBroker(allowRemote bool, remedy string) (*broker, error
 	if err != nil {
 		return nil, err
 	}
-	b := &broker{config: server.Config{
+	b := &broker{socketMode: fs.FileMode(f.SocketMode), config: server.Config{
 		Logger: log,
 		Engine: lockengine.Config{MaxWaiters: f.MaxWaiters, MaxSessions: f.MaxSessions},
 		Leases: lease.Limits{
@@ -126,7 +143,7 @@ func (b *broker) run(st store.Store, places layout.Layout) error {
 
 	listeners := make([]net.Listener, len(b.addresses))
 	for i, addr := range b.addresses {
-		listener, err := server.Listen(addr.Network, addr.Target)
+		listener, err := server.Listen(addr.Network, addr.Target, b.socketMode)
 		if err != nil {
 			return fmt.Errorf("cannot listen on %s: %w", addr, err)
 		}
@@ -135,6 +152,11 @@ func (b *broker) run(st store.Store, places layout.Layout) error {
 	}
 	b.config.Store, b.config.Engine.Layout = st, places
 	s := server.New(b.config)
+	// Clients that connect meanwhile wait in the listeners' backlog, and so are not turned away.
+	select {
+	case <-s.Ready():
+	case <-time.After(startPatience):
+	}
 	failed := make(chan error, len(listeners))
 	for _, listener := range listeners {
 		fmt.Println("listening on", address.Address{Network: listener.Addr().Network(), Target: listener.Addr().String()})

@@ -13,9 +13,9 @@ type serveCmd struct {
 	Root           string   `default:"/lockbroker" help:"The znode under which locks live. Brokers with the same root exclude each other."`
 	SessionTimeout duration `default:"20s" help:"The ZooKeeper session timeout to ask for. Locks outlive a dead broker by this long."`
 	Share          []string `placeholder:"PREFIX=ZNODE" help:"Share the names under PREFIX with Curator, kazoo and go-zookeeper locks under ZNODE. Repeatable."`
-	Insecure       bool     `help:"Allow a non-local listen address, on which anyone can take and revoke any lock."`
 
 	brokerFlags
+	securityFlags
 }
 
 func (c *serveCmd) Run() error {
@@ -27,13 +27,19 @@ func (c *serveCmd) Run() error {
 	if err != nil {
 		return usageError("%w", err)
 	}
-	b, err := c.newBroker(c.Insecure, "give --insecure to let anyone who can reach it take and revoke any lock")
+	b, err := c.newBroker(c.allowRemote(), remoteRemedy)
 	if err != nil {
 		return err
+	}
+	if b.config.Guard, err = c.guard(b.config.Logger); err != nil {
+		return usageError("%w", err)
 	}
 	config := zkstore.Config{Servers: servers, SessionTimeout: time.Duration(c.SessionTimeout), Logger: b.config.Logger}
 	for _, share := range places.Shares {
 		config.Public = append(config.Public, share.Path)
+	}
+	if err := c.secureZooKeeper(&config); err != nil {
+		return usageError("%w", err)
 	}
 	st, err := zkstore.New(config)
 	if err != nil {

@@ -66,6 +66,9 @@ func (s *Stream) Receive(m *pb.AcquireRequest) {
 	}
 }
 
+// Refuse ends a stream whose request is not allowed.
+func (s *Stream) Refuse(err *wire.Error) { s.end(err) }
+
 // HalfClosed reports that the client will send no more. That is not a release.
 func (s *Stream) HalfClosed() {
 	if s.request == nil {
