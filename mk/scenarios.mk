@@ -17,13 +17,13 @@ PACKAGE_TEST_TARGETS += test-go-package
 go-adapter:
 	go build -o .cache/go-adapter ./clientsdk/scenarios/goadapter
 
-test-scenarios: $(ADAPTERS) ## Run the conformance scenarios with every SDK, or with SDKS=a,b
+test-scenarios: build $(ADAPTERS) ## Run the conformance scenarios with every SDK, or with SDKS=a,b
 	$(RUN_SCENARIOS) -run '$(SCENARIOS)' $(SCENARIO_FLAGS)
 
 lint-scenarios:
 	$(GOLANGCI_LINT) run --build-tags scenarios,packages ./clientsdk/scenarios/...
 
-soak: $(ADAPTERS) ## Hold 5,000 locks for a minute with each SDK
+soak: build $(ADAPTERS) ## Hold 5,000 locks for a minute with each SDK
 	SOAK=$(SOAK) $(RUN_SCENARIOS) -run TestManyLocks -v -timeout 0
 
 # A sub-make, so that the list is complete whichever file is included last.

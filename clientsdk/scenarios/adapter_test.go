@@ -158,7 +158,7 @@ type call struct {
 }
 
 func (s *scene) start(a *adapter, r request) *call {
-	return &call{s: s, adapter: a, id: a.send(r), op: r.Op}
+	return &call{s: s, adapter: a, id: a.send(r), op: s.sdk.name + "'s " + r.Op}
 }
 
 // await returns the index and the first response from an index on that matches.

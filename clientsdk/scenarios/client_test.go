@@ -119,7 +119,7 @@ func (l *lease) stillWaits() {
 func (l *lease) stillHolds() {
 	l.s.Helper()
 	if !l.held() || l.saw("lost") {
-		l.s.Fatalf("the lock should still be held: %s", asJSON(l.event("lost", nil).Error))
+		l.s.Fatalf("%s should still hold the lock: %s", l.s.sdk.name, asJSON(l.event("lost", nil).Error))
 	}
 }
 

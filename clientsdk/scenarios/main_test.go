@@ -114,7 +114,7 @@ func (s *scene) check(err error) {
 func (s *scene) require(condition bool, what string, saw ...any) {
 	s.Helper()
 	if !condition {
-		s.Fatalf("expected that %s; saw %+v", what, saw)
+		s.Fatalf("%s: expected that %s; saw %s", s.sdk.name, what, asJSON(saw))
 	}
 }
 
@@ -138,4 +138,12 @@ func durationFromEnvironment(t *testing.T, name, otherwise string) time.Duration
 		t.Fatalf("%s: %v", name, err)
 	}
 	return d
+}
+
+// scenes gives each SDK a part in one test, for a fault that hits them all at once.
+func scenes(t *testing.T) (all []*scene) {
+	for _, sdk := range sdks {
+		all = append(all, newScene(t, sdk))
+	}
+	return all
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
@@ -65,4 +66,14 @@ func (s *scene) file(name string, content []byte) string {
 	path := filepath.Join(s.TempDir(), name)
 	s.check(os.WriteFile(path, content, 0o600))
 	return path
+}
+
+// deleteHolder does to the holder of the scene's name what an operator might.
+func (s *scene) deleteHolder() {
+	c, err := lockbroker.New(lockbroker.Options{Address: s.broker(0), IgnoreEnvironment: true})
+	s.check(err)
+	defer c.Close()
+	lock, err := c.Inspect(s.Context(), s.name)
+	s.check(err)
+	s.check(harness.SharedZooKeeper(s).Connect(s).Delete(lock.GetPath()+"/"+lock.GetHolders()[0].GetZnode(), -1))
 }
