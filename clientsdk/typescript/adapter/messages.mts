@@ -1,0 +1,69 @@
+// The JSON that the conformance scenarios speak. See clientsdk/scenarios/README.md.
+
+import * as lockbroker from "lockbroker";
+
+/** Each operation has the fields that it needs. */
+export interface Request {
+  id: number;
+  op: string;
+  client: number;
+  lease: number;
+  target: number;
+  name?: string;
+  file: string;
+  times: number;
+  ms: number;
+  names?: string[];
+  prefix?: string;
+  token?: string;
+  address?: string;
+  ttl_ms?: number;
+  wait_ms?: number;
+  owner?: string;
+  unfair?: boolean;
+  shared?: boolean;
+  permits?: number;
+  campaign?: string;
+  tls?: boolean;
+  ca_file?: string;
+  cert_file?: string;
+  key_file?: string;
+  token_file?: string;
+}
+
+export const CANCELLED = new Error("cancelled");
+
+const KINDS = {
+  busy: lockbroker.BusyError,
+  lost: lockbroker.LostError,
+  unavailable: lockbroker.UnavailableError,
+  invalid: lockbroker.InvalidError,
+  denied: lockbroker.DeniedError,
+  mismatch: lockbroker.MismatchError,
+  limit: lockbroker.LimitError,
+  closed: lockbroker.ClosedError,
+};
+
+export function send(id: number, fields: object = {}): void {
+  console.log(
+    JSON.stringify({ id, ...fields }, (_, value: unknown) => (typeof value === "bigint" ? String(value) : value)),
+  );
+}
+
+export function showError(error: unknown): object {
+  const kind = Object.entries(KINDS).find(([, type]) => error instanceof type)?.[0];
+  return {
+    kind: error === CANCELLED ? "cancelled" : (kind ?? "other"),
+    message: String(error),
+    reason: error instanceof lockbroker.LockbrokerError ? error.reason : undefined,
+    holders: error instanceof lockbroker.BusyError ? error.holders.map(showContender) : undefined,
+  };
+}
+
+export function showLock({ name, kind, permits, holders, waiters }: lockbroker.LockState): object {
+  return { name, kind, permits, holders: holders.map(showContender), waiters: waiters.map(showContender) };
+}
+
+export function showContender({ owner, token, mode, policy, value }: lockbroker.Contender): object {
+  return { owner, token, shared: mode === "shared", unfair: policy === "unfair", value };
+}

@@ -1,0 +1,22 @@
+import type { AcquireRequest, Reason } from "../generated/lockbroker/v1/lock.js";
+
+/** How a lease ended. "refused" includes busy, and "unavailable" means that no broker answered. */
+export type Outcome = "released" | "refused" | "lost" | "unavailable";
+
+/** One thing that the machine's driver must do. At most one stream is open at a time. */
+export type Action =
+  /** Open a stream to the broker with this index, and send the message on it. */
+  | { kind: "open"; stream: number; address: number; message: AcquireRequest }
+  /** Send after all that came before, even if the stream is still connecting. */
+  | { kind: "send"; message: AcquireRequest }
+  /** Abandon the stream, which may have ended. If it was silent, its connection may be dead. */
+  | { kind: "close"; silent: boolean }
+  | { kind: "queued"; position: number }
+  | { kind: "granted" }
+  /** A holder's deadline has moved. */
+  | { kind: "extended" }
+  | { kind: "downgraded" }
+  /** Tell the caller to stop using the lock. */
+  | { kind: "lost"; reason: Reason }
+  /** Always the last action. */
+  | { kind: "done"; outcome: Outcome; reason: Reason };

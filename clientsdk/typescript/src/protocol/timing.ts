@@ -1,0 +1,33 @@
+// Every time and duration here is in milliseconds. Times are readings of a monotonic clock.
+
+export const NEVER = Infinity;
+
+/** How long a waiter allows for leaving the queue, and the least that a holder allows for a release. */
+export const WITHDRAW_GRACE = 1000;
+export const RELEASE_GRACE = 2000;
+/** A wake-up this late means that the process was paused, and an answer may lie unread. */
+export const PAUSE_SIGN = 50;
+
+const MIN_INTERVAL = 20;
+const MAX_INTERVAL = 5000;
+const PROBE_AFTER = 1000;
+const MIN_PATIENCE = 50;
+const FIRST_PATIENCE = 2000;
+const MAX_PATIENCE = 5000;
+const MIN_BACKOFF = 10;
+const MAX_BACKOFF = 250;
+
+/** The pause after a number of earlier failed rounds. `random` is in [0, 1). */
+export function backoff(rounds: number, random: number): number {
+  return Math.min(MIN_BACKOFF * 2 ** rounds, MAX_BACKOFF) * (1 - random / 2);
+}
+
+/** The time between heartbeats. A stream that has not been answered is probed sooner. */
+export function heartbeatInterval(validFor: number, answered: boolean): number {
+  return Math.min(Math.max(validFor / 4, MIN_INTERVAL), answered ? MAX_INTERVAL : PROBE_AFTER);
+}
+
+/** How long a message may go unanswered, when `left` remains until a holder's deadline. */
+export function patience(ttl: number, left: number, connecting: boolean): number {
+  return Math.max(Math.min(ttl / 4, left / 2, MAX_PATIENCE), connecting ? FIRST_PATIENCE : MIN_PATIENCE);
+}

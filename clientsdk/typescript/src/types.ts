@@ -1,0 +1,143 @@
+/** Durations are in milliseconds. A setting that is left out takes the variable named here. */
+export interface ClientOptions {
+  /**
+   * `host:port` or `unix:///path`, or several, in an array or with commas between. A host name stands
+   * for every address that it resolves to. `LOCKBROKER_ADDR`, else `127.0.0.1:5625`.
+   */
+  address?: string | readonly string[] | undefined;
+  /** The default for each lock's `ttlMs`, else 10,000. */
+  ttlMs?: number | undefined;
+  /** The default for each lock's `owner`, else host/program/pid. */
+  owner?: string | undefined;
+  /** Turns TLS on for TCP addresses, as does any of the three files below. `LOCKBROKER_TLS`. */
+  tls?: boolean | undefined;
+  /** The authorities to trust in place of Node's. Read for each connection. `LOCKBROKER_CA_FILE`. */
+  caFile?: string | undefined;
+  /** This client's certificate. Read for each connection. `LOCKBROKER_CERT_FILE`. */
+  certFile?: string | undefined;
+  /** The key to `certFile`. `LOCKBROKER_KEY_FILE`. */
+  keyFile?: string | undefined;
+  /**
+   * Holds a bearer token, and is read again when a second has passed. It needs TLS, loopback or a
+   * Unix socket. `LOCKBROKER_TOKEN_FILE`.
+   */
+  tokenFile?: string | undefined;
+  /** Where to find those variables, in place of `process.env`. */
+  env?: Readonly<Record<string, string | undefined>> | undefined;
+  /** Returns a host name's IP addresses, in place of `dns.lookup`. */
+  lookup?: ((host: string) => Promise<string[]>) | undefined;
+}
+
+export interface CallOptions {
+  /** Ends the call, which then rejects with the signal's reason. It never ends a hold. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface CampaignOptions extends CallOptions {
+  /**
+   * Limits the wait, after which the error is BusyError. 0 tries once. The broker keeps this time, so
+   * one that has gone silent adds some seconds. For a hard limit, use `AbortSignal.timeout`.
+   */
+  waitMs?: number | undefined;
+  /**
+   * How long the lock outlives a holder that has gone silent, which is also how long the holder can
+   * be without a broker. It does not limit the hold.
+   */
+  ttlMs?: number | undefined;
+  /** What others see when they ask who holds the lock. */
+  owner?: string | undefined;
+  /** Is told the place in the queue as it changes: 1 is next, and 0 is any place if unfair. */
+  onPosition?: ((position: number) => void) | undefined;
+}
+
+export interface LockOptions extends CampaignOptions {
+  /** Exclusive by default. */
+  mode?: Mode | undefined;
+  /** Fair by default. */
+  policy?: Policy | undefined;
+  /** Makes the name a semaphore with at most this many holders. All contenders must agree. */
+  permits?: number | undefined;
+}
+
+export interface RevokeOptions extends CallOptions {
+  /** Only the holder with this token. Otherwise every holder. */
+  token?: bigint | undefined;
+}
+
+export type Mode = "exclusive" | "shared";
+
+/** Fair is first come, first served. Unfair promises no order, and is faster under contention. */
+export type Policy = "fair" | "unfair";
+
+/** A held lock. It renews itself, and keeps the process alive, until it is released or lost. */
+export interface Lease extends AsyncDisposable {
+  /** The lock's name, or the first of several. */
+  readonly name: string;
+  readonly names: readonly string[];
+  /**
+   * The fencing token. Pass it to whatever the lock protects, and have that refuse tokens below the
+   * highest that it has seen. With several names it is the first one's.
+   */
+  readonly token: bigint;
+  /** A token for each name, in the order of the request. */
+  readonly tokens: readonly bigint[];
+  /** Reads the clock, so it is right even just after the event loop was blocked. Once false, it stays false. */
+  readonly held: boolean;
+  /** The time until the lock is lost unless it is renewed first. 0 once it is not held. */
+  readonly remainingMs: number;
+  /**
+   * Aborts with a LostError on loss, and with a ReleasedError on release. Its `aborted`, `reason` and
+   * `throwIfAborted` read the clock, as `held` does.
+   */
+  readonly signal: AbortSignal;
+  /**
+   * Turns a fair, exclusive hold into a shared one, with no gap and the same token. Stop writing
+   * first. If the signal aborts, the downgrade still goes ahead.
+   */
+  downgrade(options?: CallOptions): Promise<void>;
+  /**
+   * Resolves once a broker has confirmed that the lock is free or handed on. Rejects with LostError if
+   * the lock did not last until now. If no broker confirms, it rejects with UnavailableError, and the
+   * lock frees by itself. Later calls give the same result. Call it after a loss too: that passes a
+   * revoked lock on sooner.
+   */
+  release(): Promise<void>;
+  /** Like `release`, but only a loss is an error: without one, the work was protected. */
+  [Symbol.asyncDispose](): Promise<void>;
+}
+
+/** Who holds and who awaits a name. */
+export interface LockState {
+  name: string;
+  /** What the name is in use as, if anything. */
+  kind: "lock" | "semaphore" | "election" | undefined;
+  /** A semaphore's size, else 0. */
+  permits: number;
+  /** In queue order. At most 1,000 contenders are shown; `list` shows 16 holders and no waiters. */
+  holders: Contender[];
+  waiters: Contender[];
+  /** Shown or not. */
+  holderCount: number;
+  waiterCount: number;
+  /** The name's directory in ZooKeeper. */
+  path: string;
+}
+
+/** A holder or a waiter. */
+export interface Contender {
+  owner: string;
+  mode: Mode;
+  policy: Policy;
+  /** The token that it has, or will be granted. */
+  token: bigint;
+  /** When it joined the queue, by ZooKeeper's clock. */
+  since: Date;
+  ageMs: number;
+  /** A campaign's value. */
+  value: string;
+  /** It has been revoked and has not yet let go. */
+  revoked: boolean;
+  /** It is a Curator, kazoo or go-zookeeper lock in a shared directory. */
+  foreign: boolean;
+  znode: string;
+}

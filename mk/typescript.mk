@@ -1,0 +1,45 @@
+TS := clientsdk/typescript
+
+TEST_TARGETS += test-typescript
+LINT_TARGETS += lint-typescript
+GENERATE_TARGETS += generate-typescript
+DIST_TARGETS += dist-typescript
+PACKAGE_TEST_TARGETS += test-typescript-package
+
+# npm writes this file last.
+TS_MODULES := $(TS)/node_modules/.package-lock.json
+TS_LIB := $(TS)/lib/index.js
+TS_PROGRAMS := $(TS)/build/adapter/main.mjs
+
+.PHONY: test-typescript lint-typescript generate-typescript dist-typescript test-typescript-package typescript-adapter
+
+$(TS_MODULES): $(TS)/package.json $(TS)/package-lock.json
+	@scripts/need.sh npm >/dev/null
+	cd $(TS) && npm ci --ignore-scripts --no-audit --no-fund
+
+# Directories are among the sources, so that deleting a file counts as a change.
+$(TS_LIB): $(TS_MODULES) $(TS)/tsconfig.json $(shell find $(TS)/src)
+	cd $(TS) && rm -rf lib && node_modules/.bin/tsc
+
+$(TS_PROGRAMS): $(TS_LIB) $(TS)/tsconfig.users.json $(wildcard $(TS)/adapter/*.mts $(TS)/examples/*.mts)
+	cd $(TS) && rm -rf build && node_modules/.bin/tsc --project tsconfig.users.json
+
+typescript-adapter: $(TS_PROGRAMS)
+
+test-typescript: build $(TS_PROGRAMS) ## Run the TypeScript SDK's own tests and examples
+	cd $(TS) && PATH="$(CURDIR)/bin:$$PATH" node --test --test-reporter=spec test/*.test.mjs examples/*.test.mjs
+
+# Building is the type check.
+lint-typescript: $(TS_PROGRAMS)
+	cd $(TS) && node_modules/.bin/eslint --max-warnings 0 && node_modules/.bin/prettier --check .
+
+generate-typescript: $(TS_MODULES)
+	cd $(TS) && $(BUF) generate
+
+dist-typescript: $(TS_LIB)
+	mkdir -p dist && rm -f dist/lockbroker-*.tgz
+	cp LICENSE $(TS)/lib/
+	cd $(TS) && npm pack --silent --pack-destination "$(CURDIR)/dist"
+
+test-typescript-package: build dist-typescript
+	PATH="$(CURDIR)/bin:$$PATH" node --test --test-reporter=spec $(TS)/test/package.check.mjs
