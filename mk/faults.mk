@@ -1,0 +1,16 @@
+FAULTS ?= 500
+SEED ?= 0
+LOCKS ?= 100000
+
+FAULTS_TEST = go test ./test/faults -count=1 -timeout=0 -v
+
+.PHONY: faults failover scale
+
+faults: ## Check the guarantees under FAULTS=500 real faults; SEED=n repeats a plan
+	$(FAULTS_TEST) -run='^TestRandomFaults$$' -faults=$(FAULTS) -seed=$(SEED)
+
+failover: ## Measure how long each kind of failure takes to notice and to recover from
+	$(FAULTS_TEST) -run='^TestFailoverTimes$$' -failover
+
+scale: ## Hold LOCKS=100000 locks on one broker, and kill it; STREAM_BOUND=1 drops the heartbeats
+	$(FAULTS_TEST) -run='^TestScale$$' -locks=$(LOCKS) $(if $(STREAM_BOUND),-stream-bound)
