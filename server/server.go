@@ -20,6 +20,7 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 	"github.com/lockbroker/lockbroker/server/access"
 	"github.com/lockbroker/lockbroker/server/lease"
+	"github.com/lockbroker/lockbroker/server/wire"
 )
 
 // The defaults of Config.
@@ -114,6 +115,16 @@ func New(config Config) *Server {
 
 // Ready is closed when the broker can first grant.
 func (s *Server) Ready() <-chan struct{} { return s.ready }
+
+// Health says why the broker cannot grant now, or nil.
+func (s *Server) Health() (problem *wire.Error) {
+	s.loop.Do(func() {
+		if err := s.engine.Health(); err != nil {
+			problem = wire.FromEngine(err)
+		}
+	})
+	return problem
+}
 
 // Serve accepts connections until Stop, after which it returns nil.
 func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }

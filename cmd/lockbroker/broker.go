@@ -20,6 +20,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 	"github.com/lockbroker/lockbroker/server"
+	"github.com/lockbroker/lockbroker/server/access"
 	"github.com/lockbroker/lockbroker/server/lease"
 )
 
@@ -40,6 +41,8 @@ type brokerFlags struct {
 	MaxHeartbeatRate        int      `group:"Limits" default:"${max_heartbeat_rate}" help:"Heartbeats a second on one stream."`
 	FirstMessageTimeout     duration `group:"Limits" default:"${first_message_timeout}" help:"How long a new stream may stay silent."`
 	MaxSessions             int      `group:"Limits" default:"${max_sessions}" help:"ZooKeeper sessions. Each carries about 5,000 requests."`
+
+	adminFlags
 }
 
 var brokerDefaults = kong.Vars{
@@ -75,10 +78,29 @@ type broker struct {
 	config     server.Config
 	addresses  []address.Address
 	socketMode fs.FileMode
+	// admin may be nil.
+	admin *adminSite
 }
 
-// newBroker checks the flags. remedy is what to say of a non-local address that is not allowed.
-func (f *brokerFlags) newBroker(allowRemote bool, remedy string) (*broker, error) {
+// listenPolicy says whether a non-local address is allowed, and what to say if it is not.
+type listenPolicy struct {
+	allowRemote bool
+	remedy      string
+}
+
+func (p listenPolicy) parse(flag, text string) (address.Address, error) {
+	addr, err := address.ParseListen(text)
+	if err != nil {
+		return addr, usageError("%s: %w", flag, err)
+	}
+	if !addr.IsLocal() && !p.allowRemote {
+		return addr, usageError("%s: %s is not a local address: %s", flag, addr, p.remedy)
+	}
+	return addr, nil
+}
+
+// newBroker checks the flags.
+func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
 	if min(f.MaxStreams, f.MaxStreamsPerConnection, f.MaxWaiters, f.MaxMessageBytes, f.MaxHeartbeatRate, f.MaxSessions) <= 0 ||
 		min(f.MinTTL, f.DrainTimeout, f.FirstMessageTimeout) <= 0 {
 		return nil, usageError("every --max-… limit, --min-ttl and every timeout must be above zero")
@@ -92,6 +114,7 @@ func (f *brokerFlags) newBroker(allowRemote bool, remedy string) (*broker, error
 	}
 	b := &broker{socketMode: fs.FileMode(f.SocketMode), config: server.Config{
 		Logger: log,
+		Guard:  &access.Guard{},
 		Engine: lockengine.Config{MaxWaiters: f.MaxWaiters, MaxSessions: f.MaxSessions},
 		Leases: lease.Limits{
 			MinTTL:        time.Duration(f.MinTTL),
@@ -105,19 +128,17 @@ func (f *brokerFlags) newBroker(allowRemote bool, remedy string) (*broker, error
 		DrainTimeout:            time.Duration(f.DrainTimeout),
 	}}
 	for _, text := range f.Listen {
-		addr, err := address.ParseListen(text)
+		addr, err := policy.parse("--listen", text)
 		if err != nil {
-			return nil, usageError("--listen: %w", err)
-		}
-		if !addr.IsLocal() && !allowRemote {
-			return nil, usageError("--listen: %s is not a local address: %s", addr, remedy)
+			return nil, err
 		}
 		b.addresses = append(b.addresses, addr)
 	}
 	if len(b.addresses) == 0 {
 		return nil, usageError("--listen: no address is given")
 	}
-	return b, nil
+	b.admin, err = f.newAdminSite(policy)
+	return b, err
 }
 
 func (f *brokerFlags) logger() (*zap.Logger, error) {
@@ -136,6 +157,18 @@ func (f *brokerFlags) logger() (*zap.Logger, error) {
 	return log, nil
 }
 
+func (b *broker) listen(addr address.Address) (net.Listener, error) {
+	listener, err := server.Listen(addr.Network, addr.Target, b.socketMode)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", addr, err)
+	}
+	return listener, nil
+}
+
+func announce(what string, listener net.Listener) {
+	fmt.Println(what, address.Address{Network: listener.Addr().Network(), Target: listener.Addr().String()})
+}
+
 // run serves until SIGTERM or SIGINT, and then drains.
 func (b *broker) run(st store.Store, places layout.Layout) error {
 	signalled, stopSignals := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
@@ -143,23 +176,35 @@ func (b *broker) run(st store.Store, places layout.Layout) error {
 
 	listeners := make([]net.Listener, len(b.addresses))
 	for i, addr := range b.addresses {
-		listener, err := server.Listen(addr.Network, addr.Target, b.socketMode)
+		listener, err := b.listen(addr)
 		if err != nil {
-			return fmt.Errorf("cannot listen on %s: %w", addr, err)
+			return err
 		}
 		defer listener.Close()
 		listeners[i] = listener
 	}
+	var adminListener net.Listener
+	if b.admin != nil {
+		var err error
+		if adminListener, err = b.listen(b.admin.address); err != nil {
+			return err
+		}
+		defer adminListener.Close() // after the drain, which probes and scrapes can thus see
+	}
 	b.config.Store, b.config.Engine.Layout = st, places
 	s := server.New(b.config)
+	failed := make(chan error, len(listeners)+1)
+	if b.admin != nil {
+		announce("admin on", adminListener)
+		go func() { failed <- b.admin.serve(adminListener, s, b.config) }()
+	}
 	// Clients that connect meanwhile wait in the listeners' backlog, and so are not turned away.
 	select {
 	case <-s.Ready():
 	case <-time.After(startPatience):
 	}
-	failed := make(chan error, len(listeners))
 	for _, listener := range listeners {
-		fmt.Println("listening on", address.Address{Network: listener.Addr().Network(), Target: listener.Addr().String()})
+		announce("listening on", listener)
 		go func() { failed <- s.Serve(listener) }()
 	}
 

@@ -10,7 +10,7 @@ type devCmd struct {
 }
 
 func (c *devCmd) Run() error {
-	b, err := c.newBroker(false, "dev is for one machine; use serve to share locks")
+	b, err := c.newBroker(listenPolicy{remedy: "dev is for one machine; use serve to share locks"})
 	if err != nil {
 		return err
 	}

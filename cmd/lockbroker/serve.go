@@ -27,7 +27,7 @@ func (c *serveCmd) Run() error {
 	if err != nil {
 		return usageError("%w", err)
 	}
-	b, err := c.newBroker(c.allowRemote(), remoteRemedy)
+	b, err := c.newBroker(listenPolicy{allowRemote: c.allowRemote(), remedy: remoteRemedy})
 	if err != nil {
 		return err
 	}
