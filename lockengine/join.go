@@ -53,7 +53,8 @@ func (w *joinWrite) build(b *batch) {
 				b.add(store.Op{Kind: store.Create, Path: q.dir.Path})
 			}
 		}
-		e.index = q.nextIndex
+		// A resume that found its earlier znode gone must not carry that one's token over.
+		e.index, e.token, e.since = q.nextIndex, 0, 0
 		if q.nextIndex++; e.Kind.IsTurn() {
 			q.nextIndex += layout.TurnTokens - 1
 		}
