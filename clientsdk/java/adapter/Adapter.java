@@ -1,0 +1,186 @@
+package adapter;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import adapter.Messages.Request;
+import com.github.lockbroker.Lease;
+import com.github.lockbroker.LockClient;
+import com.github.lockbroker.LockClientBuilder;
+import com.github.lockbroker.LockRequest;
+import com.github.lockbroker.Watch;
+import com.google.gson.FieldNamingPolicy;
+import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.function.Function;
+
+/** Lets the conformance scenarios drive the Java SDK. Gson comes with gRPC. */
+public final class Adapter {
+  private static final Map<String, Object> NOTHING = Map.of();
+
+  private final Gson json =
+      new GsonBuilder().setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES).create();
+  private final PrintWriter output = new PrintWriter(System.out, true, UTF_8);
+  private final Executor threads = Executors.newCachedThreadPool();
+  // These are keyed by the id of a request.
+  private final Map<Integer, LockClient> clients = new ConcurrentHashMap<>();
+  private final Map<Integer, Lease> leases = new ConcurrentHashMap<>();
+  private final Map<Integer, Runnable> cancels = new ConcurrentHashMap<>();
+
+  private Adapter() {}
+
+  /** Serves requests until standard input ends. */
+  public static void main(String[] args) throws IOException {
+    Adapter adapter = new Adapter();
+    BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    for (String line = input.readLine(); line != null; line = input.readLine()) {
+      adapter.serve(adapter.json.fromJson(line, Request.class));
+    }
+    System.exit(0);
+  }
+
+  private void serve(Request request) {
+    completedFuture(request).thenCompose(this::run).whenComplete((reply, error) -> {
+      cancels.remove(request.id());
+      send(request, error == null ? reply : Map.of("error", Messages.error(error)));
+    });
+  }
+
+  private CompletableFuture<Map<String, Object>> run(Request request) {
+    LockClient client = clients.get(request.client());
+    Lease lease = leases.get(request.lease());
+    String name = Objects.toString(request.name(), "");
+    return switch (request.op()) {
+      case "open" -> blocking(() -> open(request));
+      case "close" -> blocking(() -> close(client));
+      case "acquire" -> acquire(client, request);
+      case "cancel" -> {
+        Optional.ofNullable(cancels.get(request.target())).ifPresent(Runnable::run);
+        yield completedFuture(NOTHING);
+      }
+      case "held" -> completedFuture(Map.of("held", lease.isHeld()));
+      case "release" -> lease.releaseAsync().thenApply(done -> NOTHING);
+      case "downgrade" -> lease.downgradeAsync().thenApply(done -> NOTHING);
+      case "guard" -> blocking(() -> guard(client, request));
+      case "count" -> blocking(() -> count(client, request));
+      case "inspect" -> client.inspectAsync(name).thenApply(lock -> Map.of("lock", Messages.lock(lock)));
+      case "list" -> blocking(() ->
+          Map.of("locks", client.list(Objects.toString(request.prefix(), "")).map(Messages::lock).toList()));
+      case "check" -> client.checkAsync(name, request.token()).thenApply(current -> Map.of("current", current));
+      case "revoke" -> client.revokeAsync(name, request.token()).thenApply(Messages::tokens);
+      case "watch" -> follow(request, client.watch(name),
+          lock -> Map.of("event", "state", "lock", Messages.lock(lock)));
+      case "follow" -> follow(request, client.followLeader(name), leader -> leader.isEmpty()
+          ? Map.of("event", "leader") : Map.of("event", "leader", "leader", Messages.contender(leader.get())));
+      default -> throw new IllegalArgumentException("unknown op " + request.op());
+    };
+  }
+
+  private Map<String, Object> open(Request request) {
+    LockClientBuilder builder = LockClient.builder();
+    Optional.ofNullable(request.address()).ifPresent(builder::address);
+    Optional.ofNullable(request.ttlMs()).map(Duration::ofMillis).ifPresent(builder::ttl);
+    Optional.ofNullable(request.owner()).ifPresent(builder::owner);
+    Optional.ofNullable(request.caFile()).map(Path::of).ifPresent(builder::caFile);
+    Optional.ofNullable(request.certFile()).map(Path::of).ifPresent(builder::certFile);
+    Optional.ofNullable(request.keyFile()).map(Path::of).ifPresent(builder::keyFile);
+    Optional.ofNullable(request.tokenFile()).map(Path::of).ifPresent(builder::tokenFile);
+    if (request.tls()) {
+      builder.tls(true);
+    }
+    clients.put(request.id(), builder.build());
+    return NOTHING;
+  }
+
+  private static Map<String, Object> close(LockClient client) {
+    client.close();
+    return NOTHING;
+  }
+
+  private CompletableFuture<Map<String, Object>> acquire(LockClient client, Request request) {
+    CompletableFuture<Lease> wait = client.acquireAsync(
+        toLockRequest(request).onPosition(position -> send(request, Map.of("event", "queued", "position", position))));
+    cancels.put(request.id(), () -> wait.cancel(true));
+    return wait.thenApply(lease -> {
+      leases.put(request.id(), lease);
+      lease.onLost().thenAccept(loss -> send(request, Map.of("event", "lost", "error", Messages.error(loss))));
+      return Messages.tokens(lease.tokens());
+    });
+  }
+
+  private Map<String, Object> guard(LockClient client, Request request) throws InterruptedException {
+    try (Lease lease = client.acquire(toLockRequest(request))) {
+      send(request, Map.of("event", "entered"));
+      lease.onLost().join();
+    }
+    return NOTHING;
+  }
+
+  private static Map<String, Object> count(LockClient client, Request request)
+      throws InterruptedException, IOException {
+    Path file = Path.of(request.file());
+    for (int i = 0; i < request.times(); i++) {
+      try (Lease lease = client.acquire(toLockRequest(request))) {
+        lease.ensureHeld();
+        int number = Integer.parseInt(Files.readString(file).strip());
+        Thread.sleep(1);
+        Files.writeString(file, Integer.toString(number + 1));
+      }
+    }
+    return NOTHING;
+  }
+
+  private <T> CompletableFuture<Map<String, Object>> follow(
+      Request request, Watch<T> watch, Function<T, Map<String, Object>> toEvent) {
+    cancels.put(request.id(), watch::close);
+    return blocking(() -> {
+      while (true) {
+        send(request, toEvent.apply(watch.next()));
+      }
+    });
+  }
+
+  private static LockRequest toLockRequest(Request request) {
+    LockRequest lock = request.names() != null ? LockRequest.ofAll(request.names()) : LockRequest.of(request.name());
+    lock = request.waitMs() == null ? lock : lock.waitAtMost(Duration.ofMillis(request.waitMs()));
+    lock = request.ttlMs() == null ? lock : lock.ttl(Duration.ofMillis(request.ttlMs()));
+    lock = request.owner() == null ? lock : lock.owner(request.owner());
+    lock = request.permits() == null ? lock : lock.permits(request.permits());
+    lock = request.campaign() == null ? lock : lock.campaign(request.campaign());
+    lock = request.unfair() ? lock.unfair() : lock;
+    return request.shared() ? lock.shared() : lock;
+  }
+
+  private CompletableFuture<Map<String, Object>> blocking(Callable<Map<String, Object>> work) {
+    return CompletableFuture.supplyAsync(() -> {
+      try {
+        return work.call();
+      } catch (Exception e) {
+        throw new CompletionException(e);
+      }
+    }, threads);
+  }
+
+  private void send(Request request, Map<String, Object> fields) {
+    Map<String, Object> message = new HashMap<>(fields);
+    message.put("id", request.id());
+    output.println(json.toJson(message));
+  }
+}

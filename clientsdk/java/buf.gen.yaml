@@ -1,0 +1,8 @@
+# Paths are from the repository's root, where make generate runs buf.
+version: v2
+plugins:
+  - protoc_builtin: java
+    protoc_path: clientsdk/java/target/generators/protoc.exe
+    out: clientsdk/java/src/main/java
+  - local: clientsdk/java/target/generators/protoc-gen-grpc-java.exe
+    out: clientsdk/java/src/main/java

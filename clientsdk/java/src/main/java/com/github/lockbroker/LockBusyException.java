@@ -1,0 +1,21 @@
+package com.github.lockbroker;
+
+import com.github.lockbroker.v1.Contender;
+import java.util.List;
+
+/** Someone else held or awaited the lock for as long as the caller would wait. */
+public final class LockBusyException extends LockbrokerException {
+  private static final long serialVersionUID = 1;
+
+  private final Contender[] holders;
+
+  LockBusyException(Failure failure, List<Contender> holders) {
+    super(failure);
+    this.holders = holders.toArray(Contender[]::new);
+  }
+
+  /** Returns up to 16 holders, if the broker could read them. */
+  public List<Contender> holders() {
+    return List.of(holders);
+  }
+}

@@ -1,0 +1,137 @@
+package com.github.lockbroker;
+
+import com.github.lockbroker.protocol.Time;
+import com.github.lockbroker.v1.AcquireRequest;
+import com.github.lockbroker.v1.Campaign;
+import com.github.lockbroker.v1.Mode;
+import com.github.lockbroker.v1.Policy;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
+
+/**
+ * What to lock, and how. By default that is fair and exclusive, and waits without limit. A request is
+ * immutable and can be reused. A bad value throws {@link InvalidRequestException}.
+ */
+public final class LockRequest {
+  private static final int MAX_NAMES = 64;
+
+  private final AcquireRequest message;
+  private final boolean hasOwner;
+  private final IntConsumer onPosition;
+
+  private LockRequest(AcquireRequest.Builder message, boolean hasOwner, IntConsumer onPosition) {
+    this.message = message.build();
+    this.hasOwner = hasOwner;
+    this.onPosition = onPosition;
+  }
+
+  /** Asks for one name: any text of 1 to 512 bytes. */
+  public static LockRequest of(String name) {
+    return new LockRequest(AcquireRequest.newBuilder().setName(Text.name(name)), false, null);
+  }
+
+  /** Asks for up to 64 names, all or none. Their order cannot cause a deadlock. */
+  public static LockRequest ofAll(List<String> names) {
+    require(!names.isEmpty(), "names is empty");
+    require(names.size() <= MAX_NAMES, "there are " + names.size() + " names, and the limit is " + MAX_NAMES);
+    names.forEach(Text::name);
+    return new LockRequest(AcquireRequest.newBuilder().addAllNames(names), false, null);
+  }
+
+  /** Makes the name an election. Followers see the value for as long as the lease is held. */
+  public LockRequest campaign(String value) {
+    return with(message.toBuilder().setCampaign(Campaign.newBuilder().setValue(Text.value(value))));
+  }
+
+  /** Asks to hold the lock together with other shared holders. */
+  public LockRequest shared() {
+    return with(message.toBuilder().setMode(Mode.MODE_SHARED));
+  }
+
+  /** Gives up first come, first served, for speed under contention. */
+  public LockRequest unfair() {
+    return with(message.toBuilder().setPolicy(Policy.POLICY_UNFAIR));
+  }
+
+  /** Makes the name a semaphore with at most this many holders. All contenders must agree. */
+  public LockRequest permits(int permits) {
+    require(permits > 0, "permits must be above zero");
+    return with(message.toBuilder().setPermits(permits));
+  }
+
+  /**
+   * Limits the wait, after which the lock is busy. Zero tries once. The broker keeps this time, so one
+   * that has gone silent adds some seconds. For a hard limit, time the future out.
+   */
+  public LockRequest waitAtMost(Duration wait) {
+    require(!wait.isNegative(), "wait must not be negative");
+    return with(message.toBuilder().setWait(toProto(wait)));
+  }
+
+  /**
+   * Sets how long the lock outlives a holder that has gone silent, which is also how long the holder
+   * can be without a broker. It does not limit the hold.
+   */
+  public LockRequest ttl(Duration ttl) {
+    return with(message.toBuilder().setTtl(checkTtl(ttl)));
+  }
+
+  /** Sets the text that others see when they ask who holds the lock. */
+  public LockRequest owner(String owner) {
+    return new LockRequest(message.toBuilder().setOwner(Text.owner(owner)), true, onPosition);
+  }
+
+  /**
+   * Reports the waiter's place as it changes: 1 is next, and 0 is any place if unfair. Reports come
+   * one at a time on a worker thread, and a slow listener is told only the latest.
+   */
+  public LockRequest onPosition(IntConsumer listener) {
+    return new LockRequest(message.toBuilder(), hasOwner, Objects.requireNonNull(listener));
+  }
+
+  AcquireRequest message() {
+    return message;
+  }
+
+  /** Returns the message, with the client's defaults for what it leaves out. */
+  AcquireRequest message(AcquireRequest defaults) {
+    AcquireRequest.Builder filled = message.toBuilder();
+    if (!message.hasTtl()) {
+      filled.setTtl(defaults.getTtl());
+    }
+    if (!hasOwner) {
+      filled.setOwner(defaults.getOwner());
+    }
+    return filled.build();
+  }
+
+  String name() {
+    return message.getNamesCount() > 0 ? message.getNames(0) : message.getName();
+  }
+
+  IntConsumer positionListener() {
+    return onPosition;
+  }
+
+  static com.google.protobuf.Duration checkTtl(Duration ttl) {
+    require(!ttl.isNegative() && !ttl.isZero(), "ttl must be above zero");
+    return toProto(ttl);
+  }
+
+  private LockRequest with(AcquireRequest.Builder changed) {
+    return new LockRequest(changed, hasOwner, onPosition);
+  }
+
+  private static com.google.protobuf.Duration toProto(Duration span) {
+    return Time.toProto(TimeUnit.NANOSECONDS.convert(span));
+  }
+
+  private static void require(boolean ok, String otherwise) {
+    if (!ok) {
+      throw Failure.invalid(otherwise).toException();
+    }
+  }
+}

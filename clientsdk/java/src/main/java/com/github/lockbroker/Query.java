@@ -1,0 +1,50 @@
+package com.github.lockbroker;
+
+import io.grpc.MethodDescriptor;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/** A unary call, whose result is read from the first broker's answer. */
+class Query<Q, R, T> extends Round<Q, R> {
+  private final Result<T> result = new Result<>();
+  private final Function<R, T> read;
+
+  Query(Session session, MethodDescriptor<Q, R> method, Q request, boolean repeatable, Function<R, T> read) {
+    super(session, method, request, repeatable);
+    this.read = read;
+  }
+
+  final T await() throws InterruptedException {
+    LockClient.checkInterrupt();
+    submit();
+    try {
+      return result.await();
+    } catch (InterruptedException e) {
+      cancel();
+      throw e;
+    }
+  }
+
+  final T awaitUninterruptibly() {
+    submit();
+    return result.awaitUninterruptibly();
+  }
+
+  final CompletableFuture<T> toFuture() {
+    submit();
+    CompletableFuture<T> future = result.toFuture();
+    future.whenComplete((value, error) -> cancel());
+    return future;
+  }
+
+  @Override
+  void onAnswer(R response) {
+    result.succeed(read.apply(response));
+    finish();
+  }
+
+  @Override
+  final void onFailure(Failure failure) {
+    result.fail(failure);
+  }
+}

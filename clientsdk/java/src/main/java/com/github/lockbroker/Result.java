@@ -1,0 +1,59 @@
+package com.github.lockbroker;
+
+import com.github.lockbroker.transport.Workers;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+
+/**
+ * A value or a failure that the loop will supply. A blocked caller is woken directly. A future is
+ * completed on a worker, because completing it runs users' code.
+ */
+final class Result<T> {
+  private record Settled<T>(T value, Failure failure) {
+    T get() {
+      if (failure != null) {
+        throw failure.toException();
+      }
+      return value;
+    }
+  }
+
+  private final CompletableFuture<Settled<T>> settled = new CompletableFuture<>();
+
+  void succeed(T value) {
+    settled.complete(new Settled<>(value, null));
+  }
+
+  void fail(Failure failure) {
+    settled.complete(new Settled<>(null, failure));
+  }
+
+  T await() throws InterruptedException {
+    try {
+      return settled.get().get();
+    } catch (ExecutionException impossible) {
+      throw new AssertionError(impossible);
+    }
+  }
+
+  T awaitUninterruptibly() {
+    return settled.join().get();
+  }
+
+  /** Waits, uninterruptibly, and returns null for a success. */
+  Failure awaitFailure() {
+    return settled.join().failure();
+  }
+
+  CompletableFuture<T> toFuture() {
+    CompletableFuture<T> future = new CompletableFuture<>();
+    settled.thenAcceptAsync(result -> {
+      if (result.failure() != null) {
+        future.completeExceptionally(result.failure().toException());
+      } else {
+        future.complete(result.value());
+      }
+    }, Workers.SHARED);
+    return future;
+  }
+}

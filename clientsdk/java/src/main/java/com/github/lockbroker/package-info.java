@@ -1,0 +1,2 @@
+/** Distributed locks, semaphores and elections. Start at {@link com.github.lockbroker.LockClient}. */
+package com.github.lockbroker;

@@ -1,0 +1,43 @@
+package com.github.lockbroker.protocol;
+
+import com.github.lockbroker.v1.AcquireRequest;
+import com.github.lockbroker.v1.Reason;
+
+/** What a {@link Machine} needs done. No method may block, or give the machine another input. */
+public interface Effects {
+  /** Returns the number of brokers, which changes when host names resolve anew. */
+  int addresses();
+
+  /** Returns a new secret of 16 to 64 bytes. */
+  byte[] newLeaseId();
+
+  /** Returns a number in [0, 1), for jitter. */
+  double random();
+
+  /** Opens a stream, numbered from 1, and sends its first message. No other stream is open. */
+  void open(int stream, int address, AcquireRequest.Builder first);
+
+  /** Sends on the open stream, after all that came before, even if it is still connecting. */
+  void send(AcquireRequest message);
+
+  /** Abandons the open stream, which may have ended. If silent, its connection may be dead. */
+  void close(boolean silent);
+
+  /** Tells the caller its place in the queue. */
+  void queued(int position);
+
+  /** Tells the caller that it holds the lock. */
+  void granted();
+
+  /** Says that a holder's deadline has moved. */
+  void extended();
+
+  /** Tells the caller that its hold is now shared. */
+  void downgraded();
+
+  /** Tells the caller to stop using the lock. */
+  void lost(Reason reason);
+
+  /** Comes last. The reason is REASON_UNSPECIFIED if there is none. */
+  void done(Outcome outcome, Reason reason);
+}

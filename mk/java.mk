@@ -1,0 +1,49 @@
+JAVA := clientsdk/java
+
+TEST_TARGETS += test-java
+LINT_TARGETS += lint-java
+GENERATE_TARGETS += generate-java
+DIST_TARGETS += dist-java
+PACKAGE_TEST_TARGETS += test-java-package
+
+# Maven runs too briefly for the optimising compiler to pay.
+MAVEN = PATH="$$(dirname "$$(scripts/need.sh javac)"):$(CURDIR)/bin:$$PATH" \
+	MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC $$MAVEN_OPTS" "$$(scripts/need.sh mvn)" --batch-mode --quiet
+JAVA_BUILT := $(JAVA)/target/built
+JAVA_GENERATORS := $(JAVA)/target/generators/fetched
+# How Maven Central names this system's programs.
+JAVA_PLATFORM = $(shell uname -sm | sed 's/Linux /linux-/; s/Darwin /osx-/; s/arm64/aarch_64/; s/aarch64/aarch_64/')
+
+.PHONY: test-java lint-java generate-java dist-java test-java-package java-adapter
+
+# Directories are among the sources, so that deleting a file counts as a change.
+$(JAVA_BUILT): $(JAVA)/pom.xml $(shell find $(JAVA)/src $(JAVA)/adapter $(JAVA)/examples)
+	rm -f $(JAVA)/target/*.jar
+	$(MAVEN) --file $(JAVA) -DskipTests package dependency:build-classpath -Dmdep.outputFile=target/classpath
+	scripts/need.sh java >$(JAVA)/target/java
+	@touch $@
+
+java-adapter: $(JAVA_BUILT)
+
+test-java: build $(JAVA_BUILT) ## Run the Java SDK's own tests and examples
+	$(MAVEN) --file $(JAVA) surefire:test $(JAVA_TEST_FLAGS)
+
+# Building is the type check, with every warning an error.
+lint-java: $(JAVA_BUILT)
+	$(MAVEN) --file $(JAVA) checkstyle:check
+
+$(JAVA_GENERATORS): $(JAVA)/pom.xml
+	$(MAVEN) --file $(JAVA) dependency:copy@generators -Dplatform=$(JAVA_PLATFORM)
+	chmod +x $(@D)/*.exe
+	@touch $@
+
+generate-java: $(JAVA_GENERATORS)
+	rm -rf $(JAVA)/src/main/java/com/github/lockbroker/v1
+	$(BUF) generate --template $(JAVA)/buf.gen.yaml
+
+dist-java: $(JAVA_BUILT)
+	mkdir -p dist && rm -f dist/lockbroker-*.jar dist/lockbroker-*.pom
+	jar=$$(basename $(JAVA)/target/*.jar) && cp $(JAVA)/target/$$jar dist/ && cp $(JAVA)/pom.xml dist/$${jar%.jar}.pom
+
+test-java-package: build dist-java
+	$(JAVA)/check-package.sh
