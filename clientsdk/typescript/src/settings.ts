@@ -27,7 +27,9 @@ export function readSettings(options: ClientOptions): Settings {
   const setting = (variable: string, given?: string): string | undefined =>
     [given, env[`LOCKBROKER_${variable}`]?.trim()].find(Boolean);
 
-  const addresses = parseAddresses(setting("ADDR", options.address?.toString()) ?? DEFAULT_ADDRESS);
+  const { address } = options;
+  const list = Array.isArray(address) ? address.join() : setting("ADDR", address?.toString());
+  const addresses = parseAddresses(list ?? DEFAULT_ADDRESS);
   const security = {
     tls: parseTls(setting("TLS") ?? "false") || tls,
     caFile: setting("CA_FILE", options.caFile),

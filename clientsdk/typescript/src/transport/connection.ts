@@ -1,12 +1,13 @@
-import { isIPv6, type Socket } from "node:net";
+import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 
 import { type ChannelOptions, connectivityState, type Metadata } from "@grpc/grpc-js";
 
 import { LockServiceClient } from "../generated/lockbroker/v1/lock.js";
-import { type Address, joinHostPort } from "./address.js";
+import type { Address } from "./address.js";
 import { SocketCredentials } from "./credentials.js";
 import { LockSocket } from "./lock-socket.js";
+import { DIAL_TARGET, dialOptions } from "./resolver.js";
 import type { Security } from "./security.js";
 
 const CHANNEL_OPTIONS: ChannelOptions = {
@@ -40,6 +41,7 @@ export class Connection {
   readonly #dialing: Dialing;
   /** Each real socket, by what stands for it towards gRPC. */
   readonly #sockets = new Map<Duplex, Socket>();
+  readonly #dials = new AbortController();
   #calls = 0;
   #retired = false;
 
@@ -52,7 +54,8 @@ export class Connection {
     this.stub =
       address.kind === "unix"
         ? new LockServiceClient(address.text, credentials, CHANNEL_OPTIONS)
-        : new LockServiceClient(`${isIPv6(ip) ? "ipv6" : "ipv4"}:${joinHostPort(ip, address.port)}`, credentials, {
+        : new LockServiceClient(DIAL_TARGET, credentials, {
+            ...dialOptions({ host: ip, port: address.port, signal: this.#dials.signal }),
             ...CHANNEL_OPTIONS,
             ...TCP_KEEPALIVE,
             "grpc.default_authority": address.text,
@@ -79,6 +82,8 @@ export class Connection {
   endCall(): void {
     if (--this.#calls > 0) return;
     for (const socket of this.#sockets.values()) socket.unref();
+    // Nobody waits for a dial that has not succeeded, and gRPC would keep at it.
+    this.#retired ||= !this.hasConnected;
     if (this.#retired) this.#close();
   }
 
@@ -92,6 +97,7 @@ export class Connection {
     this.stub.close();
     // gRPC would wait for a broker that may never answer.
     for (const stream of this.#sockets.keys()) stream.destroy();
+    this.#dials.abort();
   }
 
   async #prepare(socket: Socket): Promise<Duplex> {

@@ -60,6 +60,8 @@ export class Security {
       ALPNProtocols: ["h2"],
       rejectUnauthorized: true,
     });
+    // gRPC may drop the socket without ever listening for its errors.
+    secure.on("error", () => socket.destroy());
     await once(secure, "secureConnect");
     return secure;
   }

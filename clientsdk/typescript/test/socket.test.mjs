@@ -1,0 +1,58 @@
+// A lock frees as soon as its Unix socket closes, so that must not happen under a holder.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { constants, createServer as createHttp2Server } from "node:http2";
+import { createServer } from "node:net";
+import { Duplex } from "node:stream";
+import { test } from "node:test";
+
+import { Client } from "lockbroker";
+
+import { AcquireRequest, AcquireResponse } from "../lib/generated/lockbroker/v1/lock.js";
+import { directory } from "./support.mjs";
+
+/** A broker that grants the first request, upsets its connection, and then answers nothing. */
+async function holdThrough(t, upset) {
+  const http2 = createHttp2Server();
+  const server = createServer((socket) => {
+    // The real socket stays open whatever HTTP/2 does, so that only the client can close it.
+    const inner = new Duplex({ read() {}, write: (chunk, _, done) => socket.write(chunk, () => done()) });
+    socket.on("data", (chunk) => inner.push(chunk)).on("error", () => {});
+    http2.emit("connection", inner);
+  });
+  const path = `${directory(t)}/broker.sock`;
+  await once(server.listen(path), "listening");
+  const client = new Client({ address: `unix://${path}`, ttlMs: 1500 });
+  t.after(() => client.close().finally(() => server.close()));
+
+  const acquired = client.acquire("x");
+  const [socket] = await once(server, "connection");
+  const [stream] = await once(http2, "stream");
+  const [frame] = await once(
+    stream.on("error", () => {}),
+    "data",
+  );
+  const request = AcquireRequest.decode(frame.subarray(5, 5 + frame.readUInt32BE(1)));
+  assert.equal(request.freeOnClose, true);
+  const granted = { fencingToken: 7n, ticket: Buffer.from("T"), promise: { validFor: request.ttl } };
+  const body = AcquireResponse.encode(AcquireResponse.create({ event: { $case: "granted", value: granted } })).finish();
+  stream.respond({ "content-type": "application/grpc" });
+  stream.write(Buffer.concat([Buffer.of(0, 0, 0, 0, body.length), body]));
+  const lease = await acquired;
+
+  stream.session.on("error", () => {});
+  upset(stream, socket);
+  await new Promise((resolve) => socket.on("close", resolve));
+  assert.equal(lease.held, false, "the socket closed under a holder");
+}
+
+test("the socket outlasts the hold", { concurrency: true }, async (t) => {
+  const upsets = {
+    "when the broker goes silent": () => {},
+    "after a graceful GOAWAY": (stream) => (stream.session.goaway(), stream.close(constants.NGHTTP2_CANCEL)),
+    "after a fatal GOAWAY": (stream) => stream.session.goaway(constants.NGHTTP2_ENHANCE_YOUR_CALM),
+    "after a protocol error": (_, socket) => socket.write(Buffer.alloc(64, 0xff)),
+  };
+  await Promise.all(Object.entries(upsets).map(([name, upset]) => t.test(name, (t) => holdThrough(t, upset))));
+});
