@@ -276,9 +276,5 @@ func split(path string) (dir, name string) {
 // isValid checks the path of a znode whose parent exists.
 func isValid(path string) bool {
 	_, name := split(path)
-	isRefused := func(r rune) bool {
-		return r < 0x20 || r >= 0x7f && r <= 0x9f || r >= 0xd800 && r <= 0xf8ff || r >= 0xfff0
-	}
-	return strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "//") &&
-		name != "" && name != "." && name != ".." && !strings.ContainsFunc(name, isRefused)
+	return strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "//") && link.IsValidName(name)
 }
