@@ -251,7 +251,7 @@ func (t *Tree) forgetUndo() {
 
 func (n *znode) fullStat() store.Stat {
 	stat := n.stat
-	stat.NumChildren = int32(len(n.children)) //nolint:gosec // ZooKeeper counts in 32 bits too.
+	stat.NumChildren = int32(len(n.children))
 	// ZooKeeper stores only the creates, and reports creates plus deletes, overflow and all.
 	stat.Cversion = 2*n.creates - stat.NumChildren
 	return stat

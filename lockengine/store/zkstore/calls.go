@@ -93,7 +93,7 @@ func (s *session) perform(call *link.Call, r *request) link.Reply {
 	)
 	switch {
 	case call == authenticate:
-		err = s.conn.AddAuth("digest", []byte(s.config.Digest))
+		err = s.addAuth()
 	case call.Method == link.Multi:
 		return s.multi(r)
 	case call.Method == link.Get && call.Watch:
@@ -110,6 +110,20 @@ func (s *session) perform(call *link.Call, r *request) link.Reply {
 	}
 	reply.Node.Stat = statOf(stat)
 	return reply
+}
+
+func (s *session) addAuth() error {
+	if err := s.conn.AddAuth("digest", []byte(s.config.Digest)); err != nil || s.config.Private == "" {
+		return err
+	}
+	acl, _, err := s.conn.GetACL(s.config.Private)
+	if slices.ContainsFunc(acl, func(entry zk.ACL) bool { return entry.Scheme == "world" && entry.Perms&^zk.PermRead != 0 }) {
+		return fmt.Errorf("anyone may change %s, so the digest would protect nothing: use a new root, or set its ACL", s.config.Private)
+	}
+	if errors.Is(err, zk.ErrNoNode) {
+		return nil
+	}
+	return err
 }
 
 func (s *session) multi(r *request) link.Reply {

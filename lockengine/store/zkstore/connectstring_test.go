@@ -65,7 +65,7 @@ func TestNewRefusesBadConfig(t *testing.T) {
 	for want, config := range map[string]Config{
 		"no ZooKeeper server": {SessionTimeout: time.Second},
 		"session timeout":     {Servers: []string{"a"}},
-		"user:password":       {Servers: []string{"a"}, SessionTimeout: time.Second, Digest: "hunter2"},
+		"USER:PASSWORD":       {Servers: []string{"a"}, SessionTimeout: time.Second, Digest: "hunter2"},
 	} {
 		if _, err := New(config); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -88,7 +88,7 @@ func (d *dialer) pace() {
 		return
 	}
 	select {
-	case <-time.After(d.backoff/2 + rand.N(d.backoff/2)): //nolint:gosec // Jitter is no secret.
+	case <-time.After(d.backoff/2 + rand.N(d.backoff/2)):
 	case <-d.session.alive.Done():
 	}
 	d.connected, d.untried, d.backoff = false, len(d.servers), min(d.backoff*3/2, maxPause)

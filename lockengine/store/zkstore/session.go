@@ -30,7 +30,7 @@ type session struct {
 	conn   *zk.Conn
 	events <-chan zk.Event // closed when the library's goroutine ends
 	// alive ends with the session, and with it all dialling.
-	alive context.Context //nolint:containedctx // The library's dialer takes no context.
+	alive context.Context
 	end   context.CancelFunc
 
 	// The rest belongs to the loop.
@@ -91,7 +91,7 @@ func (s *session) Close(done func()) {
 	}
 	giveUp := s.loop.After(s.patience(), func() { last.drop(errEnded) })
 	go func() {
-		for range s.events { //nolint:revive // Only the end matters.
+		for range s.events {
 		}
 		s.loop.Do(func() {
 			giveUp.Stop()
@@ -118,7 +118,7 @@ func (s *session) stop() {
 // before the answers that follow it, and a break before all that happens on the next connection.
 func (s *session) onEvent(event zk.Event) {
 	s.loop.Do(func() {
-		switch event.Type { //nolint:exhaustive // No watch is ever set on a missing znode.
+		switch event.Type {
 		case zk.EventSession:
 			s.onState(event.State)
 		case zk.EventNodeDataChanged:

@@ -34,7 +34,11 @@ type Config struct {
 	Digest string
 	// Public lists subtrees that other programs share. Znodes there are open to all despite Digest.
 	Public []string
+	// Private is a znode that Digest must protect. If it exists and is open to all, as when it was
+	// made without one, the store does not connect.
+	Private string
 
+	digestACL  []zk.ACL
 	lookupHost func(ctx context.Context, host string) ([]string, error)
 }
 
@@ -43,10 +47,7 @@ type Store struct {
 	config Config
 }
 
-var (
-	openACL    = zk.WorldACL(zk.PermAll)
-	creatorACL = zk.AuthACL(zk.PermAll)
-)
+var openACL = zk.WorldACL(zk.PermAll)
 
 // New checks config. It does not connect.
 func New(config Config) (*Store, error) {
@@ -64,9 +65,12 @@ func New(config Config) (*Store, error) {
 	if ms := config.SessionTimeout.Milliseconds(); ms < 1 || ms > math.MaxInt32 {
 		return nil, fmt.Errorf("the session timeout %v is not between 1ms and 24 days", config.SessionTimeout)
 	}
-	if user, password, _ := strings.Cut(config.Digest, ":"); config.Digest != "" && (user == "" || password == "") {
-		return nil, errors.New("the ZooKeeper digest must have the form user:password")
+	user, password, _ := strings.Cut(config.Digest, ":")
+	if config.Digest != "" && (user == "" || password == "" || strings.Contains(config.Digest, "\n")) {
+		return nil, errors.New("the ZooKeeper digest must be one line of USER:PASSWORD")
 	}
+	// The "auth" scheme would also admit whoever has the session's TLS certificate.
+	config.digestACL = zk.DigestACL(zk.PermAll, user, password)
 	if config.Logger == nil {
 		config.Logger = zap.NewNop()
 	}
@@ -83,5 +87,5 @@ func (c *Config) aclFor(path string) []zk.ACL {
 			return openACL
 		}
 	}
-	return creatorACL
+	return c.digestACL
 }
