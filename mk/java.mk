@@ -7,8 +7,9 @@ DIST_TARGETS += dist-java
 PACKAGE_TEST_TARGETS += test-java-package
 
 # Maven runs too briefly for the optimising compiler to pay.
-MAVEN = PATH="$$(dirname "$$(scripts/need.sh javac)"):$(CURDIR)/bin:$$PATH" \
-	MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC $$MAVEN_OPTS" "$$(scripts/need.sh mvn)" --batch-mode --quiet
+WITH_JAVA = PATH="$(CURDIR)/bin:$$(dirname "$$(scripts/need.sh javac)"):$$PATH:$$(dirname "$$(scripts/need.sh mvn)")" \
+	MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC $$MAVEN_OPTS"
+MAVEN = $(WITH_JAVA) mvn --batch-mode --quiet --file $(JAVA)
 JAVA_BUILT := $(JAVA)/target/built
 JAVA_GENERATORS := $(JAVA)/target/generators/fetched
 # How Maven Central names this system's programs.
@@ -19,21 +20,21 @@ JAVA_PLATFORM = $(shell uname -sm | sed 's/Linux /linux-/; s/Darwin /osx-/; s/ar
 # Directories are among the sources, so that deleting a file counts as a change.
 $(JAVA_BUILT): $(JAVA)/pom.xml $(shell find $(JAVA)/src $(JAVA)/adapter $(JAVA)/examples)
 	rm -f $(JAVA)/target/*.jar
-	$(MAVEN) --file $(JAVA) -DskipTests package dependency:build-classpath -Dmdep.outputFile=target/classpath
+	@$(MAVEN) -DskipTests package dependency:build-classpath -Dmdep.outputFile=target/classpath
 	scripts/need.sh java >$(JAVA)/target/java
 	@touch $@
 
 java-adapter: $(JAVA_BUILT)
 
 test-java: build $(JAVA_BUILT) ## Run the Java SDK's own tests and examples
-	$(MAVEN) --file $(JAVA) surefire:test $(JAVA_TEST_FLAGS)
+	@$(MAVEN) surefire:test $(JAVA_TEST_FLAGS)
 
 # Building is the type check, with every warning an error.
 lint-java: $(JAVA_BUILT)
-	$(MAVEN) --file $(JAVA) checkstyle:check
+	@$(MAVEN) checkstyle:check
 
 $(JAVA_GENERATORS): $(JAVA)/pom.xml
-	$(MAVEN) --file $(JAVA) dependency:copy@generators -Dplatform=$(JAVA_PLATFORM)
+	@$(MAVEN) dependency:copy@generators -Dplatform=$(JAVA_PLATFORM)
 	chmod +x $(@D)/*.exe
 	@touch $@
 
@@ -46,4 +47,4 @@ dist-java: $(JAVA_BUILT)
 	jar=$$(basename $(JAVA)/target/*.jar) && cp $(JAVA)/target/$$jar dist/ && cp $(JAVA)/pom.xml dist/$${jar%.jar}.pom
 
 test-java-package: build dist-java
-	$(JAVA)/check-package.sh
+	@$(WITH_JAVA) $(JAVA)/check-package.sh

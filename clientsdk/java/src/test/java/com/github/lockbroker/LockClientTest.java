@@ -1,0 +1,182 @@
+package com.github.lockbroker;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import com.github.lockbroker.transport.Address;
+import com.github.lockbroker.transport.Credentials;
+import com.github.lockbroker.v1.AcquireRequest;
+import com.github.lockbroker.v1.LockState;
+import com.github.lockbroker.v1.Reason;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** What is Java's own. The conformance scenarios cover what all SDKs share. */
+class LockClientTest extends BrokerFixture {
+  @Test
+  void anInterruptedWaiterLeavesTheQueue() throws Exception {
+    Lease holder = client.acquire(name);
+    Background<Lease> waiter = Background.start(() -> client.acquire(name));
+    awaitWaiters(1);
+    waiter.thread().interrupt();
+    assertFails(InterruptedException.class, waiter.result());
+    holder.release();
+    client.tryAcquire(name).release();
+  }
+
+  @Test
+  void anInterruptDoesNotStopARelease() throws Exception {
+    Lease lease = client.acquire(name);
+    Thread.currentThread().interrupt();
+    lease.release();
+    assertThrows(InterruptedException.class, () -> client.acquire(name));
+    assertThrows(IllegalStateException.class, lease::ensureHeld);
+    client.tryAcquire(name).release();
+  }
+
+  @Test
+  void aFutureThatTimesOutLeavesTheQueue() throws Exception {
+    client.acquire(name);
+    CompletableFuture<Lease> waiter = client.acquireAsync(name);
+    awaitWaiters(1);
+    assertFails(TimeoutException.class, waiter.orTimeout(1, TimeUnit.MILLISECONDS));
+    awaitWaiters(0);
+  }
+
+  @Test
+  void aCancelThatCrossesTheGrantLeaksNoLock() throws Exception {
+    for (int i = 0; i < 300; i++) {
+      CompletableFuture<Lease> future = client.acquireAsync(name);
+      for (long until = System.nanoTime() + i * 5000L; System.nanoTime() < until;) {
+        Thread.onSpinWait();
+      }
+      if (!future.cancel(true)) {
+        future.get().release();
+      }
+    }
+    client.acquire(LockRequest.of(name).waitAtMost(Duration.ofSeconds(5))).release();
+  }
+
+  @Test
+  void aLossInsideTryWithResourcesIsThrownOnce() {
+    LockLostException lost = assertThrows(LockLostException.class, () -> {
+      try (Lease lease = client.acquire(name)) {
+        client.revoke(name, lease.token());
+        lease.onLost().join();
+        assertEquals(Duration.ZERO, lease.remaining());
+        lease.ensureHeld();
+      }
+    });
+    assertEquals(Reason.REASON_REVOKED, lost.reason());
+    assertInstanceOf(LockLostException.class, lost.getSuppressed()[0]);
+  }
+
+  @Test
+  void blockedCallbacksStallNeitherHeartbeatsNorOtherCallbacks() throws Exception {
+    client.acquire(name + "/warm").release();
+    Lease watched = client.acquire(LockRequest.of(name + "/watched").ttl(Duration.ofSeconds(2)));
+    Lease gate = client.acquire(name);
+    int count = 20;
+    CountDownLatch blocked = new CountDownLatch(2 * count);
+    CompletableFuture<Void> unblock = new CompletableFuture<>();
+    Runnable block = () -> {
+      blocked.countDown();
+      unblock.join();
+    };
+    for (int i = 0; i < count; i++) {
+      client.acquireAsync(LockRequest.of(name).shared().onPosition(position -> block.run())).thenRun(block);
+    }
+    eventually(() -> blocked.getCount() == count);
+    gate.release();
+    blocked.await();
+
+    Thread.sleep(2200);
+    assertTrue(watched.isHeld());
+    CompletableFuture<LockLostException> lost = watched.onLost();
+    client.revoke(watched.name(), 0);
+    assertEquals(Reason.REASON_REVOKED, lost.get().reason());
+    unblock.complete(null);
+  }
+
+  @Test
+  void theDeadlineIsReadFromTheClockWhileTheLoopIsStuck() throws Exception {
+    Session session = new Session(Address.parseList(broker.address()),
+        new Credentials(false, null, null, null, null, List.of()), InetAddress::getAllByName);
+    try (LockClient stuck = new LockClient(session, AcquireRequest.getDefaultInstance())) {
+      Lease lease = stuck.acquire(LockRequest.of(name).ttl(Duration.ofMillis(500)));
+      CompletableFuture<Void> unblock = new CompletableFuture<>();
+      session.loop.post(unblock::join);
+      try {
+        client.acquire(name);
+        assertFalse(lease.isHeld());
+        assertEquals(Reason.REASON_LEASE_EXPIRED, lease.onLost().get().reason());
+      } finally {
+        unblock.complete(null);
+      }
+      assertThrows(LockLostException.class, lease::release);
+    }
+  }
+
+  @Test
+  void manyLocksNeedFewThreads() throws Exception {
+    int before = Thread.activeCount();
+    List<CompletableFuture<Lease>> leases =
+        IntStream.range(0, 1200).mapToObj(i -> client.acquireAsync(name + "/" + i)).toList();
+    leases.forEach(lease -> assertTrue(lease.join().isHeld()));
+    assertTrue(Thread.activeCount() - before < 100, Thread.activeCount() + " threads");
+    assertEquals(leases.size(), client.list(name + "/").map(LockState::getName).distinct().count());
+  }
+
+  @Test
+  void aCancelledReadOfAWatchLosesNoState() throws Exception {
+    Watch<LockState> watch = client.watch(name);
+    assertEquals(0, watch.nextAsync().get().getHolderCount());
+    watch.nextAsync().cancel(true);
+    Lease lease = client.acquire(name);
+    assertEquals(lease.token(), watch.nextAsync().get().getHolders(0).getFencingToken());
+
+    CompletableFuture<LockState> pending = watch.nextAsync();
+    watch.close();
+    assertThrows(CancellationException.class, pending::get);
+  }
+
+  @Test
+  void closingEndsEverythingAndItsThread() throws Exception {
+    client.ensureHealthy();
+    Lease lease = client.acquire(name);
+    CompletableFuture<Lease> waiter = client.acquireAsync(name);
+    Watch<LockState> watch = client.watch(name + "/other");
+    watch.next();
+    client.close();
+
+    assertThrows(LockLostException.class, lease::close);
+    assertFails(ClientClosedException.class, waiter);
+    assertThrows(ClientClosedException.class, watch::next);
+    eventually(() ->
+        Thread.getAllStackTraces().keySet().stream().noneMatch(thread -> thread.getName().startsWith("lockbroker-io")));
+    assertThrows(ClientClosedException.class, () -> client.acquire(name));
+    assertThrows(ClientClosedException.class, () -> client.inspect(name));
+  }
+
+  @Test
+  void halfASurrogatePairIsNotAName() {
+    assertThrows(InvalidRequestException.class, () -> client.acquire("a\ud800"));
+  }
+
+  @Test
+  void aWaitBeyondTheClocksRangeIsAccepted() throws Exception {
+    Lease lease = client.acquire(LockRequest.of(name).waitAtMost(Duration.ofSeconds(Long.MAX_VALUE)));
+    assertTrue(lease.isHeld());
+  }
+}

@@ -1,0 +1,30 @@
+package com.github.lockbroker.protocol;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.DynamicTest.dynamicTest;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.TestFactory;
+
+class TranscriptTest {
+  @TestFactory
+  Stream<DynamicTest> transcripts() throws IOException {
+    return Stream.of(Files.readString(Path.of("src/test/resources/transcripts.txt")).split("\\R\\R"))
+        .filter(text -> !text.startsWith("#"))
+        .map(text -> text.lines().toList())
+        .map(lines -> dynamicTest(lines.get(0), () -> play(lines)));
+  }
+
+  private static void play(List<String> lines) {
+    Player player = new Player();
+    for (String line : lines.subList(1, lines.size())) {
+      String[] sides = line.split("=>", -1);
+      assertEquals(sides[1].strip(), String.join(", ", player.step(sides[0])), lines.get(0) + ":" + line);
+    }
+  }
+}
