@@ -1,0 +1,116 @@
+package sim
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/store"
+	"github.com/lockbroker/lockbroker/lockengine/store/link"
+	"github.com/lockbroker/lockbroker/lockengine/store/memstore"
+)
+
+// znode is a holder's or waiter's znode on the leader.
+type znode struct {
+	dir     string
+	session int64
+	// request is nil for an unfair turn.
+	request *request
+}
+
+// committed follows the leader's tree.
+func (m *model) committed(changes []memstore.Change, results []store.Result) {
+	for _, result := range results {
+		if result.Path != "" {
+			m.created(result.Path)
+		}
+	}
+	deleted := false
+	for _, change := range changes {
+		if z, known := m.znodes[change.Path]; known && change.What == link.NodeDeleted {
+			delete(m.znodes, change.Path)
+			if deleted = true; z.request == nil {
+				m.turns[z.dir]--
+				m.turnGoneAt[z.dir] = m.w.Now()
+			} else {
+				z.request.znodes--
+				z.request.znodeGoneAt = m.w.Now()
+			}
+		}
+	}
+	if deleted {
+		m.checkBacking()
+	}
+}
+
+func (m *model) created(at string) {
+	node, err := m.w.zk.tree.Get(at)
+	if err != nil || node.Stat.Owner == 0 || strings.HasPrefix(at, m.w.layout.Sessions()) || strings.HasPrefix(at, m.w.layout.Questions()) {
+		return
+	}
+	parsed, role := layout.ParseZnode(path.Base(at), !strings.HasPrefix(at, m.w.layout.Root+"/"))
+	z := znode{dir: path.Dir(at), session: node.Stat.Owner}
+	switch {
+	case role != layout.InQueue:
+		return
+	case parsed.Kind.IsTurn():
+		m.turns[z.dir]++
+	default:
+		record, _ := layout.Decode[layout.Record](node.Data)
+		z.request = m.byName[record.Owner]
+		z.request.znodes++
+	}
+	m.znodes[at] = z
+}
+
+// checkBacking finds a lock that is free under its holder, whether or not anyone is there to take it.
+func (m *model) checkBacking() {
+	for _, r := range m.open {
+		if r.holds() && r.znodes < len(r.names) && (!r.unfair() || m.turns[r.dirs[0]] == 0) {
+			m.w.failf(lossFirst, "%s holds %q, but ZooKeeper has no znode for it", r.name, r.names)
+		}
+	}
+}
+
+// queueZnodes lists the znodes of all holders and waiters.
+func (m *model) queueZnodes() []string {
+	return slices.DeleteFunc(m.w.zk.tree.Paths(), func(at string) bool { return m.znodes[at].dir == "" })
+}
+
+// spoil excuses whoever relies on a znode that an outsider is about to delete.
+func (m *model) spoil(at string) {
+	if z := m.znodes[at]; z.request != nil {
+		z.request.spoilt = true
+	} else {
+		m.spoiltTurns[z.dir] = true
+	}
+}
+
+// leftovers describes what an idle world should not have, or is empty.
+func (m *model) leftovers() string {
+	w := m.w
+	sessions, subscribers, watches := 0, 0, 0
+	for _, h := range w.hosts {
+		for _, t := range h.broker.transports {
+			if !t.over {
+				sessions, subscribers = sessions+1, subscribers+t.link.Subscribers()
+			}
+		}
+	}
+	for _, f := range w.zk.followers {
+		watches += f.Watches()
+	}
+	for _, at := range w.zk.tree.Paths() {
+		inRoot := strings.HasPrefix(at, w.layout.Root+"/")
+		node, _ := w.zk.tree.Get(at)
+		if !strings.HasPrefix(at, w.layout.Sessions()) && (node.Stat.Owner != 0 || inRoot && strings.Count(at, "/") > 2) {
+			return "the znode " + at
+		}
+	}
+	// Each session watches its bell. A shared directory stays, and so may a watch on its children.
+	if subscribers != sessions || watches != sessions && !w.shares {
+		return "a watch"
+	}
+	return ""
+}
