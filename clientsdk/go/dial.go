@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/lockbroker/lockbroker/clientsdk/go/address"
@@ -52,12 +53,13 @@ func (d *dialer) connect(a address.Address, target string) (*grpc.ClientConn, er
 		grpc.WithStaticConnWindowSize(connectionWindow),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxResponseSize)),
 	}
-	if a.IsUnix() {
-		options = append(options, grpc.WithAuthority("localhost"))
+	options = append(options, d.options...)
+	if a.IsUnix() { // a broker speaks TLS over TCP only
+		options = append(options, grpc.WithAuthority("localhost"), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	} else {
 		options = append(options, grpc.WithAuthority(a.Target), grpc.WithKeepaliveParams(tcpKeepalive))
 	}
-	return grpc.NewClient("passthrough:///lockbroker", append(options, d.options...)...)
+	return grpc.NewClient("passthrough:///lockbroker", options...)
 }
 
 // lockSocket is a Unix socket whose closing frees locks. gRPC closes connections for reasons of

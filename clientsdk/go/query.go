@@ -80,10 +80,15 @@ func (c *Client) Revoke(ctx context.Context, name string, token int64) ([]int64,
 }
 
 // Health returns nil if one of the client's brokers can grant locks.
-func (c *Client) Health(ctx context.Context) error {
+func (c *Client) Health(ctx context.Context) error { return c.checkHealth(ctx, true) }
+
+// Ping returns nil if one of the client's brokers answers, even if it has no ZooKeeper.
+func (c *Client) Ping(ctx context.Context) error { return c.checkHealth(ctx, false) }
+
+func (c *Client) checkHealth(ctx context.Context, mustServe bool) error {
 	return c.round(ctx, func(ctx context.Context, conn *grpc.ClientConn) (bool, error) {
 		response, err := grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
-		if err == nil && response.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
+		if err == nil && mustServe && response.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
 			err = errNotServing
 		}
 		return false, err

@@ -12,10 +12,15 @@ import (
 
 type healthCmd struct {
 	queryFlags
+
+	Live bool `help:"Exit 0 if a broker answers at all, even without ZooKeeper. It prints nothing. For liveness probes."`
 }
 
 func (c *healthCmd) Run() error {
 	return c.ask(func(ctx context.Context, q query) error {
+		if c.Live {
+			return q.client.Ping(ctx)
+		}
 		err := q.client.Health(ctx)
 		q.out.Health(err == nil)
 		return err

@@ -95,6 +95,8 @@ func TestUnavailableIsNotBusy(t *testing.T) {
 		u.start("health").exits(69).complained(addr)
 		u.start("check x 1").exits(69).printed("")
 	}
+	newUser(t, withoutZooKeeper.Addr()).start("health --live").exits(0)
+	newUser(t, harness.FreeAddr()).start("health --live").exits(69)
 }
 
 func TestUsageErrors(t *testing.T) {

@@ -46,7 +46,8 @@
 // # Retries
 //
 // A stream has failed when it is silent, gets move, or ends with UNAVAILABLE or without a Reason.
-// It is closed, and the lease resumes at once on the next address. When every address has failed
+// A holder also counts LIMIT_EXCEEDED, as another broker may have room. The stream
+// is closed, and the lease resumes at once on the next address. When every address has failed
 // in a row, the round is over:
 //
 //   - A holder tries again until its deadline.

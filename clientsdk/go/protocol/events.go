@@ -41,7 +41,7 @@ func (m *Machine) Ended(now Time, stream int, reason pb.Reason) []Action {
 		return m.actions
 	}
 	switch {
-	case Retryable(reason):
+	case Retryable(reason), reason == pb.Reason_REASON_LIMIT_EXCEEDED && m.state == holding:
 		m.onFailure(now, reason)
 	case m.handedOver && (!m.releaseSent || isLoss(reason)):
 		m.lose(reason)

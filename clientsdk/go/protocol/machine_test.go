@@ -211,6 +211,9 @@ func TestHolderResumes(t *testing.T) {
 			350 wake => close silent`,
 		"and finds the lease gone": resuming + `
 			110 lost LEASE_EXPIRED => lost LEASE_EXPIRED, close, done lost LEASE_EXPIRED`,
+		"and goes on past a full broker": resuming + `
+			110 end LIMIT_EXCEEDED => close
+			120 wake => open @0 A resume=2 T=880`,
 		"and is refused": resuming + `
 			110 end DENIED => lost DENIED, close, done lost DENIED`,
 		"and takes no other token": resuming + `
