@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -56,8 +55,8 @@ func (f *securityFlags) secureZooKeeper(config *zkstore.Config) (err error) {
 		// The error would show the path, which may be the password itself, typed in the wrong place.
 		return fmt.Errorf("--zookeeper-digest-file: %w", errors.Unwrap(err))
 	}
-	if user, password, _ := strings.Cut(config.Digest, ":"); user == "" || password == "" || strings.Contains(config.Digest, "\n") {
-		return errors.New("--zookeeper-digest-file: expected one line of USER:PASSWORD")
+	if config.Digest == "" {
+		return errors.New("--zookeeper-digest-file: the file is empty; expected USER:PASSWORD")
 	}
 	return nil
 }

@@ -1,0 +1,78 @@
+package access
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestRulesAsPeopleWriteThem(t *testing.T) {
+	for name, text := range map[string]string{
+		"plain":   "- identity: billing\n  allow: [acquire, read]\n  prefix: billing/\n",
+		"Windows": "\ufeff- identity: billing\r\n  allow: [acquire, read]\r\n  prefix: billing/\r\n",
+		"loose":   "# who may do what\n---\n- identity: billing \n  allow: Acquire , READ\n  prefix: 'billing/'",
+		"JSON":    `[{"identity": "*", "allow": ["acquire", "read"], "prefix": "billing/"}]`,
+	} {
+		parsed, err := parseRules([]byte(text))
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		may := func(action Action, name string) bool {
+			return parsed.allow("billing", action, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		}
+		if !may(Acquire, "billing/1") || !may(Read, "billing/") || may(Revoke, "billing/1") || may(Read, "billing") || may(Monitor, "") {
+			t.Errorf("%s: read as %v", name, parsed)
+		}
+	}
+}
+
+func TestMistakesInRulesNameThePlace(t *testing.T) {
+	const good = "- {identity: a, allow: [read], prefix: a}\n"
+	for text, want := range map[string]string{
+		"":                                      "no rule",
+		good + "- {identity: b, allow: [read]}": "rule 2, line 2: prefix",
+		good + "- {identity: b, allow: [read], prefix: }":       "rule 2, line 2: prefix",
+		good + "- {identity: b, allow: [read], prefix: [a]}":    "rule 2, line 2: prefix",
+		good + "- {identity: b, allow: [read], prefix: b/*}":    `write "b/"`,
+		good + "- {identity: b*, allow: [read], prefix: b}":     "rule 2, line 2: identity",
+		good + "- {allow: [read], prefix: b}":                   "rule 2, line 2: identity",
+		good + "- {identity: b, allow: [], prefix: b}":          "rule 2, line 2: allow",
+		good + "- {identity: b, prefix: b}":                     "rule 2, line 2: allow",
+		good + "- {identity: b, deny: [read], prefix: b}":       "line 2: field deny",
+		good + "- {identity: b, identity: c, allow: [monitor]}": "line 2",
+		good + "---\n" + good:                                   "second document",
+		"identity: a\n":                                         "line 1",
+	} {
+		if _, err := parseRules([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestTokens(t *testing.T) {
+	const token = "0123456789abcdef"
+	expiry := time.Date(2030, 1, 31, 0, 0, 0, 0, time.UTC)
+	parsed, err := parseTokens([]byte("\ufeff# identity token expiry\r\n\r\n  billing\t" + token + "  2030-01-31T01:00:00+01:00 # until then\r\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if identity, err := parsed.identify(token, expiry.Add(-time.Second)); identity != "billing" || err != nil {
+		t.Errorf("before the expiry: %q, %v", identity, err)
+	}
+	if _, err := parsed.identify(token, expiry); err == nil {
+		t.Error("it is accepted at its expiry")
+	}
+	for text, want := range map[string]string{
+		"":                            "no token",
+		token:                         "line 1: expected",
+		"a: " + token:                 "line 1: expected",
+		"a short":                     "line 1: a token must be",
+		`a "` + token + `"`:           "without quotes",
+		"a " + token + " 01/02/2030":  "line 1: the expiry",
+		"a " + token + "\nb " + token: "line 2: the same token is on line 1",
+	} {
+		if _, err := parseTokens([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
+			t.Errorf("%q: got %v, want %q and no secret", text, err, want)
+		}
+	}
+}
