@@ -96,6 +96,7 @@ func (s *session) register() {
 				return
 			}
 			s.registered, s.stale, s.lastWrite = true, false, s.loop.Now()
+			s.yieldToRivals()
 			s.listenForQuestions()
 			s.lane.touch()
 			s.engine.reviewHealth()

@@ -108,6 +108,17 @@ func (s *session) watchRival(r *rival) {
 	}, func(store.Event) { s.watchRival(r) })
 }
 
+// yieldToRivals applies to the requests that came before the session knew its rivals.
+func (s *session) yieldToRivals() {
+	for _, r := range s.requests.all() {
+		for _, q := range r.queues {
+			if err := s.engine.objectionOfRivals([]layout.Dir{q.dir}); err != nil {
+				r.fail(err)
+			}
+		}
+	}
+}
+
 func (e *Engine) objectionOfRivals(dirs []layout.Dir) *Error {
 	for _, s := range e.sessions {
 		for _, r := range s.rivals {
