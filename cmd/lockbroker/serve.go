@@ -35,6 +35,7 @@ func (c *serveCmd) Run() error {
 		return usageError("%w", err)
 	}
 	config := zkstore.Config{Servers: servers, SessionTimeout: time.Duration(c.SessionTimeout), Logger: b.config.Logger}
+	config.Private = places.Root
 	for _, share := range places.Shares {
 		config.Public = append(config.Public, share.Path)
 	}
