@@ -2,7 +2,7 @@
 TEST_TARGETS :=
 LINT_TARGETS := lint-go lint-proto lint-shell
 GENERATE_TARGETS := generate-go
-DIST_TARGETS := dist-go
+DIST_TARGETS :=
 
 # Where scripts/need.sh puts programs when it cannot use the system's packages.
 export PATH := $(PATH):$(CURDIR)/.cache/tools/bin
@@ -11,7 +11,6 @@ BUF := go tool -modfile=$(CURDIR)/tools/buf/go.mod buf
 GOLANGCI_LINT = $(shell go tool -n -modfile=tools/golangci-lint/go.mod golangci-lint)
 
 LISTEN ?= 127.0.0.1:5625
-PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # Most tests wait on timers and servers, so run more at once than there are cores.
 GO_TEST_FLAGS ?= -p 3 -parallel 4
 TEST_JOBS ?= 2
@@ -19,7 +18,7 @@ TEST_JOBS ?= 2
 .DEFAULT_GOAL := help
 include $(wildcard mk/*.mk)
 
-.PHONY: help build run test test-setup test-go lint lint-go lint-proto lint-shell generate generate-go dist dist-go bench clean
+.PHONY: help build run test test-setup test-go lint lint-go lint-proto lint-shell generate generate-go dist bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-20s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -67,12 +66,6 @@ generate-go:
 	$(BUF) generate
 
 dist: $(DIST_TARGETS) ## Build binaries and SDK packages into dist/
-
-dist-go:
-	for platform in $(PLATFORMS); do \
-		os=$${platform%/*} arch=$${platform#*/}; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o dist/lockbroker-$$os-$$arch ./cmd/lockbroker || exit; \
-	done
 
 bench: ## Measure lockbroker beside its peers; BENCH_FLAGS=-help lists the options
 	@go build -C bench -o ../.cache/bench .

@@ -6,7 +6,7 @@ set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
 program=${1:?usage: need.sh PROGRAM}
-# The program's package for apt-get, Homebrew and conda-forge.
+# The program's package for apt-get, Homebrew and conda-forge, where there is one.
 case $program in
 java) apt=default-jre-headless brew=openjdk conda=openjdk ;;
 javac) apt=default-jdk-headless brew=openjdk conda=openjdk ;;
@@ -14,11 +14,15 @@ mvn) apt=maven brew=maven conda=maven ;;
 node | npm) apt=npm brew=node conda=nodejs ;;
 python3) apt=python3-venv brew=python conda=python ;;
 gcc) apt=build-essential brew=gcc conda=gcc ;;
+promtool) apt=prometheus brew=prometheus conda=prometheus ;;
+helm) apt='' brew=helm conda=kubernetes-helm ;;
+goreleaser | docker-compose) apt='' brew=$program conda=$program ;;
+systemd-analyze) apt=systemd brew='' conda='' ;;
 *) apt=$program brew=$program conda=$program ;;
 esac
 
 prefix=$cache/tools
-PATH=$PATH:/usr/sbin:$prefix/bin:$prefix/usr/sbin
+PATH=$PATH:/usr/sbin:$prefix/bin:$prefix/usr/bin:$prefix/usr/sbin
 if command -v brew >/dev/null; then
 	# Homebrew does not link its JDK, and macOS has a java that only complains.
 	PATH=$(brew --prefix)/opt/openjdk/bin:$PATH
@@ -30,9 +34,9 @@ as_root() {
 
 with_apt() {
 	as_root apt-get -qq update || return
-	if [ "$apt" = nginx ]; then
-		# Installing this package would start a web server on port 80.
-		(cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT && apt-get -qq download nginx && dpkg --extract nginx_*.deb "$prefix")
+	if [ "$apt" = nginx ] || [ "$apt" = prometheus ]; then
+		# Installing these would start a server on every interface.
+		(cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT && apt-get -qq download "$apt" && dpkg --extract ./*.deb "$prefix")
 		return
 	fi
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "$apt"
@@ -41,11 +45,11 @@ with_apt() {
 install() {
 	command -v "$program" >/dev/null && return
 	echo "Installing $program"
-	if command -v apt-get >/dev/null && as_root true 2>/dev/null; then
+	if [ -n "$apt" ] && command -v apt-get >/dev/null && as_root true 2>/dev/null; then
 		with_apt
-	elif command -v brew >/dev/null; then
+	elif [ -n "$brew" ] && command -v brew >/dev/null; then
 		brew install "$brew"
-	elif command -v micromamba >/dev/null; then
+	elif [ -n "$conda" ] && command -v micromamba >/dev/null; then
 		mkdir -p "$prefix/conda-meta" && touch "$prefix/conda-meta/history"
 		micromamba install --quiet --yes --prefix "$prefix" --channel conda-forge "$conda"
 	fi
@@ -54,9 +58,10 @@ install() {
 command -v "$program" && exit
 with_lock install install >&2 || true
 command -v "$program" && exit
-cat >&2 <<END
-$program is needed and could not be installed. Install it with one of:
-  sudo apt-get install $apt
-  brew install $brew
-END
+{
+	echo "$program is needed and could not be installed. Install it with one of:"
+	[ -z "$apt" ] || echo "  sudo apt-get install $apt"
+	[ -z "$brew" ] || echo "  brew install $brew"
+	[ -z "$conda" ] || echo "  micromamba install --channel conda-forge $conda"
+} >&2
 exit 1
