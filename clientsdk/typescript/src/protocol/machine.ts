@@ -174,7 +174,7 @@ export class Machine {
     this.#begin(now);
     if (!this.#isOpen(stream)) return this.#actions;
     // A broker that is full during a failover must not cost a holder its lock.
-    const tryNext = isRetryable(reason) || (this.#handedOver && reason === Reason.LIMIT_EXCEEDED);
+    const tryNext = isRetryable(reason) || (this.#state === "holding" && reason === Reason.LIMIT_EXCEEDED);
     if (tryNext) this.#onFailure(now, reason);
     else if (this.#handedOver && (!this.#releaseSent || isLoss(reason))) this.#finishLost(reason);
     else if (this.#state === "releasing") this.#finish("unavailable", reason);

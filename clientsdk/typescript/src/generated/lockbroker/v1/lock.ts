@@ -186,8 +186,9 @@ export interface Campaign {
  * fair waiter its place. A waiter whose place is gone joins the back of the queue.
  *
  * Resume when the stream ends with UNAVAILABLE or with no Reason, when heartbeats go unanswered,
- * or on `move`. Repeat the first request with the same `lease_id` and `ttl`, what is left of
- * `wait`, and MODE_SHARED if you have sent `downgrade`. Two rules keep it safe:
+ * or on `move`. A holder also tries elsewhere after REASON_LIMIT_EXCEEDED. Repeat the first request
+ * with the same `lease_id` and `ttl`, what is left of `wait`, and MODE_SHARED if you have sent
+ * `downgrade`. Two rules keep it safe:
  *
  *  - Once you have sent a resume, believe nothing more from older streams and send nothing on them.
  *  - Once you have sent `release`, never resume.
