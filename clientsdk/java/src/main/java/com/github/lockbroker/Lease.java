@@ -123,10 +123,6 @@ public final class Lease implements AutoCloseable {
     return "Lease[" + name + ", token " + token() + "]";
   }
 
-  boolean isDrivenBy(LeaseDriver other) {
-    return driver == other;
-  }
-
   boolean canDowngrade() {
     return grant.getCanDowngrade();
   }

@@ -97,9 +97,10 @@ public final class LockClient implements AutoCloseable {
    */
   public CompletableFuture<Lease> acquireAsync(LockRequest request) {
     LeaseDriver driver = start(request);
-    CompletableFuture<Lease> future = driver.acquired.toFuture();
+    // A user's callback may run before the one below, and block. A grant must not wait for that.
+    CompletableFuture<Lease> future = driver.acquired.toFuture(driver::release);
     future.whenComplete((lease, error) -> {
-      if (lease == null || !lease.isDrivenBy(driver)) {
+      if (lease == null) {
         driver.release();
       }
     });

@@ -46,12 +46,17 @@ final class Result<T> {
   }
 
   CompletableFuture<T> toFuture() {
+    return toFuture(() -> { });
+  }
+
+  /** Runs {@code unwanted} if the value comes after the future was cancelled or otherwise completed. */
+  CompletableFuture<T> toFuture(Runnable unwanted) {
     CompletableFuture<T> future = new CompletableFuture<>();
     settled.thenAcceptAsync(result -> {
       if (result.failure() != null) {
         future.completeExceptionally(result.failure().toException());
-      } else {
-        future.complete(result.value());
+      } else if (!future.complete(result.value())) {
+        unwanted.run();
       }
     }, Workers.SHARED);
     return future;

@@ -55,6 +55,19 @@ class LockClientTest extends BrokerFixture {
   }
 
   @Test
+  void aCancelledFuturesCallbackCanWaitForTheSameLock() throws Exception {
+    Lease holder = client.acquire(name);
+    CompletableFuture<Lease> waiter = client.acquireAsync(name);
+    awaitWaiters(1);
+    CompletableFuture<Lease> retry = waiter.exceptionally(cancelled -> {
+      holder.release();
+      return client.acquireAsync(LockRequest.of(name).waitAtMost(Duration.ofSeconds(5))).join();
+    });
+    waiter.cancel(true);
+    assertTrue(retry.get().isHeld());
+  }
+
+  @Test
   void aCancelThatCrossesTheGrantLeaksNoLock() throws Exception {
     for (int i = 0; i < 300; i++) {
       CompletableFuture<Lease> future = client.acquireAsync(name);

@@ -30,7 +30,12 @@ public final class Workers implements Executor {
 
   private void callUp() {
     if (calledUp.compareAndSet(false, true)) {
-      threads.execute(this::work);
+      try {
+        threads.execute(this::work);
+      } catch (OutOfMemoryError noThread) {
+        calledUp.set(false); // So that the next task tries again.
+        throw noThread;
+      }
     }
   }
 
