@@ -1,0 +1,91 @@
+"""The adapter for the asyncio API: each request runs as a task."""
+
+import asyncio
+import json
+import sys
+from pathlib import Path
+
+import common
+from common import Message, send
+
+from lockbroker import aio
+
+clients: dict[int, aio.Client] = {}
+leases: dict[int, aio.Lease] = {}
+tasks: dict[int, "asyncio.Task[None]"] = {}
+
+
+async def serve() -> None:
+    lines = asyncio.StreamReader(limit=1 << 20)
+    protocol = asyncio.StreamReaderProtocol(lines)
+    await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, sys.stdin)
+    async for line in lines:
+        request = json.loads(line)
+        tasks[request["id"]] = asyncio.create_task(answer(request))
+
+
+async def answer(request: Message) -> None:
+    try:
+        reply = await run(request) or {}
+    except asyncio.CancelledError:
+        reply = common.CANCELLED
+    except Exception as error:
+        reply = {"error": common.from_error(error)}
+    del tasks[request["id"]]
+    send(request, **reply)
+
+
+async def run(request: Message) -> Message | None:
+    if "client" in request:
+        return await run_on_client(clients[request["client"]], request)
+    match request["op"]:
+        case "open":
+            clients[request["id"]] = aio.Client(**common.client_options(request))
+        case "cancel" if request["target"] in tasks:
+            tasks[request["target"]].cancel()
+        case "held":
+            return {"held": leases[request["lease"]].held}
+        case "release":
+            await leases[request["lease"]].release()
+        case "downgrade":
+            await leases[request["lease"]].downgrade()
+        case "block":
+            return common.block(leases[request["lease"]], request["ms"])
+    return None
+
+
+async def run_on_client(client: aio.Client, request: Message) -> Message | None:
+    name = request.get("name", "")
+    match request["op"]:
+        case "close":
+            await client.close()
+        case "acquire":
+            leases[request["id"]] = await common.lock_of(client, request).acquire()
+            return common.granted(request, leases[request["id"]])
+        case "guard":
+            async with common.lock_of(client, request):
+                send(request, event="entered")
+                await asyncio.Future()  # Only the loss can interrupt this.
+        case "count":
+            file = Path(request["file"])
+            for _ in range(request["times"]):
+                async with common.lock_of(client, request):
+                    count = int(file.read_text())
+                    await asyncio.sleep(0.001)
+                    file.write_text(str(count + 1))
+        case "inspect":
+            return {"lock": common.from_state(await client.inspect(name))}
+        case "list":
+            locks = client.list(request.get("prefix", ""))
+            return {"locks": [common.from_state(lock) async for lock in locks]}
+        case "check":
+            return {"current": await client.check(name, int(request["token"]))}
+        case "revoke":
+            return {"tokens": list(map(str, await client.revoke(name, common.token_of(request))))}
+        case "watch":
+            async for state in client.watch(name):
+                send(request, event="state", lock=common.from_state(state))
+        case "follow":
+            async for leader in client.follow_leader(name):
+                send(request, event="leader", leader=common.from_contender(leader))
+    return None

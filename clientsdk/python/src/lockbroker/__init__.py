@@ -1,0 +1,46 @@
+"""Distributed locks from a lockbroker. `lockbroker.aio` has the same API for asyncio.
+
+with lockbroker.Client() as client, client.lock("jobs/nightly") as lease:
+    write(fencing_token=lease.token)
+"""
+
+from lockbroker._client import Client, Watch
+from lockbroker._lease import Lease
+from lockbroker._lock import Lock, RLock
+from lockbroker.errors import (
+    BusyError,
+    ClosedError,
+    DeniedError,
+    ForkError,
+    InternalError,
+    InvalidError,
+    LimitError,
+    LockBrokerError,
+    LostError,
+    MismatchError,
+    UnavailableError,
+    WaitCancelledError,
+)
+from lockbroker.state import Contender, LockState
+
+__all__ = [
+    "BusyError",
+    "Client",
+    "ClosedError",
+    "Contender",
+    "DeniedError",
+    "ForkError",
+    "InternalError",
+    "InvalidError",
+    "Lease",
+    "LimitError",
+    "Lock",
+    "LockBrokerError",
+    "LockState",
+    "LostError",
+    "MismatchError",
+    "RLock",
+    "UnavailableError",
+    "WaitCancelledError",
+    "Watch",
+]

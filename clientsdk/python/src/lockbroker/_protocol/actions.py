@@ -1,0 +1,71 @@
+"""What the machine asks its driver to do."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from lockbroker.v1 import lock_pb2 as pb
+
+
+class Outcome(Enum):
+    RELEASED = auto()  # A broker confirmed the release or withdrawal.
+    REFUSED = auto()  # That includes busy.
+    LOST = auto()
+    UNAVAILABLE = auto()
+
+
+@dataclass(slots=True)
+class Open:
+    """Open a stream to an address, by index, and send the message. No other stream is open."""
+
+    stream: int
+    address: int
+    message: pb.AcquireRequest
+
+
+@dataclass(slots=True)
+class Send:
+    """Send on the open stream after all that came before, even if it is still connecting."""
+
+    message: pb.AcquireRequest
+
+
+@dataclass(slots=True)
+class Close:
+    """Abandon the stream, which may have ended. If silent, its connection may be dead."""
+
+    silent: bool
+
+
+@dataclass(slots=True)
+class Queued:
+    position: int
+
+
+class Granted:
+    """Tell the caller that it holds the lock."""
+
+
+class Extended:
+    """A holder's deadline has moved."""
+
+
+class Downgraded:
+    """Tell the caller that its hold is now shared."""
+
+
+@dataclass(slots=True)
+class Lost:
+    """Tell the caller to stop using the lock."""
+
+    reason: pb.Reason
+
+
+@dataclass(slots=True)
+class Done:
+    """The last action."""
+
+    outcome: Outcome
+    reason: pb.Reason
+
+
+Action = Open | Send | Close | Queued | Granted | Extended | Downgraded | Lost | Done

@@ -1,0 +1,85 @@
+"""Builds a request, and refuses what gRPC would fail to carry. Other rules are the broker's."""
+
+import os
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from lockbroker._protocol.rules import set_duration
+from lockbroker.errors import InvalidError
+from lockbroker.v1 import lock_pb2 as pb
+
+Seconds = float | timedelta
+OnPosition = Callable[[int], object]
+
+MAX_NAME, MAX_OWNER, MAX_VALUE, MAX_NAMES = 512, 256, 1024, 64
+_MAX_SECONDS = 9e9  # A broker counts nanoseconds in 63 bits.
+
+
+@dataclass(slots=True)
+class Request:
+    message: pb.AcquireRequest
+    on_position: OnPosition | None
+
+    @property
+    def name(self) -> str:
+        return self.message.names[0] if self.message.names else self.message.name
+
+
+def check_text(field: str, text: str, limit: int) -> str:
+    if not isinstance(text, str):
+        raise InvalidError(f"{field} must be a str, not {type(text).__name__}")
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise InvalidError(f"{field} cannot be written as UTF-8") from None
+    if size > limit:
+        raise InvalidError(f"{field} has {size} bytes, and the limit is {limit}")
+    return text
+
+
+def check_name(name: str) -> str:
+    return check_text("name", name, MAX_NAME)
+
+
+def check_number(field: str, number: int, bits: int) -> int:
+    if not isinstance(number, int) or not 0 < number < 1 << bits:
+        raise InvalidError(f"{field} must be a whole number from 1 to 2**{bits} - 1: {number!r}")
+    return number
+
+
+def check_ttl(ttl: Seconds) -> float:
+    if (seconds := _seconds("ttl", ttl)) == 0:
+        raise InvalidError("ttl must be above zero")
+    return seconds
+
+
+def _seconds(field: str, value: Seconds) -> float:
+    seconds = value.total_seconds() if isinstance(value, timedelta) else value
+    if not isinstance(seconds, int | float) or not seconds >= 0:  # NaN fails this too
+        raise InvalidError(f"{field} must be seconds or a timedelta, and not negative: {value!r}")
+    return min(seconds, _MAX_SECONDS)
+
+
+def new_message(
+    names: str | Sequence[str], wait: Seconds | None, ttl: Seconds, owner: str
+) -> pb.AcquireRequest:
+    message = pb.AcquireRequest(owner=check_text("owner", owner, MAX_OWNER))
+    if isinstance(names, str):
+        message.name = check_name(names)
+    elif not isinstance(names, Sequence) or not 1 <= len(names) <= MAX_NAMES:
+        raise InvalidError(f"name must be a str, or a list of 1 to {MAX_NAMES} of them")
+    else:
+        message.names.extend(map(check_name, names))
+    set_duration(message.ttl, check_ttl(ttl))
+    if wait is not None:
+        set_duration(message.wait, _seconds("wait", wait))
+    return message
+
+
+def host_and_program() -> str:
+    """At most 64 bytes of each, which leaves room for a pid within the limit on an owner."""
+    parts = (socket.gethostname(), os.path.basename(sys.argv[0]) or "python")
+    return "/".join(part.encode(errors="replace")[:64].decode(errors="ignore") for part in parts)

@@ -1,0 +1,40 @@
+"""An `async with` block that a loss interrupts."""
+
+import asyncio
+import sys
+from typing import Any
+
+from lockbroker.aio._lease import Lease
+
+
+class Block:
+    """Cancels the task on a loss, and turns that into LostError, much as asyncio.timeout does."""
+
+    def __init__(self, lease: Lease, task: "asyncio.Task[Any]") -> None:
+        self.lease = lease
+        self.task = task
+        self._open = True
+        self._interrupted = False
+        self._earlier_cancels = task.cancelling() if sys.version_info >= (3, 11) else 0
+        lease._driver.observers.append(self._observe)
+        self._observe()
+
+    def _observe(self) -> None:
+        if self.lease._driver.lost:
+            # Not at once: if the task itself is running, it might leave the block before it waits.
+            self.task.get_loop().call_soon(self._interrupt)
+
+    def _interrupt(self) -> None:
+        if self._open and not self._interrupted:
+            self._interrupted = self.task.cancel()
+
+    async def leave(self, error: BaseException | None) -> None:
+        self._open = False
+        self.lease._driver.observers.remove(self._observe)
+        only_by_the_loss = self._interrupted
+        if sys.version_info >= (3, 11) and self._interrupted:
+            only_by_the_loss = self.task.uncancel() <= self._earlier_cancels
+        await self.lease._let_go()
+        if only_by_the_loss and isinstance(error, asyncio.CancelledError):
+            error = None
+        self.lease._raise_loss_on_exit(error)
