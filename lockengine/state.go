@@ -54,14 +54,19 @@ const readPatience = 10 * time.Second
 const maxRereads = 3
 
 // Inspect reads a name's state.
-func (e *Engine) Inspect(name string, done func(State, *Error)) {
+func (e *Engine) Inspect(name string, done func(State, *Error)) { e.inspect(name, complete, done) }
+
+// Summarize reads as much of a name's state as List does.
+func (e *Engine) Summarize(name string, done func(State, *Error)) { e.inspect(name, summary, done) }
+
+func (e *Engine) inspect(name string, d detail, done func(State, *Error)) {
 	dir, err := e.dirOf(name)
 	if err != nil {
 		done(State{}, err)
 		return
 	}
 	query(e, readPatience, errTooSlow, done, func(s *session, c *call[State]) {
-		s.readState(dir, complete, c.finish)
+		s.readState(dir, d, c.finish)
 	})
 }
 

@@ -17,15 +17,18 @@ func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 	out := newOutbox[*pb.AcquireResponse](supersedes)
 	caller := access.CallerOf(stream.Context())
 	var l *lease.Stream
-	s.loop.Do(func() { l = s.leases.Open(caller.Identity(), out) })
+	s.loop.Do(func() {
+		l = s.leases.Open(caller.Identity(), out)
+		l.SetContext(stream.Context())
+	})
 	go s.receive(stream, caller, l)
 
 	ended, err := out.pump(stream.Context(), stream.Send)
 	if !ended {
 		s.loop.Do(func() { l.Closed(connectionOf(stream.Context()).closedByPeer.Load()) })
 	}
-	if busy, ok := errors.AsType[*wire.Error](err); ok && busy.State != nil && !caller.May(access.Read, busy.State.Name) {
-		busy.State = nil
+	if failure, ok := errors.AsType[*wire.Error](err); ok {
+		hideHolders(caller, failure)
 	}
 	return err
 }

@@ -52,6 +52,8 @@ type Config struct {
 	Logger *zap.Logger
 	// Guard secures the broker. Without one it serves anyone, in plain text.
 	Guard *access.Guard
+	// Observers hear of every wait and hold.
+	Observers []lease.Observer
 
 	MaxStreams, MaxStreamsPerConnection, MaxMessageBytes int
 	// DrainTimeout is how long Stop waits for clients to move, and then for ZooKeeper.
@@ -105,6 +107,7 @@ func New(config Config) *Server {
 	s.loop.Do(func() {
 		s.engine = lockengine.New(s.loop, config.Store, config.Engine)
 		s.leases = lease.NewManager(s.loop, s.engine, config.Leases, s.log)
+		s.leases.Observe(config.Observers...)
 	})
 
 	pb.RegisterLockServiceServer(s.grpc, s)

@@ -101,9 +101,12 @@ func (p listenPolicy) parse(flag, text string) (address.Address, error) {
 
 // newBroker checks the flags.
 func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
-	if min(f.MaxStreams, f.MaxStreamsPerConnection, f.MaxWaiters, f.MaxMessageBytes, f.MaxHeartbeatRate, f.MaxSessions) <= 0 ||
+	if min(f.MaxStreams, f.MaxStreamsPerConnection, f.MaxWaiters, f.MaxHeartbeatRate, f.MaxSessions) <= 0 ||
 		min(f.MinTTL, f.DrainTimeout, f.FirstMessageTimeout) <= 0 {
 		return nil, usageError("every --max-… limit, --min-ttl and every timeout must be above zero")
+	}
+	if f.MaxMessageBytes < server.MinMessageBytes {
+		return nil, usageError("--max-message-bytes must be %d or more, which the API allows clients to send", server.MinMessageBytes)
 	}
 	if f.MinTTL > f.MaxTTL {
 		return nil, usageError("--min-ttl must not be above --max-ttl")
@@ -192,6 +195,9 @@ func (b *broker) run(st store.Store, places layout.Layout) error {
 		defer adminListener.Close() // after the drain, which probes and scrapes can thus see
 	}
 	b.config.Store, b.config.Engine.Layout = st, places
+	if b.admin != nil {
+		b.admin.metrics.Instrument(&b.config)
+	}
 	s := server.New(b.config)
 	failed := make(chan error, len(listeners)+1)
 	if b.admin != nil {

@@ -19,6 +19,7 @@ func (c *client) Granted(grant lockengine.Grant) {
 		return // a waiter without a stream keeps its place, and is promised nothing
 	}
 	s.granted, s.believesHeld = true, true
+	s.reportGrant(grant.Tokens[0])
 	granted := &pb.Granted{FencingToken: grant.Tokens[0], Ticket: grant.Ticket, CanDowngrade: grant.CanDowngrade}
 	if s.several {
 		granted.FencingTokens = grant.Tokens

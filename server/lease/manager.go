@@ -47,6 +47,9 @@ type Manager struct {
 	log     *zap.Logger
 	streams list.List
 	drained func()
+
+	census    census
+	observers []Observer
 }
 
 // NewManager returns a manager with no streams. log may be nil.

@@ -4,7 +4,6 @@ import (
 	"container/list"
 	"time"
 
-	"go.uber.org/zap"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/lockbroker/lockbroker/lockengine"
@@ -38,6 +37,8 @@ type Stream struct {
 	// credit limits the rate of heartbeats. Each one moves it forward.
 	credit loop.Time
 	alarm  loop.Alarm
+
+	progress progress
 }
 
 // Receive takes the client's next message.
@@ -54,6 +55,7 @@ func (s *Stream) Receive(m *pb.AcquireRequest) {
 		s.fail(err)
 	case m.GetRelease():
 		s.releasing = true
+		s.reportRelease()
 		s.alarm.Stop()
 		s.request.Release()
 	case s.loss != nil:
@@ -89,8 +91,10 @@ func (s *Stream) Closed(socketClosed bool) {
 	case s.releasing:
 	case socketClosed && s.freeOnClose:
 		s.alarm.Stop()
+		s.reportClose()
 		s.request.Forfeit()
 	case s.ttl == 0 || s.loss != nil || (s.unfair && !s.believesHeld): // an unfair waiter has no place to keep
+		s.reportClose()
 		s.drop()
 	}
 }
@@ -109,6 +113,7 @@ func (s *Stream) begin(m *pb.AcquireRequest) {
 	s.names, s.owner, s.ttl, s.heardAt = spec.Names, spec.Owner, ttl, s.m.loop.Now()
 	s.several, s.unfair, s.resumable = len(m.GetNames()) > 0, spec.Unfair, len(spec.LeaseID) > 0
 	s.freeOnClose, s.believesHeld, s.credit = m.GetFreeOnClose(), len(m.GetResume().GetTicket()) > 0, s.heardAt
+	s.reportRequest(m.GetResume())
 	request, refusal := s.m.engine.Acquire(spec, (*client)(s))
 	if refusal != nil {
 		s.end(wire.FromEngine(refusal))
@@ -196,11 +201,7 @@ func (s *Stream) tellLoss(err *wire.Error) {
 	}
 	s.loss = err
 	s.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Lost{Lost: &pb.Lost{Reason: err.Reason}}})
-	level := zap.WarnLevel
-	if s.out == nil && s.resumable && err.Reason == pb.Reason_REASON_ZNODE_DELETED {
-		level = zap.DebugLevel // it has been resumed
-	}
-	s.m.log.Log(level, "lock lost", zap.Strings("names", s.names), zap.String("owner", s.owner), zap.Stringer("reason", err.Reason))
+	s.reportLoss(err.Reason)
 }
 
 func (s *Stream) send(m *pb.AcquireResponse) {
@@ -210,6 +211,7 @@ func (s *Stream) send(m *pb.AcquireResponse) {
 }
 
 func (s *Stream) end(err *wire.Error) {
+	s.reportFailure(err)
 	if s.out != nil {
 		s.out.End(err)
 		s.detach()

@@ -9,6 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/lockbroker/lockbroker/server"
 )
 
 // Metrics are those of one broker.
@@ -27,7 +29,15 @@ func New(version string) *Metrics {
 	return m
 }
 
-// Handler answers a scrape.
-func (m *Metrics) Handler() http.Handler {
+// Instrument makes a server that is built from config report here. Its Store must be set.
+func (m *Metrics) Instrument(config *server.Config) {
+	factory := promauto.With(m.registry)
+	config.Store = measuredStore{Store: config.Store, metrics: newZooKeeper(factory)}
+	config.Observers = append(config.Observers, newLeases(factory))
+}
+
+// Handler answers scrapes for that server. Call it once.
+func (m *Metrics) Handler(s *server.Server) http.Handler {
+	m.registry.MustRegister(gauges(s.Stats))
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }
