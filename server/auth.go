@@ -22,6 +22,14 @@ func needsCredentials(_ context.Context, call interceptors.CallMeta) bool {
 }
 
 func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
+	caller, refusal := s.identify(ctx)
+	if refusal != nil {
+		return nil, refusal
+	}
+	return access.WithCaller(ctx, caller), nil
+}
+
+func (s *Server) identify(ctx context.Context) (*access.Caller, *wire.Error) {
 	var state *tls.ConnectionState
 	if info, secure := connectionOf(ctx).AuthInfo.(credentials.TLSInfo); secure {
 		state = &info.State
@@ -36,7 +44,7 @@ func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
 		s.log.Warn("caller refused", zap.Stringer("from", from.Addr), zap.Error(err))
 		return nil, wire.Errorf(pb.Reason_REASON_UNAUTHENTICATED, "%v", err)
 	}
-	return access.WithCaller(ctx, caller), nil
+	return caller, nil
 }
 
 // authorizeRequest checks the names in an Acquire message. Later messages have none, so a change
@@ -58,6 +66,13 @@ func (s *Server) authorize(caller *access.Caller, action access.Action, name str
 		return nil
 	}
 	return s.deny(caller, action, name)
+}
+
+// hideHolders takes out of a busy answer what the caller may not read.
+func hideHolders(caller *access.Caller, failure *wire.Error) {
+	if failure.State != nil && !caller.May(access.Read, failure.State.Name) {
+		failure.State = nil
+	}
 }
 
 func (s *Server) deny(caller *access.Caller, action access.Action, name string) *wire.Error {

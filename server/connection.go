@@ -76,17 +76,30 @@ type streamLimits struct {
 	open                 atomic.Int64
 }
 
-func (l *streamLimits) intercept(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-	conn := connectionOf(stream.Context())
+// admit counts a stream, which must then leave.
+func (l *streamLimits) admit(conn *connection) *wire.Error {
 	inAll, onConnection := l.open.Add(1), conn.streams.Add(1)
-	defer l.open.Add(-1)
-	defer conn.streams.Add(-1)
-	switch {
-	case onConnection > l.perConnection:
+	if inAll <= l.inAll && onConnection <= l.perConnection {
+		return nil
+	}
+	l.leave(conn)
+	if onConnection > l.perConnection {
 		return wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED,
 			"this connection has %d open streams (--max-streams-per-connection)", l.perConnection)
-	case inAll > l.inAll:
-		return wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED, "the broker has %d open streams (--max-streams)", l.inAll)
 	}
+	return wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED, "the broker has %d open streams (--max-streams)", l.inAll)
+}
+
+func (l *streamLimits) leave(conn *connection) {
+	l.open.Add(-1)
+	conn.streams.Add(-1)
+}
+
+func (l *streamLimits) intercept(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+	conn := connectionOf(stream.Context())
+	if refusal := l.admit(conn); refusal != nil {
+		return refusal
+	}
+	defer l.leave(conn)
 	return next(service, stream)
 }

@@ -50,7 +50,9 @@ type Options struct {
 	Dialer func(ctx context.Context, network, target string) (net.Conn, error)
 	// LookupHost replaces net.DefaultResolver's.
 	LookupHost func(ctx context.Context, host string) ([]string, error)
-	// DialOptions are added to the client's own, for interceptors and stats handlers.
+	// DialOptions are added to the client's own, for interceptors and stats handlers. With any, each
+	// lease gets a call of its own for them to see, as does one whose context has outgoing metadata.
+	// Other leases share a call, which is much cheaper.
 	DialOptions []grpc.DialOption
 }
 
@@ -59,6 +61,8 @@ type Client struct {
 	ttl     time.Duration
 	owner   string
 	brokers *brokers
+	// intercepted is set if the caller's DialOptions may want to see a call for each lease.
+	intercepted bool
 
 	mu     sync.Mutex
 	leases map[*Lease]struct{}
@@ -83,6 +87,8 @@ func New(options Options) (*Client, error) {
 		ttl:    cmp.Or(options.TTL, DefaultTTL),
 		owner:  cmp.Or(options.Owner, defaultOwner()),
 		leases: map[*Lease]struct{}{},
+
+		intercepted: len(options.DialOptions) > 0,
 	}
 	dialer := &dialer{dial: options.Dialer, options: append(security, options.DialOptions...), leases: c.liveLeases}
 	if dialer.dial == nil {

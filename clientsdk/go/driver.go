@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"google.golang.org/grpc/metadata"
+
 	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
@@ -23,7 +25,7 @@ func now() protocol.Time { return time.Since(epoch) }
 // driver is the part of a Lease that connects its state machine to gRPC and the clock. Its
 // methods need the lease's mutex, and read the clock only under it, so time never goes back.
 type driver struct {
-	values   context.Context // the caller's, for tracing and metadata; it never ends
+	values   context.Context // the caller's, if tracing or metadata may need them; it never ends
 	stream   *stream         // nil between streams
 	reading  bool            // some goroutine is in drive's loop
 	timer    *time.Timer
@@ -79,7 +81,9 @@ func (l *Lease) acquire(ctx context.Context) (*Lease, error) {
 
 func (l *Lease) start(ctx context.Context) bool {
 	endpoints, first := l.client.brokers.list()
-	l.values = context.WithoutCancel(ctx)
+	if _, hasMetadata := metadata.FromOutgoingContext(ctx); hasMetadata || l.client.intercepted {
+		l.values = context.WithoutCancel(ctx)
+	}
 	l.machine = protocol.New(protocol.Config{
 		Request: &l.request.message, Addresses: len(endpoints), First: first,
 		NewLeaseID: newLeaseID, Random: rand.Float64,

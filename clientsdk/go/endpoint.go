@@ -3,6 +3,7 @@ package lockbroker
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -34,6 +35,7 @@ type connection struct {
 	endpoint *endpoint
 	created  time.Time
 	calls    int // guarded by endpoint.mu
+	shared   atomic.Pointer[multiplexer]
 }
 
 func (e *endpoint) String() string {

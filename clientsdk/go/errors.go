@@ -1,6 +1,7 @@
 package lockbroker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -77,6 +78,10 @@ var kindOfReason = map[Reason]error{
 
 // fromStatus reads a gRPC error. With no known reason it came from gRPC or a proxy: unavailable.
 func fromStatus(err error) *Error {
+	if failure, ok := err.(channelFailure); ok { //nolint:errorlint // nothing wraps it
+		kind := cmp.Or(kindOfReason[failure.GetReason()], ErrUnavailable)
+		return &Error{Kind: kind, Reason: failure.GetReason(), Message: failure.GetMessage(), Holders: failure.GetLock().GetHolders()}
+	}
 	s := status.Convert(err)
 	e := &Error{Kind: ErrUnavailable, Message: s.Message(), cause: err}
 	for _, detail := range s.Details() {

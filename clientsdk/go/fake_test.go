@@ -22,6 +22,7 @@ import (
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/test/harness"
 )
 
 const patience = 30 * time.Second
@@ -70,7 +71,14 @@ func startFakeAt(t *testing.T, network, target string, options ...grpc.ServerOpt
 
 func (f *fake) handle(_ any, stream grpc.ServerStream) error {
 	method, _ := grpc.MethodFromServerStream(stream)
-	c := &call{t: f.t, method: filepath.Base(method), stream: stream, result: make(chan error, 1)}
+	if method == pb.LockService_Multiplex_FullMethodName {
+		return harness.Demultiplex(stream, func(channel pb.LockService_AcquireServer) error { return f.offer("Acquire", channel) })
+	}
+	return f.offer(filepath.Base(method), stream)
+}
+
+func (f *fake) offer(method string, stream grpc.ServerStream) error {
+	c := &call{t: f.t, method: method, stream: stream, result: make(chan error, 1)}
 	f.calls <- c
 	select {
 	case err := <-c.result:

@@ -7,38 +7,53 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
-// stream is one Acquire call. All but connect need the lease's mutex.
+// conversation is an Acquire call, or a channel that stands for one.
+type conversation interface {
+	Send(*pb.AcquireRequest) error
+	Recv() (*pb.AcquireResponse, error)
+}
+
+// stream is one conversation with one broker. All but connect need the lease's mutex.
 type stream struct {
 	number   int
 	endpoint *endpoint
 	conn     *connection
 	connErr  error
 	ctx      context.Context
-	cancel   context.CancelFunc
+	cancel   func()
 
-	rpc    pb.LockService_AcquireClient // nil while connecting
+	rpc    conversation // nil while connecting
 	first  *pb.AcquireRequest
 	unsent []*pb.AcquireRequest // what came while connecting
 	err    *Error               // why it ended, if the broker said
 }
 
+// newStream takes a channel if values is nil, and otherwise makes a call of its own with them.
 func newStream(values context.Context, e *endpoint, open *protocol.Action) *stream {
 	s := &stream{number: open.Stream, endpoint: e, first: open.Message}
 	s.first.FreeOnClose = e.address.IsUnix()
-	s.ctx, s.cancel = context.WithCancel(values)
 	s.conn, s.connErr = e.use(s.number > 1)
+	switch {
+	case s.connErr != nil:
+		s.cancel = func() {}
+	case values == nil:
+		channel := s.conn.openChannel(s.first)
+		s.rpc, s.cancel = channel, channel.close
+	default:
+		s.ctx, s.cancel = context.WithCancel(values)
+	}
 	return s
 }
 
 // connect blocks until there is a connection, or close is called.
-func (s *stream) connect() (pb.LockService_AcquireClient, error) {
+func (s *stream) connect() (conversation, error) {
 	if s.connErr != nil {
 		return nil, s.connErr
 	}
 	return pb.NewLockServiceClient(s.conn.ClientConn).Acquire(s.ctx)
 }
 
-func (s *stream) start(rpc pb.LockService_AcquireClient) {
+func (s *stream) start(rpc conversation) {
 	s.rpc = rpc
 	s.send(s.first)
 	for _, message := range s.unsent {

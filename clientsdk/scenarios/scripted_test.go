@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/test/harness"
 	"github.com/lockbroker/lockbroker/server/wire"
 )
 
@@ -47,6 +48,10 @@ type stream struct {
 }
 
 // Acquire leaves heartbeats unanswered, so a scene uses a long ttl unless it wants silence.
+func (b *scripted) Multiplex(rpc pb.LockService_MultiplexServer) error {
+	return harness.Demultiplex(rpc, b.Acquire)
+}
+
 func (b *scripted) Acquire(rpc pb.LockService_AcquireServer) error {
 	first, err := rpc.Recv()
 	if err != nil {

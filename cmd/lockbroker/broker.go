@@ -22,6 +22,7 @@ import (
 	"github.com/lockbroker/lockbroker/server"
 	"github.com/lockbroker/lockbroker/server/access"
 	"github.com/lockbroker/lockbroker/server/lease"
+	"github.com/lockbroker/lockbroker/server/tracing"
 )
 
 // brokerFlags are the flags that serve and dev share.
@@ -177,6 +178,15 @@ func (b *broker) run(st store.Store, places layout.Layout) error {
 	signalled, stopSignals := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stopSignals()
 
+	tracer, err := tracing.FromEnvironment(version(), b.config.Logger)
+	if err != nil {
+		return usageError("%w", err)
+	}
+	if tracer != nil {
+		defer tracer.Close()
+		b.config.Observers = append(b.config.Observers, tracer)
+	}
+
 	listeners := make([]net.Listener, len(b.addresses))
 	for i, addr := range b.addresses {
 		listener, err := b.listen(addr)
@@ -188,7 +198,6 @@ func (b *broker) run(st store.Store, places layout.Layout) error {
 	}
 	var adminListener net.Listener
 	if b.admin != nil {
-		var err error
 		if adminListener, err = b.listen(b.admin.address); err != nil {
 			return err
 		}
@@ -214,7 +223,6 @@ func (b *broker) run(st store.Store, places layout.Layout) error {
 		go func() { failed <- s.Serve(listener) }()
 	}
 
-	var err error
 	select {
 	case err = <-failed:
 	case <-signalled.Done():

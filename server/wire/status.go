@@ -82,5 +82,14 @@ func (e *Error) GRPCStatus() *status.Status {
 	return plain
 }
 
+// Failure is the error as the end of a channel.
+func (e *Error) Failure() *pb.Failure {
+	failure := &pb.Failure{Reason: e.Reason, Message: e.Message}
+	if e.State != nil {
+		failure.Lock = LockState(e.State)
+	}
+	return failure
+}
+
 // Trailer repeats the reason for clients that cannot decode status details.
 func (e *Error) Trailer() metadata.MD { return metadata.Pairs(reasonTrailer, e.Reason.String()) }

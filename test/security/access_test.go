@@ -31,18 +31,28 @@ func attempt(ctx context.Context, conn *grpc.ClientConn, method string, m proto.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
-	if err == nil {
-		_, _ = stream.SendMsg(m), stream.CloseSend() // a refusal shows in the answer
-		err = stream.RecvMsg(&emptypb.Empty{})
+	if err != nil {
+		return status.Code(err)
 	}
-	return status.Code(err)
+	_, _ = stream.SendMsg(m), stream.CloseSend() // a refusal shows in the answer
+	if method != pb.LockService_Multiplex_FullMethodName {
+		return status.Code(stream.RecvMsg(&emptypb.Empty{}))
+	}
+	var batch pb.MultiplexResponse
+	if err := stream.RecvMsg(&batch); err != nil || batch.GetResponses()[0].GetFailure().GetReason() != pb.Reason_REASON_DENIED {
+		return status.Code(err)
+	}
+	return codes.PermissionDenied
 }
 
 func TestEveryCallRefusesBadCredentials(t *testing.T) {
 	t.Parallel()
 	s := startSecured(t)
 	calls := map[string]proto.Message{
-		pb.LockService_Acquire_FullMethodName:      &pb.AcquireRequest{Names: []string{"billing/x", "payroll/x"}},
+		pb.LockService_Acquire_FullMethodName: &pb.AcquireRequest{Names: []string{"billing/x", "payroll/x"}},
+		pb.LockService_Multiplex_FullMethodName: &pb.MultiplexRequest{Requests: []*pb.ChannelRequest{
+			{Channel: 1, Message: &pb.AcquireRequest{Name: "payroll/m", Mode: pb.Mode_MODE_SHARED}},
+		}},
 		pb.LockService_Inspect_FullMethodName:      &pb.InspectRequest{Name: "payroll/y"},
 		pb.LockService_List_FullMethodName:         &pb.ListRequest{Prefix: "payroll/"},
 		pb.LockService_Watch_FullMethodName:        &pb.WatchRequest{Name: "payroll/y"},

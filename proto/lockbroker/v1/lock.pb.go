@@ -1116,6 +1116,282 @@ func (*Move) Descriptor() ([]byte, []int) {
 	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{10}
 }
 
+// Messages for any channels, in order. Keep it under 48 KiB.
+type MultiplexRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// All that is ready to be sent.
+	Requests      []*ChannelRequest `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MultiplexRequest) Reset() {
+	*x = MultiplexRequest{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MultiplexRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MultiplexRequest) ProtoMessage() {}
+
+func (x *MultiplexRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MultiplexRequest.ProtoReflect.Descriptor instead.
+func (*MultiplexRequest) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *MultiplexRequest) GetRequests() []*ChannelRequest {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+// One message on a channel.
+type ChannelRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A number above every earlier one on this call opens a channel. Messages for a channel that has
+	// ended are ignored.
+	Channel uint64 `protobuf:"varint,1,opt,name=channel,proto3" json:"channel,omitempty"`
+	// Absent: the client ends the channel, as if it cancelled an Acquire stream.
+	Message       *AcquireRequest `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChannelRequest) Reset() {
+	*x = ChannelRequest{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChannelRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChannelRequest) ProtoMessage() {}
+
+func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChannelRequest.ProtoReflect.Descriptor instead.
+func (*ChannelRequest) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ChannelRequest) GetChannel() uint64 {
+	if x != nil {
+		return x.Channel
+	}
+	return 0
+}
+
+func (x *ChannelRequest) GetMessage() *AcquireRequest {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+// Messages from any channels, in order.
+type MultiplexResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// All that was ready to be sent.
+	Responses     []*ChannelResponse `protobuf:"bytes,1,rep,name=responses,proto3" json:"responses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MultiplexResponse) Reset() {
+	*x = MultiplexResponse{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MultiplexResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MultiplexResponse) ProtoMessage() {}
+
+func (x *MultiplexResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MultiplexResponse.ProtoReflect.Descriptor instead.
+func (*MultiplexResponse) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *MultiplexResponse) GetResponses() []*ChannelResponse {
+	if x != nil {
+		return x.Responses
+	}
+	return nil
+}
+
+// One event on a channel. It has either `message` or `failure`.
+type ChannelResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The channel's number.
+	Channel uint64 `protobuf:"varint,1,opt,name=channel,proto3" json:"channel,omitempty"`
+	// As on an Acquire stream. `released` ends the channel.
+	Message *AcquireResponse `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// Ends the channel, as an error status ends a stream.
+	Failure       *Failure `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChannelResponse) Reset() {
+	*x = ChannelResponse{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChannelResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChannelResponse) ProtoMessage() {}
+
+func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChannelResponse.ProtoReflect.Descriptor instead.
+func (*ChannelResponse) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ChannelResponse) GetChannel() uint64 {
+	if x != nil {
+		return x.Channel
+	}
+	return 0
+}
+
+func (x *ChannelResponse) GetMessage() *AcquireResponse {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+func (x *ChannelResponse) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+// What an error status would have carried.
+type Failure struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why.
+	Reason Reason `protobuf:"varint,1,opt,name=reason,proto3,enum=lockbroker.v1.Reason" json:"reason,omitempty"`
+	// For people.
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// With REASON_BUSY: the holders, if they could be read.
+	Lock          *LockState `protobuf:"bytes,3,opt,name=lock,proto3" json:"lock,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Failure) Reset() {
+	*x = Failure{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Failure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Failure) ProtoMessage() {}
+
+func (x *Failure) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Failure.ProtoReflect.Descriptor instead.
+func (*Failure) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Failure) GetReason() Reason {
+	if x != nil {
+		return x.Reason
+	}
+	return Reason_REASON_UNSPECIFIED
+}
+
+func (x *Failure) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Failure) GetLock() *LockState {
+	if x != nil {
+		return x.Lock
+	}
+	return nil
+}
+
 // Who holds and who awaits a name.
 type LockState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1143,7 +1419,7 @@ type LockState struct {
 
 func (x *LockState) Reset() {
 	*x = LockState{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[11]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1431,7 @@ func (x *LockState) String() string {
 func (*LockState) ProtoMessage() {}
 
 func (x *LockState) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[11]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1444,7 @@ func (x *LockState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockState.ProtoReflect.Descriptor instead.
 func (*LockState) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{11}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *LockState) GetName() string {
@@ -1256,7 +1532,7 @@ type Contender struct {
 
 func (x *Contender) Reset() {
 	*x = Contender{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[12]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1268,7 +1544,7 @@ func (x *Contender) String() string {
 func (*Contender) ProtoMessage() {}
 
 func (x *Contender) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[12]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1281,7 +1557,7 @@ func (x *Contender) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contender.ProtoReflect.Descriptor instead.
 func (*Contender) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{12}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Contender) GetOwner() string {
@@ -1365,7 +1641,7 @@ type InspectRequest struct {
 
 func (x *InspectRequest) Reset() {
 	*x = InspectRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[13]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1377,7 +1653,7 @@ func (x *InspectRequest) String() string {
 func (*InspectRequest) ProtoMessage() {}
 
 func (x *InspectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[13]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1390,7 +1666,7 @@ func (x *InspectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectRequest.ProtoReflect.Descriptor instead.
 func (*InspectRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{13}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *InspectRequest) GetName() string {
@@ -1411,7 +1687,7 @@ type InspectResponse struct {
 
 func (x *InspectResponse) Reset() {
 	*x = InspectResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[14]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1423,7 +1699,7 @@ func (x *InspectResponse) String() string {
 func (*InspectResponse) ProtoMessage() {}
 
 func (x *InspectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[14]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1436,7 +1712,7 @@ func (x *InspectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectResponse.ProtoReflect.Descriptor instead.
 func (*InspectResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{14}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *InspectResponse) GetLock() *LockState {
@@ -1461,7 +1737,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[15]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1473,7 +1749,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[15]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1486,7 +1762,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{15}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListRequest) GetPrefix() string {
@@ -1523,7 +1799,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[16]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1811,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[16]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1824,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{16}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListResponse) GetLocks() []*LockState {
@@ -1576,7 +1852,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[17]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1588,7 +1864,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[17]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1601,7 +1877,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{17}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WatchRequest) GetName() string {
@@ -1622,7 +1898,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[18]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1634,7 +1910,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[18]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1647,7 +1923,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{18}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WatchResponse) GetLock() *LockState {
@@ -1668,7 +1944,7 @@ type FollowLeaderRequest struct {
 
 func (x *FollowLeaderRequest) Reset() {
 	*x = FollowLeaderRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[19]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1680,7 +1956,7 @@ func (x *FollowLeaderRequest) String() string {
 func (*FollowLeaderRequest) ProtoMessage() {}
 
 func (x *FollowLeaderRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[19]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1693,7 +1969,7 @@ func (x *FollowLeaderRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowLeaderRequest.ProtoReflect.Descriptor instead.
 func (*FollowLeaderRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{19}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *FollowLeaderRequest) GetName() string {
@@ -1714,7 +1990,7 @@ type FollowLeaderResponse struct {
 
 func (x *FollowLeaderResponse) Reset() {
 	*x = FollowLeaderResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[20]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1726,7 +2002,7 @@ func (x *FollowLeaderResponse) String() string {
 func (*FollowLeaderResponse) ProtoMessage() {}
 
 func (x *FollowLeaderResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[20]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1739,7 +2015,7 @@ func (x *FollowLeaderResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowLeaderResponse.ProtoReflect.Descriptor instead.
 func (*FollowLeaderResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{20}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *FollowLeaderResponse) GetLeader() *Contender {
@@ -1762,7 +2038,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[21]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1774,7 +2050,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[21]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1787,7 +2063,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{21}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CheckRequest) GetName() string {
@@ -1815,7 +2091,7 @@ type CheckResponse struct {
 
 func (x *CheckResponse) Reset() {
 	*x = CheckResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[22]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1827,7 +2103,7 @@ func (x *CheckResponse) String() string {
 func (*CheckResponse) ProtoMessage() {}
 
 func (x *CheckResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[22]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1840,7 +2116,7 @@ func (x *CheckResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResponse.ProtoReflect.Descriptor instead.
 func (*CheckResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{22}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CheckResponse) GetCurrent() bool {
@@ -1863,7 +2139,7 @@ type RevokeRequest struct {
 
 func (x *RevokeRequest) Reset() {
 	*x = RevokeRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[23]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1875,7 +2151,7 @@ func (x *RevokeRequest) String() string {
 func (*RevokeRequest) ProtoMessage() {}
 
 func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[23]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1888,7 +2164,7 @@ func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeRequest.ProtoReflect.Descriptor instead.
 func (*RevokeRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{23}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RevokeRequest) GetName() string {
@@ -1916,7 +2192,7 @@ type RevokeResponse struct {
 
 func (x *RevokeResponse) Reset() {
 	*x = RevokeResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[24]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1928,7 +2204,7 @@ func (x *RevokeResponse) String() string {
 func (*RevokeResponse) ProtoMessage() {}
 
 func (x *RevokeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[24]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1941,7 +2217,7 @@ func (x *RevokeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeResponse.ProtoReflect.Descriptor instead.
 func (*RevokeResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{24}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RevokeResponse) GetFencingTokens() []int64 {
@@ -2007,7 +2283,22 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\x06reason\x18\x01 \x01(\x0e2\x15.lockbroker.v1.ReasonR\x06reason\"\f\n" +
 	"\n" +
 	"Downgraded\"\x06\n" +
-	"\x04Move\"\xa4\x02\n" +
+	"\x04Move\"M\n" +
+	"\x10MultiplexRequest\x129\n" +
+	"\brequests\x18\x01 \x03(\v2\x1d.lockbroker.v1.ChannelRequestR\brequests\"c\n" +
+	"\x0eChannelRequest\x12\x18\n" +
+	"\achannel\x18\x01 \x01(\x04R\achannel\x127\n" +
+	"\amessage\x18\x02 \x01(\v2\x1d.lockbroker.v1.AcquireRequestR\amessage\"Q\n" +
+	"\x11MultiplexResponse\x12<\n" +
+	"\tresponses\x18\x01 \x03(\v2\x1e.lockbroker.v1.ChannelResponseR\tresponses\"\x97\x01\n" +
+	"\x0fChannelResponse\x12\x18\n" +
+	"\achannel\x18\x01 \x01(\x04R\achannel\x128\n" +
+	"\amessage\x18\x02 \x01(\v2\x1e.lockbroker.v1.AcquireResponseR\amessage\x120\n" +
+	"\afailure\x18\x03 \x01(\v2\x16.lockbroker.v1.FailureR\afailure\"\x80\x01\n" +
+	"\aFailure\x12-\n" +
+	"\x06reason\x18\x01 \x01(\x0e2\x15.lockbroker.v1.ReasonR\x06reason\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12,\n" +
+	"\x04lock\x18\x03 \x01(\v2\x18.lockbroker.v1.LockStateR\x04lock\"\xa4\x02\n" +
 	"\tLockState\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.lockbroker.v1.KindR\x04kind\x12\x18\n" +
@@ -2088,9 +2379,10 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKIND_LOCK\x10\x01\x12\x12\n" +
 	"\x0eKIND_SEMAPHORE\x10\x02\x12\x11\n" +
-	"\rKIND_ELECTION\x10\x032\x92\x04\n" +
+	"\rKIND_ELECTION\x10\x032\xe6\x04\n" +
 	"\vLockService\x12L\n" +
-	"\aAcquire\x12\x1d.lockbroker.v1.AcquireRequest\x1a\x1e.lockbroker.v1.AcquireResponse(\x010\x01\x12H\n" +
+	"\aAcquire\x12\x1d.lockbroker.v1.AcquireRequest\x1a\x1e.lockbroker.v1.AcquireResponse(\x010\x01\x12R\n" +
+	"\tMultiplex\x12\x1f.lockbroker.v1.MultiplexRequest\x1a .lockbroker.v1.MultiplexResponse(\x010\x01\x12H\n" +
 	"\aInspect\x12\x1d.lockbroker.v1.InspectRequest\x1a\x1e.lockbroker.v1.InspectResponse\x12?\n" +
 	"\x04List\x12\x1a.lockbroker.v1.ListRequest\x1a\x1b.lockbroker.v1.ListResponse\x12D\n" +
 	"\x05Watch\x12\x1b.lockbroker.v1.WatchRequest\x1a\x1c.lockbroker.v1.WatchResponse0\x01\x12Y\n" +
@@ -2112,7 +2404,7 @@ func file_lockbroker_v1_lock_proto_rawDescGZIP() []byte {
 }
 
 var file_lockbroker_v1_lock_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_lockbroker_v1_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_lockbroker_v1_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_lockbroker_v1_lock_proto_goTypes = []any{
 	(Policy)(0),                   // 0: lockbroker.v1.Policy
 	(Mode)(0),                     // 1: lockbroker.v1.Mode
@@ -2129,31 +2421,36 @@ var file_lockbroker_v1_lock_proto_goTypes = []any{
 	(*Lost)(nil),                  // 12: lockbroker.v1.Lost
 	(*Downgraded)(nil),            // 13: lockbroker.v1.Downgraded
 	(*Move)(nil),                  // 14: lockbroker.v1.Move
-	(*LockState)(nil),             // 15: lockbroker.v1.LockState
-	(*Contender)(nil),             // 16: lockbroker.v1.Contender
-	(*InspectRequest)(nil),        // 17: lockbroker.v1.InspectRequest
-	(*InspectResponse)(nil),       // 18: lockbroker.v1.InspectResponse
-	(*ListRequest)(nil),           // 19: lockbroker.v1.ListRequest
-	(*ListResponse)(nil),          // 20: lockbroker.v1.ListResponse
-	(*WatchRequest)(nil),          // 21: lockbroker.v1.WatchRequest
-	(*WatchResponse)(nil),         // 22: lockbroker.v1.WatchResponse
-	(*FollowLeaderRequest)(nil),   // 23: lockbroker.v1.FollowLeaderRequest
-	(*FollowLeaderResponse)(nil),  // 24: lockbroker.v1.FollowLeaderResponse
-	(*CheckRequest)(nil),          // 25: lockbroker.v1.CheckRequest
-	(*CheckResponse)(nil),         // 26: lockbroker.v1.CheckResponse
-	(*RevokeRequest)(nil),         // 27: lockbroker.v1.RevokeRequest
-	(*RevokeResponse)(nil),        // 28: lockbroker.v1.RevokeResponse
-	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
+	(*MultiplexRequest)(nil),      // 15: lockbroker.v1.MultiplexRequest
+	(*ChannelRequest)(nil),        // 16: lockbroker.v1.ChannelRequest
+	(*MultiplexResponse)(nil),     // 17: lockbroker.v1.MultiplexResponse
+	(*ChannelResponse)(nil),       // 18: lockbroker.v1.ChannelResponse
+	(*Failure)(nil),               // 19: lockbroker.v1.Failure
+	(*LockState)(nil),             // 20: lockbroker.v1.LockState
+	(*Contender)(nil),             // 21: lockbroker.v1.Contender
+	(*InspectRequest)(nil),        // 22: lockbroker.v1.InspectRequest
+	(*InspectResponse)(nil),       // 23: lockbroker.v1.InspectResponse
+	(*ListRequest)(nil),           // 24: lockbroker.v1.ListRequest
+	(*ListResponse)(nil),          // 25: lockbroker.v1.ListResponse
+	(*WatchRequest)(nil),          // 26: lockbroker.v1.WatchRequest
+	(*WatchResponse)(nil),         // 27: lockbroker.v1.WatchResponse
+	(*FollowLeaderRequest)(nil),   // 28: lockbroker.v1.FollowLeaderRequest
+	(*FollowLeaderResponse)(nil),  // 29: lockbroker.v1.FollowLeaderResponse
+	(*CheckRequest)(nil),          // 30: lockbroker.v1.CheckRequest
+	(*CheckResponse)(nil),         // 31: lockbroker.v1.CheckResponse
+	(*RevokeRequest)(nil),         // 32: lockbroker.v1.RevokeRequest
+	(*RevokeResponse)(nil),        // 33: lockbroker.v1.RevokeResponse
+	(*durationpb.Duration)(nil),   // 34: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
 }
 var file_lockbroker_v1_lock_proto_depIdxs = []int32{
 	0,  // 0: lockbroker.v1.AcquireRequest.policy:type_name -> lockbroker.v1.Policy
-	29, // 1: lockbroker.v1.AcquireRequest.wait:type_name -> google.protobuf.Duration
-	29, // 2: lockbroker.v1.AcquireRequest.ttl:type_name -> google.protobuf.Duration
+	34, // 1: lockbroker.v1.AcquireRequest.wait:type_name -> google.protobuf.Duration
+	34, // 2: lockbroker.v1.AcquireRequest.ttl:type_name -> google.protobuf.Duration
 	1,  // 3: lockbroker.v1.AcquireRequest.mode:type_name -> lockbroker.v1.Mode
 	5,  // 4: lockbroker.v1.AcquireRequest.campaign:type_name -> lockbroker.v1.Campaign
 	6,  // 5: lockbroker.v1.AcquireRequest.resume:type_name -> lockbroker.v1.Resume
-	29, // 6: lockbroker.v1.Resume.remaining:type_name -> google.protobuf.Duration
+	34, // 6: lockbroker.v1.Resume.remaining:type_name -> google.protobuf.Duration
 	8,  // 7: lockbroker.v1.AcquireResponse.queued:type_name -> lockbroker.v1.Queued
 	9,  // 8: lockbroker.v1.AcquireResponse.granted:type_name -> lockbroker.v1.Granted
 	10, // 9: lockbroker.v1.AcquireResponse.renewed:type_name -> lockbroker.v1.Promise
@@ -2162,38 +2459,47 @@ var file_lockbroker_v1_lock_proto_depIdxs = []int32{
 	13, // 12: lockbroker.v1.AcquireResponse.downgraded:type_name -> lockbroker.v1.Downgraded
 	14, // 13: lockbroker.v1.AcquireResponse.move:type_name -> lockbroker.v1.Move
 	10, // 14: lockbroker.v1.Granted.promise:type_name -> lockbroker.v1.Promise
-	29, // 15: lockbroker.v1.Promise.valid_for:type_name -> google.protobuf.Duration
+	34, // 15: lockbroker.v1.Promise.valid_for:type_name -> google.protobuf.Duration
 	2,  // 16: lockbroker.v1.Lost.reason:type_name -> lockbroker.v1.Reason
-	3,  // 17: lockbroker.v1.LockState.kind:type_name -> lockbroker.v1.Kind
-	16, // 18: lockbroker.v1.LockState.holders:type_name -> lockbroker.v1.Contender
-	16, // 19: lockbroker.v1.LockState.waiters:type_name -> lockbroker.v1.Contender
-	1,  // 20: lockbroker.v1.Contender.mode:type_name -> lockbroker.v1.Mode
-	0,  // 21: lockbroker.v1.Contender.policy:type_name -> lockbroker.v1.Policy
-	30, // 22: lockbroker.v1.Contender.since:type_name -> google.protobuf.Timestamp
-	29, // 23: lockbroker.v1.Contender.age:type_name -> google.protobuf.Duration
-	15, // 24: lockbroker.v1.InspectResponse.lock:type_name -> lockbroker.v1.LockState
-	15, // 25: lockbroker.v1.ListResponse.locks:type_name -> lockbroker.v1.LockState
-	15, // 26: lockbroker.v1.WatchResponse.lock:type_name -> lockbroker.v1.LockState
-	16, // 27: lockbroker.v1.FollowLeaderResponse.leader:type_name -> lockbroker.v1.Contender
-	4,  // 28: lockbroker.v1.LockService.Acquire:input_type -> lockbroker.v1.AcquireRequest
-	17, // 29: lockbroker.v1.LockService.Inspect:input_type -> lockbroker.v1.InspectRequest
-	19, // 30: lockbroker.v1.LockService.List:input_type -> lockbroker.v1.ListRequest
-	21, // 31: lockbroker.v1.LockService.Watch:input_type -> lockbroker.v1.WatchRequest
-	23, // 32: lockbroker.v1.LockService.FollowLeader:input_type -> lockbroker.v1.FollowLeaderRequest
-	25, // 33: lockbroker.v1.LockService.Check:input_type -> lockbroker.v1.CheckRequest
-	27, // 34: lockbroker.v1.LockService.Revoke:input_type -> lockbroker.v1.RevokeRequest
-	7,  // 35: lockbroker.v1.LockService.Acquire:output_type -> lockbroker.v1.AcquireResponse
-	18, // 36: lockbroker.v1.LockService.Inspect:output_type -> lockbroker.v1.InspectResponse
-	20, // 37: lockbroker.v1.LockService.List:output_type -> lockbroker.v1.ListResponse
-	22, // 38: lockbroker.v1.LockService.Watch:output_type -> lockbroker.v1.WatchResponse
-	24, // 39: lockbroker.v1.LockService.FollowLeader:output_type -> lockbroker.v1.FollowLeaderResponse
-	26, // 40: lockbroker.v1.LockService.Check:output_type -> lockbroker.v1.CheckResponse
-	28, // 41: lockbroker.v1.LockService.Revoke:output_type -> lockbroker.v1.RevokeResponse
-	35, // [35:42] is the sub-list for method output_type
-	28, // [28:35] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	16, // 17: lockbroker.v1.MultiplexRequest.requests:type_name -> lockbroker.v1.ChannelRequest
+	4,  // 18: lockbroker.v1.ChannelRequest.message:type_name -> lockbroker.v1.AcquireRequest
+	18, // 19: lockbroker.v1.MultiplexResponse.responses:type_name -> lockbroker.v1.ChannelResponse
+	7,  // 20: lockbroker.v1.ChannelResponse.message:type_name -> lockbroker.v1.AcquireResponse
+	19, // 21: lockbroker.v1.ChannelResponse.failure:type_name -> lockbroker.v1.Failure
+	2,  // 22: lockbroker.v1.Failure.reason:type_name -> lockbroker.v1.Reason
+	20, // 23: lockbroker.v1.Failure.lock:type_name -> lockbroker.v1.LockState
+	3,  // 24: lockbroker.v1.LockState.kind:type_name -> lockbroker.v1.Kind
+	21, // 25: lockbroker.v1.LockState.holders:type_name -> lockbroker.v1.Contender
+	21, // 26: lockbroker.v1.LockState.waiters:type_name -> lockbroker.v1.Contender
+	1,  // 27: lockbroker.v1.Contender.mode:type_name -> lockbroker.v1.Mode
+	0,  // 28: lockbroker.v1.Contender.policy:type_name -> lockbroker.v1.Policy
+	35, // 29: lockbroker.v1.Contender.since:type_name -> google.protobuf.Timestamp
+	34, // 30: lockbroker.v1.Contender.age:type_name -> google.protobuf.Duration
+	20, // 31: lockbroker.v1.InspectResponse.lock:type_name -> lockbroker.v1.LockState
+	20, // 32: lockbroker.v1.ListResponse.locks:type_name -> lockbroker.v1.LockState
+	20, // 33: lockbroker.v1.WatchResponse.lock:type_name -> lockbroker.v1.LockState
+	21, // 34: lockbroker.v1.FollowLeaderResponse.leader:type_name -> lockbroker.v1.Contender
+	4,  // 35: lockbroker.v1.LockService.Acquire:input_type -> lockbroker.v1.AcquireRequest
+	15, // 36: lockbroker.v1.LockService.Multiplex:input_type -> lockbroker.v1.MultiplexRequest
+	22, // 37: lockbroker.v1.LockService.Inspect:input_type -> lockbroker.v1.InspectRequest
+	24, // 38: lockbroker.v1.LockService.List:input_type -> lockbroker.v1.ListRequest
+	26, // 39: lockbroker.v1.LockService.Watch:input_type -> lockbroker.v1.WatchRequest
+	28, // 40: lockbroker.v1.LockService.FollowLeader:input_type -> lockbroker.v1.FollowLeaderRequest
+	30, // 41: lockbroker.v1.LockService.Check:input_type -> lockbroker.v1.CheckRequest
+	32, // 42: lockbroker.v1.LockService.Revoke:input_type -> lockbroker.v1.RevokeRequest
+	7,  // 43: lockbroker.v1.LockService.Acquire:output_type -> lockbroker.v1.AcquireResponse
+	17, // 44: lockbroker.v1.LockService.Multiplex:output_type -> lockbroker.v1.MultiplexResponse
+	23, // 45: lockbroker.v1.LockService.Inspect:output_type -> lockbroker.v1.InspectResponse
+	25, // 46: lockbroker.v1.LockService.List:output_type -> lockbroker.v1.ListResponse
+	27, // 47: lockbroker.v1.LockService.Watch:output_type -> lockbroker.v1.WatchResponse
+	29, // 48: lockbroker.v1.LockService.FollowLeader:output_type -> lockbroker.v1.FollowLeaderResponse
+	31, // 49: lockbroker.v1.LockService.Check:output_type -> lockbroker.v1.CheckResponse
+	33, // 50: lockbroker.v1.LockService.Revoke:output_type -> lockbroker.v1.RevokeResponse
+	43, // [43:51] is the sub-list for method output_type
+	35, // [35:43] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_lockbroker_v1_lock_proto_init() }
@@ -2216,7 +2522,7 @@ func file_lockbroker_v1_lock_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockbroker_v1_lock_proto_rawDesc), len(file_lockbroker_v1_lock_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   25,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	LockService_Acquire_FullMethodName      = "/lockbroker.v1.LockService/Acquire"
+	LockService_Multiplex_FullMethodName    = "/lockbroker.v1.LockService/Multiplex"
 	LockService_Inspect_FullMethodName      = "/lockbroker.v1.LockService/Inspect"
 	LockService_List_FullMethodName         = "/lockbroker.v1.LockService/List"
 	LockService_Watch_FullMethodName        = "/lockbroker.v1.LockService/Watch"
@@ -64,6 +65,13 @@ type LockServiceClient interface {
 	//
 	// A timed lease with a `lease_id` outlives its stream and its broker: see Resume.
 	Acquire(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AcquireRequest, AcquireResponse], error)
+	// Carries many Acquire streams, called channels here, on one. It is optional, and spares a busy
+	// client most of what gRPC costs per lock.
+	//
+	// Each channel follows the rules of Acquire, counts as a stream towards the broker's limits, and
+	// has this call's credentials. When this call ends, so do all of its channels. A client that lets
+	// answers pile up unread has them all ended too.
+	Multiplex(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[MultiplexRequest, MultiplexResponse], error)
 	// Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
 	// use it to decide who holds: use Check.
 	Inspect(ctx context.Context, in *InspectRequest, opts ...grpc.CallOption) (*InspectResponse, error)
@@ -104,6 +112,19 @@ func (c *lockServiceClient) Acquire(ctx context.Context, opts ...grpc.CallOption
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type LockService_AcquireClient = grpc.BidiStreamingClient[AcquireRequest, AcquireResponse]
 
+func (c *lockServiceClient) Multiplex(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[MultiplexRequest, MultiplexResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &LockService_ServiceDesc.Streams[1], LockService_Multiplex_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[MultiplexRequest, MultiplexResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type LockService_MultiplexClient = grpc.BidiStreamingClient[MultiplexRequest, MultiplexResponse]
+
 func (c *lockServiceClient) Inspect(ctx context.Context, in *InspectRequest, opts ...grpc.CallOption) (*InspectResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(InspectResponse)
@@ -126,7 +147,7 @@ func (c *lockServiceClient) List(ctx context.Context, in *ListRequest, opts ...g
 
 func (c *lockServiceClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &LockService_ServiceDesc.Streams[1], LockService_Watch_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &LockService_ServiceDesc.Streams[2], LockService_Watch_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +166,7 @@ type LockService_WatchClient = grpc.ServerStreamingClient[WatchResponse]
 
 func (c *lockServiceClient) FollowLeader(ctx context.Context, in *FollowLeaderRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FollowLeaderResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &LockService_ServiceDesc.Streams[2], LockService_FollowLeader_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &LockService_ServiceDesc.Streams[3], LockService_FollowLeader_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -218,6 +239,13 @@ type LockServiceServer interface {
 	//
 	// A timed lease with a `lease_id` outlives its stream and its broker: see Resume.
 	Acquire(grpc.BidiStreamingServer[AcquireRequest, AcquireResponse]) error
+	// Carries many Acquire streams, called channels here, on one. It is optional, and spares a busy
+	// client most of what gRPC costs per lock.
+	//
+	// Each channel follows the rules of Acquire, counts as a stream towards the broker's limits, and
+	// has this call's credentials. When this call ends, so do all of its channels. A client that lets
+	// answers pile up unread has them all ended too.
+	Multiplex(grpc.BidiStreamingServer[MultiplexRequest, MultiplexResponse]) error
 	// Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
 	// use it to decide who holds: use Check.
 	Inspect(context.Context, *InspectRequest) (*InspectResponse, error)
@@ -247,6 +275,9 @@ type UnimplementedLockServiceServer struct{}
 
 func (UnimplementedLockServiceServer) Acquire(grpc.BidiStreamingServer[AcquireRequest, AcquireResponse]) error {
 	return status.Error(codes.Unimplemented, "method Acquire not implemented")
+}
+func (UnimplementedLockServiceServer) Multiplex(grpc.BidiStreamingServer[MultiplexRequest, MultiplexResponse]) error {
+	return status.Error(codes.Unimplemented, "method Multiplex not implemented")
 }
 func (UnimplementedLockServiceServer) Inspect(context.Context, *InspectRequest) (*InspectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Inspect not implemented")
@@ -293,6 +324,13 @@ func _LockService_Acquire_Handler(srv interface{}, stream grpc.ServerStream) err
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type LockService_AcquireServer = grpc.BidiStreamingServer[AcquireRequest, AcquireResponse]
+
+func _LockService_Multiplex_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(LockServiceServer).Multiplex(&grpc.GenericServerStream[MultiplexRequest, MultiplexResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type LockService_MultiplexServer = grpc.BidiStreamingServer[MultiplexRequest, MultiplexResponse]
 
 func _LockService_Inspect_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(InspectRequest)
@@ -416,6 +454,12 @@ var LockService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Acquire",
 			Handler:       _LockService_Acquire_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Multiplex",
+			Handler:       _LockService_Multiplex_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

@@ -1,0 +1,233 @@
+package lockbroker
+
+import (
+	"context"
+	"io"
+	"runtime"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+const (
+	// New leases use a call for only this long, so that they get the latest token, and a load
+	// balancer's latest choice. The call ends with the last of them.
+	multiplexerLife = time.Second
+	// A batch is sent once it has this much. With the largest request on top it stays under 48 KiB.
+	batchBytes = 12 << 10
+	// smallMessage is more than a heartbeat or a release takes.
+	smallMessage = 24
+)
+
+// multiplexer carries many leases on one Multiplex call, and sends together whatever they have
+// ready. That costs a fraction of a call for each.
+type multiplexer struct {
+	cancel context.CancelFunc
+	wake   chan struct{}
+
+	mu       sync.Mutex
+	channels map[uint64]*channel
+	last     uint64
+	unsent   []outgoing
+	retired  bool
+}
+
+type outgoing struct {
+	from    *channel
+	message *pb.AcquireRequest
+}
+
+// channel stands for one Acquire call. Its fields are guarded by the multiplexer's mutex.
+type channel struct {
+	m       *multiplexer
+	number  uint64
+	arrived sync.Cond
+	unread  []*pb.AcquireResponse
+	started bool
+	err     error
+}
+
+// channelFailure is the end of a channel with an error.
+type channelFailure struct{ *pb.Failure }
+
+func (f channelFailure) Error() string { return f.GetMessage() }
+
+// openChannel sends a request without blocking.
+func (c *connection) openChannel(first *pb.AcquireRequest) *channel {
+	for {
+		m := c.shared.Load()
+		if m != nil {
+			if channel := m.open(first); channel != nil {
+				return channel
+			}
+		}
+		ctx, cancel := context.WithCancel(context.Background())
+		next := &multiplexer{cancel: cancel, wake: make(chan struct{}, 1), channels: map[uint64]*channel{}}
+		channel := next.open(first)
+		if c.shared.CompareAndSwap(m, next) {
+			go next.run(ctx, pb.NewLockServiceClient(c.ClientConn))
+			return channel
+		}
+		cancel()
+	}
+}
+
+// open returns nil if the multiplexer takes no more leases.
+func (m *multiplexer) open(first *pb.AcquireRequest) *channel {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.retired {
+		return nil
+	}
+	m.last++
+	c := &channel{m: m, number: m.last}
+	c.arrived.L = &m.mu
+	m.channels[c.number] = c
+	m.enqueue(c, first)
+	return c
+}
+
+func (m *multiplexer) enqueue(from *channel, message *pb.AcquireRequest) {
+	if m.unsent = append(m.unsent, outgoing{from, message}); len(m.unsent) == 1 {
+		select {
+		case m.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (m *multiplexer) run(ctx context.Context, client pb.LockServiceClient) {
+	defer time.AfterFunc(multiplexerLife, func() { m.retire(nil) }).Stop()
+	call, err := client.Multiplex(ctx)
+	if err == nil {
+		go m.sendAll(ctx, call)
+	}
+	for err == nil {
+		var batch *pb.MultiplexResponse
+		batch, err = call.Recv()
+		m.deliver(batch.GetResponses())
+	}
+	m.retire(err)
+}
+
+// sendAll has a goroutine to itself, as a send can block, and a lease must never do so.
+func (m *multiplexer) sendAll(ctx context.Context, call pb.LockService_MultiplexClient) {
+	for {
+		select {
+		case <-m.wake:
+		case <-ctx.Done():
+			return
+		}
+		runtime.Gosched() // Leases that were woken together get to add their messages.
+		for _, batch := range m.takeBatches() {
+			if call.Send(batch) != nil {
+				return // Recv reports it, with the status.
+			}
+		}
+	}
+}
+
+func (m *multiplexer) takeBatches() (batches []*pb.MultiplexRequest) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	requests, size := make([]pb.ChannelRequest, len(m.unsent)), batchBytes
+	for i, out := range m.unsent {
+		if !out.from.started && out.from.err != nil {
+			continue // It was given up while the call was connecting.
+		}
+		if size >= batchBytes {
+			batches, size = append(batches, &pb.MultiplexRequest{Requests: make([]*pb.ChannelRequest, 0, len(m.unsent)-i)}), 0
+		}
+		if size += smallMessage; !out.from.started {
+			out.from.started = true
+			size += proto.Size(out.message)
+		}
+		requests[i].Channel, requests[i].Message = out.from.number, out.message
+		batch := batches[len(batches)-1]
+		batch.Requests = append(batch.Requests, &requests[i])
+	}
+	clear(m.unsent)
+	m.unsent = m.unsent[:0]
+	return batches
+}
+
+func (m *multiplexer) deliver(responses []*pb.ChannelResponse) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, response := range responses {
+		switch c := m.channels[response.GetChannel()]; {
+		case c == nil:
+		case response.GetFailure() != nil:
+			c.end(channelFailure{response.GetFailure()})
+		case response.GetMessage() != nil:
+			c.unread = append(c.unread, response.GetMessage())
+			c.arrived.Signal()
+			if response.GetMessage().GetReleased() != nil {
+				c.end(io.EOF)
+			}
+		}
+	}
+}
+
+// retire turns new leases away. With an error, it also ends the present ones.
+func (m *multiplexer) retire(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.retired = true
+	if err != nil {
+		for _, c := range m.channels {
+			c.end(err)
+		}
+	}
+	m.cancelIfUnused()
+}
+
+func (m *multiplexer) cancelIfUnused() {
+	if m.retired && len(m.channels) == 0 {
+		m.cancel()
+	}
+}
+
+func (c *channel) end(err error) {
+	c.err = err
+	c.arrived.Signal()
+	delete(c.m.channels, c.number)
+	c.m.cancelIfUnused()
+}
+
+// Send implements conversation.
+func (c *channel) Send(message *pb.AcquireRequest) error {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if c.err == nil {
+		c.m.enqueue(c, message)
+	}
+	return nil
+}
+
+// Recv implements conversation.
+func (c *channel) Recv() (*pb.AcquireResponse, error) {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	for len(c.unread) == 0 {
+		if c.err != nil {
+			return nil, c.err
+		}
+		c.arrived.Wait()
+	}
+	message := c.unread[0]
+	c.unread = c.unread[:copy(c.unread, c.unread[1:])]
+	return message, nil
+}
+
+func (c *channel) close() {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if c.err == nil {
+		c.m.enqueue(c, nil)
+		c.end(context.Canceled)
+	}
+}
