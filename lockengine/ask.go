@@ -152,6 +152,9 @@ func (in *inquiry) followResumes(vanished []layout.Znode, done func([]Contender)
 
 // ask puts the question into a znode, rings the session's bell, and waits for the znode to change.
 func (in *inquiry) ask(id int64, done func()) {
+	if in.call.over() {
+		return
+	}
 	s, e := in.s, in.s.engine
 	answered := func(tokens []int64) {
 		in.tokens = append(in.tokens, tokens...)

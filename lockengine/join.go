@@ -87,7 +87,11 @@ func (w *joinWrite) committed(zxid int64, results []store.Result) {
 		q.dirExists, q.joinedIn = true, nil
 		path := results[built.create].Path
 		if path == "" {
-			q.tail, trouble = nil, errVanished
+			q.tail, e.stranded, trouble = nil, true, errVanished
+			if q.dir.Shared() {
+				twinSeq, _ := layout.SeqOf(results[built.create+1].Path)
+				e.Seq = max(twinSeq-1, 0)
+			}
 			continue
 		}
 		e.Name = path[len(q.dir.Path)+1:]
@@ -132,8 +136,9 @@ func (q *queue) joined(e *entry, dir *store.Stat) {
 	case dir == nil:
 		e.seen = unbroken
 	case int(dir.NumChildren) == 1+gatesOf(e):
-		e.seen = true
+		// Any znode of our own that the view still has was resumed or deleted, as a listing will show.
 		q.dropAhead(e)
+		e.seen = q.entries[0] == e
 	default:
 		e.seen = unbroken && dir.Czxid == q.tailDir && int(dir.NumChildren) == len(q.entries)+q.gates
 	}

@@ -1,6 +1,7 @@
 package lockengine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -59,7 +60,9 @@ type lane struct {
 	version  int32
 	failures int
 	lastSize int
-	onIdle   []func()
+	// cutAt, if above zero, limits the writes of the next Multi.
+	cutAt  int
+	onIdle []func()
 }
 
 func (l *lane) submit(w write) {
@@ -97,8 +100,8 @@ func (l *lane) flush() {
 	}
 	b := &batch{ops: make([]store.Op, 0, l.lastSize+4)}
 	b.add(l.fence(nil))
-	count := 0
-	for ; count < len(l.pending) && count < maxBatchWrites && b.bytes < maxBatchBytes; count++ {
+	count, limit := 0, cmp.Or(l.cutAt, maxBatchWrites)
+	for l.cutAt = 0; count < len(l.pending) && count < limit && b.bytes < maxBatchBytes; count++ {
 		l.pending[count].build(b)
 		b.ends = append(b.ends, len(b.ops))
 	}
@@ -157,6 +160,12 @@ func (l *lane) refuse(b *batch, refusal *store.OpError) {
 	}
 	l.wanted = true
 	guilty, _ := slices.BinarySearch(b.ends, refusal.Index+1)
+	if slices.ContainsFunc(b.ops[1:b.start(guilty)], func(op store.Op) bool { return op.Path == b.ops[refusal.Index].Path }) {
+		// The cause may be an earlier write of this Multi, which has not happened and perhaps never will.
+		l.cutAt = guilty
+		l.resume(b.writes)
+		return
+	}
 	keep := slices.Repeat([]bool{true}, len(b.writes))
 	keep[guilty] = b.writes[guilty].refused(b.ops[refusal.Index], refusal.Err)
 	retry := func() {

@@ -27,7 +27,7 @@ func (m *model) responded(s *stream, response *pb.AcquireResponse) {
 // checkReleased allows a released znode to linger only where its session has someone to hand on to.
 func (m *model) checkReleased(s *stream) {
 	r := s.request
-	if r.znodes == 0 || s.number > 1 { // an earlier stream's znode may still turn up
+	if r.znodes == 0 || r.mayLinger() {
 		return
 	}
 	for _, own := range m.znodes {
@@ -41,14 +41,26 @@ func (m *model) checkReleased(s *stream) {
 	}
 }
 
+// mayLinger reports whether a znode of the request may outlast its release. One from an earlier
+// stream may yet turn up. And a broker may hand the lock on to a waiter that has moved, or that
+// then moves, after which nothing waits for the deletion.
+func (r *request) mayLinger() bool {
+	return slices.ContainsFunc(r.stream.broker.streams, func(s *stream) bool {
+		return s.request.stream.number > 1 && s.request.meets(r)
+	})
+}
+
+func (r *request) meets(other *request) bool {
+	return slices.ContainsFunc(r.names, func(name string) bool { return slices.Contains(other.names, name) })
+}
+
 func (m *model) anySpoilt() bool { return slices.ContainsFunc(m.requests, (*request).exempt) }
 
 // refused judges the error that a stream ends with.
 func (m *model) refused(s *stream, err *wire.Error) {
 	r := s.request
 	rival := func(other *request) bool {
-		return (other != r || s.number > 1) && other.contendedSince(r.startedAt) &&
-			slices.ContainsFunc(other.names, func(name string) bool { return slices.Contains(r.names, name) })
+		return (other != r || s.number > 1) && other.meets(r) && other.contendedSince(r.startedAt)
 	}
 	otherKind := func(other *request) bool {
 		return rival(other) && (other.ask.GetPermits() != r.ask.GetPermits() || (other.ask.GetCampaign() == nil) != (r.ask.GetCampaign() == nil))
@@ -72,7 +84,7 @@ func (m *model) refused(s *stream, err *wire.Error) {
 
 // contendedSince reports whether the request has held or awaited its names at some moment since then.
 func (r *request) contendedSince(then time.Duration) bool {
-	if r.releasedAt > 0 && r.stream.number == 1 {
+	if r.releasedAt > 0 && !r.mayLinger() {
 		return r.releasedAt >= then
 	}
 	m := r.w.model
