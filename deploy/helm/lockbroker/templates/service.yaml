@@ -1,0 +1,15 @@
+# One address that leads to a ready broker, for grpcurl and bare stubs.
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "lockbroker.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "lockbroker.labels" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "lockbroker.selector" . | nindent 4 }}
+  ports:
+    - name: grpc
+      port: 5625
+      targetPort: grpc
