@@ -303,6 +303,51 @@ export interface Downgraded {
 export interface Move {
 }
 
+/** Messages for any channels, in order. Keep it under 48 KiB. */
+export interface MultiplexRequest {
+  /** All that is ready to be sent. */
+  requests: ChannelRequest[];
+}
+
+/** One message on a channel. */
+export interface ChannelRequest {
+  /**
+   * A number above every earlier one on this call opens a channel. Messages for a channel that has
+   * ended are ignored.
+   */
+  channel: bigint;
+  /** Absent: the client ends the channel, as if it cancelled an Acquire stream. */
+  message: AcquireRequest | undefined;
+}
+
+/** Messages from any channels, in order. */
+export interface MultiplexResponse {
+  /** All that was ready to be sent. */
+  responses: ChannelResponse[];
+}
+
+/** One event on a channel. It has either `message` or `failure`. */
+export interface ChannelResponse {
+  /** The channel's number. */
+  channel: bigint;
+  /** As on an Acquire stream. `released` ends the channel. */
+  message:
+    | AcquireResponse
+    | undefined;
+  /** Ends the channel, as an error status ends a stream. */
+  failure: Failure | undefined;
+}
+
+/** What an error status would have carried. */
+export interface Failure {
+  /** Why. */
+  reason: Reason;
+  /** For people. */
+  message: string;
+  /** With REASON_BUSY: the holders, if they could be read. */
+  lock: LockState | undefined;
+}
+
 /** Who holds and who awaits a name. */
 export interface LockState {
   /** The lock's name. */
@@ -1423,6 +1468,353 @@ export const Move: MessageFns<Move> = {
   },
 };
 
+function createBaseMultiplexRequest(): MultiplexRequest {
+  return { requests: [] };
+}
+
+export const MultiplexRequest: MessageFns<MultiplexRequest> = {
+  encode(message: MultiplexRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.requests) {
+      ChannelRequest.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): MultiplexRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMultiplexRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.requests.push(ChannelRequest.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<MultiplexRequest>): MultiplexRequest {
+    return MultiplexRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<MultiplexRequest>): MultiplexRequest {
+    const message = createBaseMultiplexRequest();
+    message.requests = object.requests?.map((e) => ChannelRequest.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseChannelRequest(): ChannelRequest {
+  return { channel: 0n, message: undefined };
+}
+
+export const ChannelRequest: MessageFns<ChannelRequest> = {
+  encode(message: ChannelRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.channel !== 0n) {
+      if (BigInt.asUintN(64, message.channel) !== message.channel) {
+        throw new globalThis.Error("value provided for field message.channel of type uint64 too large");
+      }
+      writer.uint32(8).uint64(message.channel);
+    }
+    if (message.message !== undefined) {
+      AcquireRequest.encode(message.message, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ChannelRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseChannelRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.channel = reader.uint64() as bigint;
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.message = AcquireRequest.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ChannelRequest>): ChannelRequest {
+    return ChannelRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ChannelRequest>): ChannelRequest {
+    const message = createBaseChannelRequest();
+    message.channel = (object.channel !== undefined && object.channel !== null) ? BigInt(object.channel) : 0n;
+    message.message = (object.message !== undefined && object.message !== null)
+      ? AcquireRequest.fromPartial(object.message)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseMultiplexResponse(): MultiplexResponse {
+  return { responses: [] };
+}
+
+export const MultiplexResponse: MessageFns<MultiplexResponse> = {
+  encode(message: MultiplexResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.responses) {
+      ChannelResponse.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): MultiplexResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMultiplexResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.responses.push(ChannelResponse.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<MultiplexResponse>): MultiplexResponse {
+    return MultiplexResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<MultiplexResponse>): MultiplexResponse {
+    const message = createBaseMultiplexResponse();
+    message.responses = object.responses?.map((e) => ChannelResponse.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseChannelResponse(): ChannelResponse {
+  return { channel: 0n, message: undefined, failure: undefined };
+}
+
+export const ChannelResponse: MessageFns<ChannelResponse> = {
+  encode(message: ChannelResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.channel !== 0n) {
+      if (BigInt.asUintN(64, message.channel) !== message.channel) {
+        throw new globalThis.Error("value provided for field message.channel of type uint64 too large");
+      }
+      writer.uint32(8).uint64(message.channel);
+    }
+    if (message.message !== undefined) {
+      AcquireResponse.encode(message.message, writer.uint32(18).fork()).join();
+    }
+    if (message.failure !== undefined) {
+      Failure.encode(message.failure, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ChannelResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseChannelResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.channel = reader.uint64() as bigint;
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.message = AcquireResponse.decode(reader, reader.uint32());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.failure = Failure.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ChannelResponse>): ChannelResponse {
+    return ChannelResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ChannelResponse>): ChannelResponse {
+    const message = createBaseChannelResponse();
+    message.channel = (object.channel !== undefined && object.channel !== null) ? BigInt(object.channel) : 0n;
+    message.message = (object.message !== undefined && object.message !== null)
+      ? AcquireResponse.fromPartial(object.message)
+      : undefined;
+    message.failure = (object.failure !== undefined && object.failure !== null)
+      ? Failure.fromPartial(object.failure)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseFailure(): Failure {
+  return { reason: 0, message: "", lock: undefined };
+}
+
+export const Failure: MessageFns<Failure> = {
+  encode(message: Failure, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.reason !== 0) {
+      writer.uint32(8).int32(message.reason);
+    }
+    if (message.message !== "") {
+      writer.uint32(18).string(message.message);
+    }
+    if (message.lock !== undefined) {
+      LockState.encode(message.lock, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Failure {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseFailure();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.reason = reader.int32() as any;
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.message = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.lock = LockState.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Failure>): Failure {
+    return Failure.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Failure>): Failure {
+    const message = createBaseFailure();
+    message.reason = object.reason ?? 0;
+    message.message = object.message ?? "";
+    message.lock = (object.lock !== undefined && object.lock !== null) ? LockState.fromPartial(object.lock) : undefined;
+    return message;
+  },
+};
+
 function createBaseLockState(): LockState {
   return { name: "", kind: 0, permits: 0, holders: [], waiters: [], holderCount: 0, waiterCount: 0, path: "" };
 }
@@ -2536,6 +2928,23 @@ export const LockServiceService = {
     responseDeserialize: (value: Buffer): AcquireResponse => AcquireResponse.decode(value),
   },
   /**
+   * Carries many Acquire streams, called channels here, on one. It is optional, and spares a busy
+   * client most of what gRPC costs per lock.
+   *
+   * Each channel follows the rules of Acquire, counts as a stream towards the broker's limits, and
+   * has this call's credentials. When this call ends, so do all of its channels. A client that lets
+   * answers pile up unread has them all ended too.
+   */
+  multiplex: {
+    path: "/lockbroker.v1.LockService/Multiplex" as const,
+    requestStream: true as const,
+    responseStream: true as const,
+    requestSerialize: (value: MultiplexRequest): Buffer => Buffer.from(MultiplexRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): MultiplexRequest => MultiplexRequest.decode(value),
+    responseSerialize: (value: MultiplexResponse): Buffer => Buffer.from(MultiplexResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): MultiplexResponse => MultiplexResponse.decode(value),
+  },
+  /**
    * Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
    * use it to decide who holds: use Check.
    */
@@ -2640,6 +3049,15 @@ export interface LockServiceServer extends UntypedServiceImplementation {
    */
   acquire: handleBidiStreamingCall<AcquireRequest, AcquireResponse>;
   /**
+   * Carries many Acquire streams, called channels here, on one. It is optional, and spares a busy
+   * client most of what gRPC costs per lock.
+   *
+   * Each channel follows the rules of Acquire, counts as a stream towards the broker's limits, and
+   * has this call's credentials. When this call ends, so do all of its channels. A client that lets
+   * answers pile up unread has them all ended too.
+   */
+  multiplex: handleBidiStreamingCall<MultiplexRequest, MultiplexResponse>;
+  /**
    * Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
    * use it to decide who holds: use Check.
    */
@@ -2696,6 +3114,20 @@ export interface LockServiceClient extends Client {
   acquire(): ClientDuplexStream<AcquireRequest, AcquireResponse>;
   acquire(options: Partial<CallOptions>): ClientDuplexStream<AcquireRequest, AcquireResponse>;
   acquire(metadata: Metadata, options?: Partial<CallOptions>): ClientDuplexStream<AcquireRequest, AcquireResponse>;
+  /**
+   * Carries many Acquire streams, called channels here, on one. It is optional, and spares a busy
+   * client most of what gRPC costs per lock.
+   *
+   * Each channel follows the rules of Acquire, counts as a stream towards the broker's limits, and
+   * has this call's credentials. When this call ends, so do all of its channels. A client that lets
+   * answers pile up unread has them all ended too.
+   */
+  multiplex(): ClientDuplexStream<MultiplexRequest, MultiplexResponse>;
+  multiplex(options: Partial<CallOptions>): ClientDuplexStream<MultiplexRequest, MultiplexResponse>;
+  multiplex(
+    metadata: Metadata,
+    options?: Partial<CallOptions>,
+  ): ClientDuplexStream<MultiplexRequest, MultiplexResponse>;
   /**
    * Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
    * use it to decide who holds: use Check.
