@@ -57,13 +57,17 @@ func (e *Engine) inquire(question layout.Question, done func([]int64, *Error)) {
 		return
 	}
 	query(e, askPatience, errNoAnswer, done, func(s *session, c *call[[]int64]) {
-		(&inquiry{s: s, call: c, dir: dir, question: question, asked: map[string]bool{}}).round()
+		in := &inquiry{s: s, call: c, dir: dir, question: question, asked: map[string]bool{}}
+		in.round(func() {
+			slices.Sort(in.tokens)
+			c.finish(in.tokens, nil)
+		})
 	})
 }
 
 // round asks the sessions that may hold. If they do not, the lock may have moved meanwhile, so it
 // goes round again until there is nobody new to ask.
-func (in *inquiry) round() {
+func (in *inquiry) round(done func()) {
 	if in.call.over() {
 		return
 	}
@@ -81,11 +85,27 @@ func (in *inquiry) round() {
 		}
 		each(sessions, in.ask, func() {
 			if len(in.tokens) == 0 && len(sessions) > 0 {
-				in.s.lane.barrier(in.round)
+				in.s.lane.barrier(func() { in.round(done) })
 				return
 			}
-			slices.Sort(in.tokens)
-			in.call.finish(in.tokens, nil)
+			each(suspects, in.followUp, done)
+		})
+	})
+}
+
+// followUp asks again about one of several holders if its session did not name it, as it may have
+// resumed elsewhere meanwhile.
+func (in *inquiry) followUp(c Contender, done func()) {
+	if in.question.Token != 0 || c.Kind.Capacity() == 1 || slices.Contains(in.tokens, c.Token) {
+		done()
+		return
+	}
+	one := &inquiry{s: in.s, call: in.call, dir: in.dir, question: in.question, asked: map[string]bool{}}
+	one.question.Token = c.Token
+	in.s.lane.barrier(func() {
+		one.round(func() {
+			in.tokens = append(in.tokens, one.tokens...)
+			done()
 		})
 	})
 }
@@ -93,6 +113,7 @@ func (in *inquiry) round() {
 func (in *inquiry) findSuspects(done func([]Contender)) {
 	in.s.readQueue(in.dir, func(znodes []layout.Znode, err *Error) {
 		switch {
+		case in.call.over():
 		case err != nil:
 			in.call.finish(nil, err)
 		case in.question.Token != 0:
@@ -102,7 +123,7 @@ func (in *inquiry) findSuspects(done func([]Contender)) {
 			in.s.describe(in.dir, znodes, d, nil, func(state State) {
 				if len(znodes) > 0 && (len(state.Holders) == 0 || state.HolderCount+state.WaiterCount < len(znodes)) &&
 					!slices.ContainsFunc(state.Holders, func(c Contender) bool { return c.held }) {
-					in.round() // a znode went while it was read, perhaps to be resumed
+					in.findSuspects(done) // a znode went while it was read, perhaps to be resumed
 					return
 				}
 				done(state.Holders)

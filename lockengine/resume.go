@@ -159,6 +159,9 @@ func (r *Request) tookOver() {
 	for _, e := range c.entries {
 		e.vetted, e.clear = true, r.ticket != nil
 		e.q.positions.untold = true
+		if e.clear {
+			e.deleteLeftovers()
+		}
 		if e.clear && e.Kind.Capacity() == 1 {
 			e.q.dropAhead(e)
 		}
@@ -166,5 +169,22 @@ func (r *Request) tookOver() {
 	r.claimPlaced(c)
 	if r.ticket != nil && c.state == placed {
 		c.entryCleared()
+	}
+}
+
+// deleteLeftovers deletes the znodes ahead of a resumed holder that conflict with it. They were
+// released on the broker that it came from, and would block others until that session expires.
+// Among a semaphore's znodes there is no telling which those are.
+func (e *entry) deleteLeftovers() {
+	q := e.q
+	for _, ahead := range q.entries[:slices.Index(q.entries, e)] {
+		if ahead.claim != nil || ahead.Kind.Class == layout.Foreign || (ahead.Kind == e.Kind && e.Kind.Capacity() > 1) {
+			continue
+		}
+		paths := []string{ahead.path()}
+		if companion := q.companionOf(ahead.Znode); companion != "" {
+			paths = append(paths, companion)
+		}
+		q.s.lane.submit(plainWrite{ops: deletions(paths), done: func(error) {}})
 	}
 }
