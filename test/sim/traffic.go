@@ -80,7 +80,9 @@ func startTraffic(w *world, span time.Duration) {
 }
 
 // moment is about as long as a few round trips.
-func (w *world) moment() time.Duration { return w.upTo(pick[time.Duration](w, 0, 2, 10, 40) * w.latency) }
+func (w *world) moment() time.Duration {
+	return w.upTo(pick[time.Duration](w, 0, 2, 10, 40) * w.latency)
+}
 
 // run makes a client's next request, after a pause.
 func (t *traffic) run(c *client, left int) {
