@@ -9,7 +9,7 @@ import { test } from "node:test";
 
 import { Client } from "lockbroker";
 
-import { AcquireRequest, AcquireResponse } from "../lib/generated/lockbroker/v1/lock.js";
+import { MultiplexRequest, MultiplexResponse } from "../lib/generated/lockbroker/v1/lock.js";
 import { directory } from "./support.mjs";
 
 /** A broker that grants the first request, upsets its connection, and then answers nothing. */
@@ -33,10 +33,13 @@ async function holdThrough(t, upset) {
     stream.on("error", () => {}),
     "data",
   );
-  const request = AcquireRequest.decode(frame.subarray(5, 5 + frame.readUInt32BE(1)));
+  const [{ channel, message: request }] = MultiplexRequest.decode(
+    frame.subarray(5, 5 + frame.readUInt32BE(1)),
+  ).requests;
   assert.equal(request.freeOnClose, true);
   const granted = { fencingToken: 7n, ticket: Buffer.from("T"), promise: { validFor: request.ttl } };
-  const body = AcquireResponse.encode(AcquireResponse.create({ event: { $case: "granted", value: granted } })).finish();
+  const responses = [{ channel, message: { event: { $case: "granted", value: granted } } }];
+  const body = MultiplexResponse.encode(MultiplexResponse.create({ responses })).finish();
   stream.respond({ "content-type": "application/grpc" });
   stream.write(Buffer.concat([Buffer.of(0, 0, 0, 0, body.length), body]));
   const lease = await acquired;

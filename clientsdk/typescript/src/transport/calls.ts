@@ -1,4 +1,4 @@
-// Calls other than Acquire. Each goes from broker to broker until one answers.
+// Calls other than those for leases. Each goes from broker to broker until one answers.
 
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -30,7 +30,7 @@ export function unary<T>(
 ): Start<T> {
   return (stub, metadata, sink) =>
     call(stub, metadata, (error, response) => {
-      const failure = error ? Failure.of(error) : judge?.(response as T);
+      const failure = error ? Failure.ofStatus(error) : judge?.(response as T);
       if (failure) sink.fail(failure);
       else sink.answer(response as T);
     });
@@ -40,7 +40,7 @@ export function streaming<T>(call: (stub: LockServiceClient, metadata: Metadata)
   return (stub, metadata, sink) =>
     call(stub, metadata)
       .on("data", (response: T) => sink.answer(response))
-      .on("error", (status: Error & StatusObject) => sink.fail(Failure.of(status)))
+      .on("error", (status: Error & StatusObject) => sink.fail(Failure.ofStatus(status)))
       .on("end", () => sink.fail(Failure.DROPPED));
 }
 

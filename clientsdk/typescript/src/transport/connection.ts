@@ -7,6 +7,7 @@ import { LockServiceClient } from "../generated/lockbroker/v1/lock.js";
 import type { Address } from "./address.js";
 import { SocketCredentials } from "./credentials.js";
 import { LockSocket } from "./lock-socket.js";
+import { Multiplexer } from "./multiplexer.js";
 import { DIAL_TARGET, dialOptions } from "./resolver.js";
 import type { Security } from "./security.js";
 
@@ -42,6 +43,8 @@ export class Connection {
   /** Each real socket, by what stands for it towards gRPC. */
   readonly #sockets = new Map<Duplex, Socket>();
   readonly #dials = new AbortController();
+  #multiplexer: Multiplexer | undefined;
+  /** Each channel counts as a call. A multiplexer without any does not, so it keeps no process alive. */
   #calls = 0;
   #retired = false;
 
@@ -73,6 +76,13 @@ export class Connection {
 
   metadata(): Metadata {
     return this.#dialing.security.metadata();
+  }
+
+  /** Where new leases open their channels. */
+  multiplexer(): Multiplexer {
+    if (!this.#multiplexer || this.#multiplexer.retired)
+      this.#multiplexer = new Multiplexer(this.stub, this.metadata());
+    return this.#multiplexer;
   }
 
   beginCall(): void {

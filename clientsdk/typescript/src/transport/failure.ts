@@ -1,10 +1,8 @@
 import type { StatusObject } from "@grpc/grpc-js";
 
 import * as errors from "../errors.js";
-import { LockState, Reason } from "../generated/lockbroker/v1/lock.js";
+import { type Contender, type Failure as ChannelFailure, Reason } from "../generated/lockbroker/v1/lock.js";
 import { toContender } from "../state.js";
-import type { Contender } from "../types.js";
-import { readField } from "./wire.js";
 
 const ERROR_OF_REASON: Partial<Record<Reason, typeof errors.LockbrokerError>> = {
   [Reason.INVALID_REQUEST]: errors.InvalidError,
@@ -31,31 +29,24 @@ export class Failure {
   constructor(
     readonly message: string,
     readonly reason = Reason.UNSPECIFIED,
-    private readonly details?: Buffer,
+    private readonly holders: Contender[] = [],
   ) {}
 
   /** A status with no known reason came from gRPC or a proxy. */
-  static of({ details, metadata }: StatusObject): Failure {
-    const reason = REASON_OF_NAME.get(String(metadata.get("lockbroker-reason")[0]));
-    return new Failure(details, reason, metadata.get("grpc-status-details-bin")[0] as Buffer | undefined);
+  static ofStatus({ details, metadata }: StatusObject): Failure {
+    return new Failure(details, REASON_OF_NAME.get(String(metadata.get("lockbroker-reason")[0])));
+  }
+
+  static ofChannel({ message, reason, lock }: ChannelFailure): Failure {
+    return new Failure(message, reason in Reason ? reason : Reason.UNSPECIFIED, lock?.holders);
   }
 
   toError(): errors.LockbrokerError {
     const reason = reasonName(this.reason);
-    if (this.reason === Reason.BUSY) return new errors.BusyError(this.message, { reason, holders: this.#holders() });
-    return new (ERROR_OF_REASON[this.reason] ?? errors.UnavailableError)(this.message, { reason });
-  }
-
-  /** The details are a google.rpc.Status, whose field 3 lists Any messages: 1 a type URL, 2 a value. */
-  #holders(): Contender[] {
-    try {
-      return readField(this.details ?? new Uint8Array(), 3, (reader) => reader.bytes())
-        .filter((any) => readField(any, 1, (reader) => reader.string())[0]?.endsWith("/lockbroker.v1.LockState"))
-        .flatMap((any) => readField(any, 2, (reader) => LockState.decode(reader.bytes())))
-        .flatMap((lock) => lock.holders.map(toContender));
-    } catch {
-      return []; // The lock is busy all the same.
+    if (this.reason === Reason.BUSY) {
+      return new errors.BusyError(this.message, { reason, holders: this.holders.map(toContender) });
     }
+    return new (ERROR_OF_REASON[this.reason] ?? errors.UnavailableError)(this.message, { reason });
   }
 }
 
