@@ -1,13 +1,9 @@
 package com.github.lockbroker;
 
 import com.github.lockbroker.v1.Contender;
-import com.github.lockbroker.v1.LockState;
 import com.github.lockbroker.v1.Reason;
-import com.google.protobuf.Any;
-import com.google.protobuf.InvalidProtocolBufferException;
 import io.grpc.Metadata;
 import io.grpc.Status;
-import io.grpc.protobuf.StatusProto;
 import java.util.List;
 import java.util.function.Function;
 
@@ -37,20 +33,16 @@ record Failure(Function<Failure, LockbrokerException> type, Reason reason, Strin
   /** Reads how a call ended. With no known reason that came from gRPC or a proxy: unavailable. */
   static Failure fromStatus(Status status, Metadata trailers) {
     Reason reason = reason(trailers.get(REASON));
-    Function<Failure, LockbrokerException> type = switch (reason) {
-      case REASON_BUSY -> failure -> new LockBusyException(failure, holders(status, trailers));
-      case REASON_INVALID_REQUEST -> InvalidRequestException::new;
-      case REASON_LIMIT_EXCEEDED -> LimitExceededException::new;
-      case REASON_KIND_MISMATCH -> KindMismatchException::new;
-      case REASON_UNAUTHENTICATED, REASON_DENIED -> PermissionDeniedException::new;
-      case REASON_INTERNAL -> BrokerFaultException::new;
-      default -> BrokerUnavailableException::new;
-    };
     String message = status.getDescription() == null ? "the call ended: " + status.getCode() : status.getDescription();
     if (status.getCause() != null && status.getCause().getMessage() != null) {
       message += ": " + status.getCause().getMessage();
     }
-    return new Failure(type, reason, message, status.getCause());
+    return new Failure(type(reason, List.of()), reason, message, status.getCause());
+  }
+
+  static Failure fromChannel(com.github.lockbroker.v1.Failure failure) {
+    Reason reason = failure.getReason() == Reason.UNRECOGNIZED ? Reason.REASON_UNSPECIFIED : failure.getReason();
+    return new Failure(type(reason, failure.getLock().getHoldersList()), reason, failure.getMessage(), null);
   }
 
   LockbrokerException toException() {
@@ -66,16 +58,15 @@ record Failure(Function<Failure, LockbrokerException> type, Reason reason, Strin
     return known == null ? Reason.REASON_UNSPECIFIED : Reason.valueOf(known);
   }
 
-  private static List<Contender> holders(Status status, Metadata trailers) {
-    try {
-      for (Any detail : StatusProto.fromStatusAndTrailers(status, trailers).getDetailsList()) {
-        if (detail.is(LockState.class)) {
-          return detail.unpack(LockState.class).getHoldersList();
-        }
-      }
-    } catch (InvalidProtocolBufferException | IllegalArgumentException ignored) {
-      // The lock is busy all the same.
-    }
-    return List.of();
+  private static Function<Failure, LockbrokerException> type(Reason reason, List<Contender> holders) {
+    return switch (reason) {
+      case REASON_BUSY -> failure -> new LockBusyException(failure, holders);
+      case REASON_INVALID_REQUEST -> InvalidRequestException::new;
+      case REASON_LIMIT_EXCEEDED -> LimitExceededException::new;
+      case REASON_KIND_MISMATCH -> KindMismatchException::new;
+      case REASON_UNAUTHENTICATED, REASON_DENIED -> PermissionDeniedException::new;
+      case REASON_INTERNAL -> BrokerFaultException::new;
+      default -> BrokerUnavailableException::new;
+    };
   }
 }

@@ -4,12 +4,11 @@ import com.github.lockbroker.protocol.Effects;
 import com.github.lockbroker.protocol.Machine;
 import com.github.lockbroker.protocol.Outcome;
 import com.github.lockbroker.protocol.Time;
-import com.github.lockbroker.transport.Call;
 import com.github.lockbroker.transport.Endpoint;
 import com.github.lockbroker.transport.Loop;
+import com.github.lockbroker.transport.Multiplexer;
 import com.github.lockbroker.v1.AcquireRequest;
 import com.github.lockbroker.v1.AcquireResponse;
-import com.github.lockbroker.v1.LockServiceGrpc;
 import com.github.lockbroker.v1.Reason;
 import io.grpc.Metadata;
 import io.grpc.Status;
@@ -25,7 +24,7 @@ import java.util.function.LongConsumer;
  * on the loop, but callers look at it from their own threads. Both read the clock only under this
  * object's monitor, so a deadline that one has seen pass has passed for the other.
  */
-final class LeaseDriver implements Session.Work, Effects, Call.Listener<AcquireResponse> {
+final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
   private static final SecureRandom SECRETS = new SecureRandom();
   private static final Failure DROPPED = Failure.unavailable("it dropped the request, or sent it elsewhere");
   private static final Failure RELEASED_FIRST = Failure.invalid("the lock was released before it was downgraded");
@@ -53,7 +52,7 @@ final class LeaseDriver implements Session.Work, Effects, Call.Listener<AcquireR
   private Failure loss;
   private Outcome outcome;
 
-  private Call<AcquireRequest, AcquireResponse> call;
+  private Multiplexer.Channel channel;
   private int stream;
   private Endpoint endpoint;
   /** Why the stream ended, as far as is known. */
@@ -123,18 +122,23 @@ final class LeaseDriver implements Session.Work, Effects, Call.Listener<AcquireR
     switch (message.getEventCase()) {
       case GRANTED, QUEUED -> preferIfMoved();
       case MOVE, LOST -> ending = DROPPED;
-      case RELEASED -> {
-        ending = null;
-        call.expectEnd();
-      }
+      case RELEASED -> ending = null;
       default -> { }
     }
     input(now -> machine.receive(now, stream, message));
   }
 
   @Override
+  public void onFailure(com.github.lockbroker.v1.Failure failure) {
+    ended(Failure.fromChannel(failure));
+  }
+
+  @Override
   public void onEnd(Status status, Metadata trailers) {
-    Failure failure = Failure.fromStatus(status, trailers);
+    ended(Failure.fromStatus(status, trailers));
+  }
+
+  private void ended(Failure failure) {
     ending = failure;
     if (failure.reason() == Reason.REASON_BUSY) {
       preferIfMoved();
@@ -203,18 +207,17 @@ final class LeaseDriver implements Session.Work, Effects, Call.Listener<AcquireR
     stream = number;
     endpoint = endpoints.get(address % endpoints.size());
     ending = Failure.SILENT;
-    call = new Call<>(endpoint, LockServiceGrpc.getAcquireMethod(), number > 1, this);
-    call.send(first.setFreeOnClose(endpoint.isUnix()).build(), false);
+    channel = endpoint.openChannel(first.setFreeOnClose(endpoint.isUnix()).build(), number > 1, this);
   }
 
   @Override
   public void send(AcquireRequest message) {
-    call.send(message, message.getRelease());
+    channel.send(message);
   }
 
   @Override
   public void close(boolean silent) {
-    call.close(silent);
+    channel.close(silent);
     if (ending != null && ending.reason() != Reason.REASON_BUSY) {
       failures.add(endpoint, ending);
       session.brokers.refresh();

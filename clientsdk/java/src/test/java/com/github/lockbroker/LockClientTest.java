@@ -152,6 +152,15 @@ class LockClientTest extends BrokerFixture {
   }
 
   @Test
+  void aBurstOfTheLargestRequestsIsSplitIntoBatches() {
+    List<CompletableFuture<Lease>> leases = IntStream.range(0, 8)
+        .mapToObj(request -> IntStream.range(0, 64).mapToObj(i -> "%0512d".formatted(request * 64 + i)).toList())
+        .map(names -> LockRequest.ofAll(names).owner("o".repeat(256)))
+        .toList().stream().map(client::acquireAsync).toList();
+    leases.forEach(lease -> assertEquals(64, lease.join().tokens().size()));
+  }
+
+  @Test
   void aCancelledReadOfAWatchLosesNoState() throws Exception {
     Watch<LockState> watch = client.watch(name);
     assertEquals(0, watch.nextAsync().get().getHolderCount());

@@ -18,6 +18,9 @@ import io.grpc.Status;
 public final class Call<Q, R> {
   /** Hears a call's answers. */
   public interface Listener<R> {
+    /** Is told that a streaming call has a connection, perhaps more than once. */
+    default void onReady() {}
+
     /** Takes a response. */
     void onMessage(R message);
 
@@ -75,31 +78,52 @@ public final class Call<Q, R> {
   /** Abandons the call. If it was silent, its connection may be dead and is not used again. */
   public void close(boolean silent) {
     closed = true;
+    if (silent) {
+      distrustConnection();
+    }
     if (call != null) {
       if (!expectEnd) {
         call.cancel("abandoned", null);
       }
-      connection.done(silent);
+      connection.done();
     }
+  }
+
+  /** Has later calls use a new connection. */
+  void distrustConnection() {
+    if (connection != null) {
+      connection.retire();
+    }
+  }
+
+  boolean isOnCurrentConnection() {
+    return connection != null && connection.isCurrent();
   }
 
   /** gRPC calls this from within start and cancel too, so each event takes its turn on the loop. */
   private final class Relay extends ClientCall.Listener<R> {
     @Override
+    public void onReady() {
+      post(listener::onReady);
+    }
+
+    @Override
     public void onMessage(R message) {
-      loop.post(() -> {
-        if (!closed) {
-          listener.onMessage(message);
-        }
-      });
+      post(() -> listener.onMessage(message));
     }
 
     @Override
     public void onClose(Status status, Metadata trailers) {
+      post(() -> {
+        expectEnd = true;
+        listener.onEnd(status, trailers);
+      });
+    }
+
+    private void post(Runnable event) {
       loop.post(() -> {
         if (!closed) {
-          expectEnd = true;
-          listener.onEnd(status, trailers);
+          event.run();
         }
       });
     }

@@ -16,9 +16,8 @@ record Dialer(Loop loop, Credentials credentials, Supplier<CompletableFuture<?>>
   private static final int CONNECT_TIMEOUT_MILLIS = 3000;
   /** A fixed window turns off gRPC's bandwidth probing, which costs a ping for most messages. */
   private static final int WINDOW = 16 << 20;
-  /** A page of a listing can pass gRPC's default of 4 MiB, and a busy status its 8 KiB of trailers. */
+  /** A page of a listing can pass gRPC's default of 4 MiB. */
   private static final int MAX_MESSAGE = 64 << 20;
-  private static final int MAX_TRAILERS = 1 << 20;
 
   ManagedChannel dial(Address address, SocketAddress target, SslContext tls) {
     NettyChannelBuilder builder = NettyChannelBuilder.forAddress(target)
@@ -27,8 +26,7 @@ record Dialer(Loop loop, Credentials credentials, Supplier<CompletableFuture<?>>
         .disableRetry()
         .idleTimeout(Long.MAX_VALUE, TimeUnit.DAYS)
         .flowControlWindow(WINDOW)
-        .maxInboundMessageSize(MAX_MESSAGE)
-        .maxInboundMetadataSize(MAX_TRAILERS);
+        .maxInboundMessageSize(MAX_MESSAGE);
     if (tls == null || address.isUnix()) { // A broker speaks TLS over TCP only.
       builder.usePlaintext();
     } else {

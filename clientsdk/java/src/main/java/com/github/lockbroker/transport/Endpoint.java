@@ -1,5 +1,6 @@
 package com.github.lockbroker.transport;
 
+import com.github.lockbroker.v1.AcquireRequest;
 import io.grpc.ConnectivityState;
 import io.grpc.ManagedChannel;
 import io.grpc.netty.shaded.io.netty.handler.ssl.SslContext;
@@ -18,6 +19,7 @@ public final class Endpoint {
   final SocketAddress target;
   final Dialer dialer;
   private Connection current;
+  private Multiplexer multiplexer;
   private boolean removed;
 
   Endpoint(Address address, SocketAddress target, Dialer dialer) {
@@ -39,10 +41,19 @@ public final class Endpoint {
     return address.toString();
   }
 
+  /** Sends a lease's first message. A retry may share the failure of a dial that was made just now. */
+  public Multiplexer.Channel openChannel(AcquireRequest first, boolean retry, Multiplexer.Listener listener) {
+    if (multiplexer == null || !multiplexer.takesLeases()) {
+      retireMultiplexer();
+      multiplexer = new Multiplexer(this, retry);
+    }
+    return multiplexer.open(first, listener);
+  }
+
   /** Returns a connection for one call. One that has failed is replaced: gRPC would not dial again in time. */
   Connection use(boolean retry) {
-    if (current != null && (current.tls != dialer.credentials().tls() || current.hasFailed(retry))) {
-      retire();
+    if (current != null && (!current.isCurrent() || current.hasFailed(retry))) {
+      current.retire();
     }
     Connection connection = current == null ? new Connection() : current;
     current = removed ? null : connection;
@@ -53,14 +64,15 @@ public final class Endpoint {
   /** Lets the calls under way finish, and then disconnects. */
   void remove() {
     removed = true;
-    retire();
+    retireMultiplexer();
+    if (current != null) {
+      current.retire();
+    }
   }
 
-  private void retire() {
-    Connection retired = current;
-    current = null;
-    if (retired != null) {
-      retired.closeIfUnused();
+  private void retireMultiplexer() {
+    if (multiplexer != null) {
+      multiplexer.retire();
     }
   }
 
@@ -75,11 +87,21 @@ public final class Endpoint {
       return channel;
     }
 
-    /** Ends a call. After a silent one, later calls get a new connection. */
-    void done(boolean silent) {
-      if (silent && current == this) {
+    /** Says whether it is the one for new calls, and was made with the latest certificates. */
+    boolean isCurrent() {
+      return current == this && tls == dialer.credentials().tls();
+    }
+
+    /** Has later calls use a new connection. */
+    void retire() {
+      if (current == this) {
         current = null;
+        closeIfUnused();
       }
+    }
+
+    /** Ends a call. */
+    void done() {
       calls--;
       closeIfUnused();
     }

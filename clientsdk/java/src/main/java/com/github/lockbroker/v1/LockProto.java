@@ -82,6 +82,31 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
       internal_static_lockbroker_v1_Move_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_MultiplexRequest_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_MultiplexRequest_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_ChannelRequest_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_ChannelRequest_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_MultiplexResponse_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_MultiplexResponse_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_ChannelResponse_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_ChannelResponse_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_Failure_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_Failure_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_lockbroker_v1_LockState_descriptor;
   static final 
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
@@ -200,73 +225,89 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
       "oogle.protobuf.DurationR\010validFor\"\n\n\010Rel" +
       "eased\"5\n\004Lost\022-\n\006reason\030\001 \001(\0162\025.lockbrok" +
       "er.v1.ReasonR\006reason\"\014\n\nDowngraded\"\006\n\004Mo" +
-      "ve\"\244\002\n\tLockState\022\022\n\004name\030\001 \001(\tR\004name\022\'\n\004" +
-      "kind\030\002 \001(\0162\023.lockbroker.v1.KindR\004kind\022\030\n" +
-      "\007permits\030\003 \001(\rR\007permits\0222\n\007holders\030\004 \003(\013" +
-      "2\030.lockbroker.v1.ContenderR\007holders\0222\n\007w" +
-      "aiters\030\005 \003(\0132\030.lockbroker.v1.ContenderR\007" +
-      "waiters\022!\n\014holder_count\030\006 \001(\rR\013holderCou" +
-      "nt\022!\n\014waiter_count\030\007 \001(\rR\013waiterCount\022\022\n" +
-      "\004path\030\010 \001(\tR\004path\"\335\002\n\tContender\022\024\n\005owner" +
-      "\030\001 \001(\tR\005owner\022\'\n\004mode\030\002 \001(\0162\023.lockbroker" +
-      ".v1.ModeR\004mode\022-\n\006policy\030\003 \001(\0162\025.lockbro" +
-      "ker.v1.PolicyR\006policy\022#\n\rfencing_token\030\004" +
-      " \001(\003R\014fencingToken\0220\n\005since\030\005 \001(\0132\032.goog" +
-      "le.protobuf.TimestampR\005since\022+\n\003age\030\006 \001(" +
-      "\0132\031.google.protobuf.DurationR\003age\022\024\n\005val" +
-      "ue\030\007 \001(\tR\005value\022\030\n\007revoked\030\010 \001(\010R\007revoke" +
-      "d\022\030\n\007foreign\030\t \001(\010R\007foreign\022\024\n\005znode\030\n \001" +
-      "(\tR\005znode\"$\n\016InspectRequest\022\022\n\004name\030\001 \001(" +
-      "\tR\004name\"?\n\017InspectResponse\022,\n\004lock\030\001 \001(\013" +
-      "2\030.lockbroker.v1.LockStateR\004lock\"a\n\013List" +
-      "Request\022\026\n\006prefix\030\001 \001(\tR\006prefix\022\033\n\tpage_" +
-      "size\030\002 \001(\rR\010pageSize\022\035\n\npage_token\030\003 \001(\t" +
-      "R\tpageToken\"f\n\014ListResponse\022.\n\005locks\030\001 \003" +
-      "(\0132\030.lockbroker.v1.LockStateR\005locks\022&\n\017n" +
-      "ext_page_token\030\002 \001(\tR\rnextPageToken\"\"\n\014W" +
-      "atchRequest\022\022\n\004name\030\001 \001(\tR\004name\"=\n\rWatch" +
-      "Response\022,\n\004lock\030\001 \001(\0132\030.lockbroker.v1.L" +
-      "ockStateR\004lock\")\n\023FollowLeaderRequest\022\022\n" +
-      "\004name\030\001 \001(\tR\004name\"H\n\024FollowLeaderRespons" +
-      "e\0220\n\006leader\030\001 \001(\0132\030.lockbroker.v1.Conten" +
-      "derR\006leader\"G\n\014CheckRequest\022\022\n\004name\030\001 \001(" +
-      "\tR\004name\022#\n\rfencing_token\030\002 \001(\003R\014fencingT" +
-      "oken\")\n\rCheckResponse\022\030\n\007current\030\001 \001(\010R\007" +
-      "current\"H\n\rRevokeRequest\022\022\n\004name\030\001 \001(\tR\004" +
-      "name\022#\n\rfencing_token\030\002 \001(\003R\014fencingToke" +
-      "n\"7\n\016RevokeResponse\022%\n\016fencing_tokens\030\001 " +
-      "\003(\003R\rfencingTokens*D\n\006Policy\022\026\n\022POLICY_U" +
-      "NSPECIFIED\020\000\022\017\n\013POLICY_FAIR\020\001\022\021\n\rPOLICY_" +
-      "UNFAIR\020\002*A\n\004Mode\022\024\n\020MODE_UNSPECIFIED\020\000\022\022" +
-      "\n\016MODE_EXCLUSIVE\020\001\022\017\n\013MODE_SHARED\020\002*\373\002\n\006" +
-      "Reason\022\026\n\022REASON_UNSPECIFIED\020\000\022\017\n\013REASON" +
-      "_BUSY\020\001\022\032\n\026REASON_INVALID_REQUEST\020\002\022\031\n\025R" +
-      "EASON_LIMIT_EXCEEDED\020\003\022\027\n\023REASON_NO_ZOOK" +
-      "EEPER\020\004\022\032\n\026REASON_BROKER_STOPPING\020\005\022\027\n\023R" +
-      "EASON_SESSION_LOST\020\006\022\035\n\031REASON_HOLDER_UN" +
-      "REACHABLE\020\007\022\030\n\024REASON_KIND_MISMATCH\020\010\022\030\n" +
-      "\024REASON_LEASE_EXPIRED\020\t\022\022\n\016REASON_REVOKE" +
-      "D\020\n\022\030\n\024REASON_ZNODE_DELETED\020\013\022\032\n\026REASON_" +
-      "UNAUTHENTICATED\020\014\022\021\n\rREASON_DENIED\020\r\022\023\n\017" +
-      "REASON_INTERNAL\020\016*R\n\004Kind\022\024\n\020KIND_UNSPEC" +
-      "IFIED\020\000\022\r\n\tKIND_LOCK\020\001\022\022\n\016KIND_SEMAPHORE" +
-      "\020\002\022\021\n\rKIND_ELECTION\020\0032\222\004\n\013LockService\022L\n" +
-      "\007Acquire\022\035.lockbroker.v1.AcquireRequest\032" +
-      "\036.lockbroker.v1.AcquireResponse(\0010\001\022H\n\007I" +
-      "nspect\022\035.lockbroker.v1.InspectRequest\032\036." +
-      "lockbroker.v1.InspectResponse\022?\n\004List\022\032." +
-      "lockbroker.v1.ListRequest\032\033.lockbroker.v" +
-      "1.ListResponse\022D\n\005Watch\022\033.lockbroker.v1." +
-      "WatchRequest\032\034.lockbroker.v1.WatchRespon" +
-      "se0\001\022Y\n\014FollowLeader\022\".lockbroker.v1.Fol" +
-      "lowLeaderRequest\032#.lockbroker.v1.FollowL" +
-      "eaderResponse0\001\022B\n\005Check\022\033.lockbroker.v1" +
-      ".CheckRequest\032\034.lockbroker.v1.CheckRespo" +
-      "nse\022E\n\006Revoke\022\034.lockbroker.v1.RevokeRequ" +
-      "est\032\035.lockbroker.v1.RevokeResponseBj\n\030co" +
-      "m.github.lockbroker.v1B\tLockProtoP\001ZAgit" +
-      "hub.com/lockbroker/lockbroker/proto/lock" +
-      "broker/v1;lockbrokerv1b\006proto3"
+      "ve\"M\n\020MultiplexRequest\0229\n\010requests\030\001 \003(\013" +
+      "2\035.lockbroker.v1.ChannelRequestR\010request" +
+      "s\"c\n\016ChannelRequest\022\030\n\007channel\030\001 \001(\004R\007ch" +
+      "annel\0227\n\007message\030\002 \001(\0132\035.lockbroker.v1.A" +
+      "cquireRequestR\007message\"Q\n\021MultiplexRespo" +
+      "nse\022<\n\tresponses\030\001 \003(\0132\036.lockbroker.v1.C" +
+      "hannelResponseR\tresponses\"\227\001\n\017ChannelRes" +
+      "ponse\022\030\n\007channel\030\001 \001(\004R\007channel\0228\n\007messa" +
+      "ge\030\002 \001(\0132\036.lockbroker.v1.AcquireResponse" +
+      "R\007message\0220\n\007failure\030\003 \001(\0132\026.lockbroker." +
+      "v1.FailureR\007failure\"\200\001\n\007Failure\022-\n\006reaso" +
+      "n\030\001 \001(\0162\025.lockbroker.v1.ReasonR\006reason\022\030" +
+      "\n\007message\030\002 \001(\tR\007message\022,\n\004lock\030\003 \001(\0132\030" +
+      ".lockbroker.v1.LockStateR\004lock\"\244\002\n\tLockS" +
+      "tate\022\022\n\004name\030\001 \001(\tR\004name\022\'\n\004kind\030\002 \001(\0162\023" +
+      ".lockbroker.v1.KindR\004kind\022\030\n\007permits\030\003 \001" +
+      "(\rR\007permits\0222\n\007holders\030\004 \003(\0132\030.lockbroke" +
+      "r.v1.ContenderR\007holders\0222\n\007waiters\030\005 \003(\013" +
+      "2\030.lockbroker.v1.ContenderR\007waiters\022!\n\014h" +
+      "older_count\030\006 \001(\rR\013holderCount\022!\n\014waiter" +
+      "_count\030\007 \001(\rR\013waiterCount\022\022\n\004path\030\010 \001(\tR" +
+      "\004path\"\335\002\n\tContender\022\024\n\005owner\030\001 \001(\tR\005owne" +
+      "r\022\'\n\004mode\030\002 \001(\0162\023.lockbroker.v1.ModeR\004mo" +
+      "de\022-\n\006policy\030\003 \001(\0162\025.lockbroker.v1.Polic" +
+      "yR\006policy\022#\n\rfencing_token\030\004 \001(\003R\014fencin" +
+      "gToken\0220\n\005since\030\005 \001(\0132\032.google.protobuf." +
+      "TimestampR\005since\022+\n\003age\030\006 \001(\0132\031.google.p" +
+      "rotobuf.DurationR\003age\022\024\n\005value\030\007 \001(\tR\005va" +
+      "lue\022\030\n\007revoked\030\010 \001(\010R\007revoked\022\030\n\007foreign" +
+      "\030\t \001(\010R\007foreign\022\024\n\005znode\030\n \001(\tR\005znode\"$\n" +
+      "\016InspectRequest\022\022\n\004name\030\001 \001(\tR\004name\"?\n\017I" +
+      "nspectResponse\022,\n\004lock\030\001 \001(\0132\030.lockbroke" +
+      "r.v1.LockStateR\004lock\"a\n\013ListRequest\022\026\n\006p" +
+      "refix\030\001 \001(\tR\006prefix\022\033\n\tpage_size\030\002 \001(\rR\010" +
+      "pageSize\022\035\n\npage_token\030\003 \001(\tR\tpageToken\"" +
+      "f\n\014ListResponse\022.\n\005locks\030\001 \003(\0132\030.lockbro" +
+      "ker.v1.LockStateR\005locks\022&\n\017next_page_tok" +
+      "en\030\002 \001(\tR\rnextPageToken\"\"\n\014WatchRequest\022" +
+      "\022\n\004name\030\001 \001(\tR\004name\"=\n\rWatchResponse\022,\n\004" +
+      "lock\030\001 \001(\0132\030.lockbroker.v1.LockStateR\004lo" +
+      "ck\")\n\023FollowLeaderRequest\022\022\n\004name\030\001 \001(\tR" +
+      "\004name\"H\n\024FollowLeaderResponse\0220\n\006leader\030" +
+      "\001 \001(\0132\030.lockbroker.v1.ContenderR\006leader\"" +
+      "G\n\014CheckRequest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\rf" +
+      "encing_token\030\002 \001(\003R\014fencingToken\")\n\rChec" +
+      "kResponse\022\030\n\007current\030\001 \001(\010R\007current\"H\n\rR" +
+      "evokeRequest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\rfenc" +
+      "ing_token\030\002 \001(\003R\014fencingToken\"7\n\016RevokeR" +
+      "esponse\022%\n\016fencing_tokens\030\001 \003(\003R\rfencing" +
+      "Tokens*D\n\006Policy\022\026\n\022POLICY_UNSPECIFIED\020\000" +
+      "\022\017\n\013POLICY_FAIR\020\001\022\021\n\rPOLICY_UNFAIR\020\002*A\n\004" +
+      "Mode\022\024\n\020MODE_UNSPECIFIED\020\000\022\022\n\016MODE_EXCLU" +
+      "SIVE\020\001\022\017\n\013MODE_SHARED\020\002*\373\002\n\006Reason\022\026\n\022RE" +
+      "ASON_UNSPECIFIED\020\000\022\017\n\013REASON_BUSY\020\001\022\032\n\026R" +
+      "EASON_INVALID_REQUEST\020\002\022\031\n\025REASON_LIMIT_" +
+      "EXCEEDED\020\003\022\027\n\023REASON_NO_ZOOKEEPER\020\004\022\032\n\026R" +
+      "EASON_BROKER_STOPPING\020\005\022\027\n\023REASON_SESSIO" +
+      "N_LOST\020\006\022\035\n\031REASON_HOLDER_UNREACHABLE\020\007\022" +
+      "\030\n\024REASON_KIND_MISMATCH\020\010\022\030\n\024REASON_LEAS" +
+      "E_EXPIRED\020\t\022\022\n\016REASON_REVOKED\020\n\022\030\n\024REASO" +
+      "N_ZNODE_DELETED\020\013\022\032\n\026REASON_UNAUTHENTICA" +
+      "TED\020\014\022\021\n\rREASON_DENIED\020\r\022\023\n\017REASON_INTER" +
+      "NAL\020\016*R\n\004Kind\022\024\n\020KIND_UNSPECIFIED\020\000\022\r\n\tK" +
+      "IND_LOCK\020\001\022\022\n\016KIND_SEMAPHORE\020\002\022\021\n\rKIND_E" +
+      "LECTION\020\0032\346\004\n\013LockService\022L\n\007Acquire\022\035.l" +
+      "ockbroker.v1.AcquireRequest\032\036.lockbroker" +
+      ".v1.AcquireResponse(\0010\001\022R\n\tMultiplex\022\037.l" +
+      "ockbroker.v1.MultiplexRequest\032 .lockbrok" +
+      "er.v1.MultiplexResponse(\0010\001\022H\n\007Inspect\022\035" +
+      ".lockbroker.v1.InspectRequest\032\036.lockbrok" +
+      "er.v1.InspectResponse\022?\n\004List\022\032.lockbrok" +
+      "er.v1.ListRequest\032\033.lockbroker.v1.ListRe" +
+      "sponse\022D\n\005Watch\022\033.lockbroker.v1.WatchReq" +
+      "uest\032\034.lockbroker.v1.WatchResponse0\001\022Y\n\014" +
+      "FollowLeader\022\".lockbroker.v1.FollowLeade" +
+      "rRequest\032#.lockbroker.v1.FollowLeaderRes" +
+      "ponse0\001\022B\n\005Check\022\033.lockbroker.v1.CheckRe" +
+      "quest\032\034.lockbroker.v1.CheckResponse\022E\n\006R" +
+      "evoke\022\034.lockbroker.v1.RevokeRequest\032\035.lo" +
+      "ckbroker.v1.RevokeResponseBj\n\030com.github" +
+      ".lockbroker.v1B\tLockProtoP\001ZAgithub.com/" +
+      "lockbroker/lockbroker/proto/lockbroker/v" +
+      "1;lockbrokerv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -340,86 +381,116 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Move_descriptor,
         new java.lang.String[] { });
-    internal_static_lockbroker_v1_LockState_descriptor =
+    internal_static_lockbroker_v1_MultiplexRequest_descriptor =
       getDescriptor().getMessageType(11);
+    internal_static_lockbroker_v1_MultiplexRequest_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_MultiplexRequest_descriptor,
+        new java.lang.String[] { "Requests", });
+    internal_static_lockbroker_v1_ChannelRequest_descriptor =
+      getDescriptor().getMessageType(12);
+    internal_static_lockbroker_v1_ChannelRequest_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_ChannelRequest_descriptor,
+        new java.lang.String[] { "Channel", "Message", });
+    internal_static_lockbroker_v1_MultiplexResponse_descriptor =
+      getDescriptor().getMessageType(13);
+    internal_static_lockbroker_v1_MultiplexResponse_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_MultiplexResponse_descriptor,
+        new java.lang.String[] { "Responses", });
+    internal_static_lockbroker_v1_ChannelResponse_descriptor =
+      getDescriptor().getMessageType(14);
+    internal_static_lockbroker_v1_ChannelResponse_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_ChannelResponse_descriptor,
+        new java.lang.String[] { "Channel", "Message", "Failure", });
+    internal_static_lockbroker_v1_Failure_descriptor =
+      getDescriptor().getMessageType(15);
+    internal_static_lockbroker_v1_Failure_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_Failure_descriptor,
+        new java.lang.String[] { "Reason", "Message", "Lock", });
+    internal_static_lockbroker_v1_LockState_descriptor =
+      getDescriptor().getMessageType(16);
     internal_static_lockbroker_v1_LockState_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_LockState_descriptor,
         new java.lang.String[] { "Name", "Kind", "Permits", "Holders", "Waiters", "HolderCount", "WaiterCount", "Path", });
     internal_static_lockbroker_v1_Contender_descriptor =
-      getDescriptor().getMessageType(12);
+      getDescriptor().getMessageType(17);
     internal_static_lockbroker_v1_Contender_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Contender_descriptor,
         new java.lang.String[] { "Owner", "Mode", "Policy", "FencingToken", "Since", "Age", "Value", "Revoked", "Foreign", "Znode", });
     internal_static_lockbroker_v1_InspectRequest_descriptor =
-      getDescriptor().getMessageType(13);
+      getDescriptor().getMessageType(18);
     internal_static_lockbroker_v1_InspectRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_InspectRequest_descriptor,
         new java.lang.String[] { "Name", });
     internal_static_lockbroker_v1_InspectResponse_descriptor =
-      getDescriptor().getMessageType(14);
+      getDescriptor().getMessageType(19);
     internal_static_lockbroker_v1_InspectResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_InspectResponse_descriptor,
         new java.lang.String[] { "Lock", });
     internal_static_lockbroker_v1_ListRequest_descriptor =
-      getDescriptor().getMessageType(15);
+      getDescriptor().getMessageType(20);
     internal_static_lockbroker_v1_ListRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_ListRequest_descriptor,
         new java.lang.String[] { "Prefix", "PageSize", "PageToken", });
     internal_static_lockbroker_v1_ListResponse_descriptor =
-      getDescriptor().getMessageType(16);
+      getDescriptor().getMessageType(21);
     internal_static_lockbroker_v1_ListResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_ListResponse_descriptor,
         new java.lang.String[] { "Locks", "NextPageToken", });
     internal_static_lockbroker_v1_WatchRequest_descriptor =
-      getDescriptor().getMessageType(17);
+      getDescriptor().getMessageType(22);
     internal_static_lockbroker_v1_WatchRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_WatchRequest_descriptor,
         new java.lang.String[] { "Name", });
     internal_static_lockbroker_v1_WatchResponse_descriptor =
-      getDescriptor().getMessageType(18);
+      getDescriptor().getMessageType(23);
     internal_static_lockbroker_v1_WatchResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_WatchResponse_descriptor,
         new java.lang.String[] { "Lock", });
     internal_static_lockbroker_v1_FollowLeaderRequest_descriptor =
-      getDescriptor().getMessageType(19);
+      getDescriptor().getMessageType(24);
     internal_static_lockbroker_v1_FollowLeaderRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_FollowLeaderRequest_descriptor,
         new java.lang.String[] { "Name", });
     internal_static_lockbroker_v1_FollowLeaderResponse_descriptor =
-      getDescriptor().getMessageType(20);
+      getDescriptor().getMessageType(25);
     internal_static_lockbroker_v1_FollowLeaderResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_FollowLeaderResponse_descriptor,
         new java.lang.String[] { "Leader", });
     internal_static_lockbroker_v1_CheckRequest_descriptor =
-      getDescriptor().getMessageType(21);
+      getDescriptor().getMessageType(26);
     internal_static_lockbroker_v1_CheckRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_CheckRequest_descriptor,
         new java.lang.String[] { "Name", "FencingToken", });
     internal_static_lockbroker_v1_CheckResponse_descriptor =
-      getDescriptor().getMessageType(22);
+      getDescriptor().getMessageType(27);
     internal_static_lockbroker_v1_CheckResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_CheckResponse_descriptor,
         new java.lang.String[] { "Current", });
     internal_static_lockbroker_v1_RevokeRequest_descriptor =
-      getDescriptor().getMessageType(23);
+      getDescriptor().getMessageType(28);
     internal_static_lockbroker_v1_RevokeRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_RevokeRequest_descriptor,
         new java.lang.String[] { "Name", "FencingToken", });
     internal_static_lockbroker_v1_RevokeResponse_descriptor =
-      getDescriptor().getMessageType(24);
+      getDescriptor().getMessageType(29);
     internal_static_lockbroker_v1_RevokeResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_RevokeResponse_descriptor,

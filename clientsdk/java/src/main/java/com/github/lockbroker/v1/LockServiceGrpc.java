@@ -50,6 +50,37 @@ public final class LockServiceGrpc {
     return getAcquireMethod;
   }
 
+  private static volatile io.grpc.MethodDescriptor<com.github.lockbroker.v1.MultiplexRequest,
+      com.github.lockbroker.v1.MultiplexResponse> getMultiplexMethod;
+
+  @io.grpc.stub.annotations.RpcMethod(
+      fullMethodName = SERVICE_NAME + '/' + "Multiplex",
+      requestType = com.github.lockbroker.v1.MultiplexRequest.class,
+      responseType = com.github.lockbroker.v1.MultiplexResponse.class,
+      methodType = io.grpc.MethodDescriptor.MethodType.BIDI_STREAMING)
+  public static io.grpc.MethodDescriptor<com.github.lockbroker.v1.MultiplexRequest,
+      com.github.lockbroker.v1.MultiplexResponse> getMultiplexMethod() {
+    io.grpc.MethodDescriptor<com.github.lockbroker.v1.MultiplexRequest, com.github.lockbroker.v1.MultiplexResponse> getMultiplexMethod;
+    if ((getMultiplexMethod = LockServiceGrpc.getMultiplexMethod) == null) {
+      synchronized (LockServiceGrpc.class) {
+        if ((getMultiplexMethod = LockServiceGrpc.getMultiplexMethod) == null) {
+          LockServiceGrpc.getMultiplexMethod = getMultiplexMethod =
+              io.grpc.MethodDescriptor.<com.github.lockbroker.v1.MultiplexRequest, com.github.lockbroker.v1.MultiplexResponse>newBuilder()
+              .setType(io.grpc.MethodDescriptor.MethodType.BIDI_STREAMING)
+              .setFullMethodName(generateFullMethodName(SERVICE_NAME, "Multiplex"))
+              .setSampledToLocalTracing(true)
+              .setRequestMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.github.lockbroker.v1.MultiplexRequest.getDefaultInstance()))
+              .setResponseMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.github.lockbroker.v1.MultiplexResponse.getDefaultInstance()))
+              .setSchemaDescriptor(new LockServiceMethodDescriptorSupplier("Multiplex"))
+              .build();
+        }
+      }
+    }
+    return getMultiplexMethod;
+  }
+
   private static volatile io.grpc.MethodDescriptor<com.github.lockbroker.v1.InspectRequest,
       com.github.lockbroker.v1.InspectResponse> getInspectMethod;
 
@@ -336,6 +367,20 @@ public final class LockServiceGrpc {
 
     /**
      * <pre>
+     * Carries many Acquire streams, called channels here, on one. It is optional, and spares a busy
+     * client most of what gRPC costs per lock.
+     * Each channel follows the rules of Acquire, counts as a stream towards the broker's limits, and
+     * has this call's credentials. When this call ends, so do all of its channels. A client that lets
+     * answers pile up unread has them all ended too.
+     * </pre>
+     */
+    default io.grpc.stub.StreamObserver<com.github.lockbroker.v1.MultiplexRequest> multiplex(
+        io.grpc.stub.StreamObserver<com.github.lockbroker.v1.MultiplexResponse> responseObserver) {
+      return io.grpc.stub.ServerCalls.asyncUnimplementedStreamingCall(getMultiplexMethod(), responseObserver);
+    }
+
+    /**
+     * <pre>
      * Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
      * use it to decide who holds: use Check.
      * </pre>
@@ -472,6 +517,21 @@ public final class LockServiceGrpc {
 
     /**
      * <pre>
+     * Carries many Acquire streams, called channels here, on one. It is optional, and spares a busy
+     * client most of what gRPC costs per lock.
+     * Each channel follows the rules of Acquire, counts as a stream towards the broker's limits, and
+     * has this call's credentials. When this call ends, so do all of its channels. A client that lets
+     * answers pile up unread has them all ended too.
+     * </pre>
+     */
+    public io.grpc.stub.StreamObserver<com.github.lockbroker.v1.MultiplexRequest> multiplex(
+        io.grpc.stub.StreamObserver<com.github.lockbroker.v1.MultiplexResponse> responseObserver) {
+      return io.grpc.stub.ClientCalls.asyncBidiStreamingCall(
+          getChannel().newCall(getMultiplexMethod(), getCallOptions()), responseObserver);
+    }
+
+    /**
+     * <pre>
      * Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
      * use it to decide who holds: use Check.
      * </pre>
@@ -593,6 +653,22 @@ public final class LockServiceGrpc {
         acquire() {
       return io.grpc.stub.ClientCalls.blockingBidiStreamingCall(
           getChannel(), getAcquireMethod(), getCallOptions());
+    }
+
+    /**
+     * <pre>
+     * Carries many Acquire streams, called channels here, on one. It is optional, and spares a busy
+     * client most of what gRPC costs per lock.
+     * Each channel follows the rules of Acquire, counts as a stream towards the broker's limits, and
+     * has this call's credentials. When this call ends, so do all of its channels. A client that lets
+     * answers pile up unread has them all ended too.
+     * </pre>
+     */
+    @io.grpc.ExperimentalApi("https://github.com/grpc/grpc-java/issues/10918")
+    public io.grpc.stub.BlockingClientCall<com.github.lockbroker.v1.MultiplexRequest, com.github.lockbroker.v1.MultiplexResponse>
+        multiplex() {
+      return io.grpc.stub.ClientCalls.blockingBidiStreamingCall(
+          getChannel(), getMultiplexMethod(), getCallOptions());
     }
 
     /**
@@ -835,6 +911,7 @@ public final class LockServiceGrpc {
   private static final int METHODID_CHECK = 4;
   private static final int METHODID_REVOKE = 5;
   private static final int METHODID_ACQUIRE = 6;
+  private static final int METHODID_MULTIPLEX = 7;
 
   private static final class MethodHandlers<Req, Resp> implements
       io.grpc.stub.ServerCalls.UnaryMethod<Req, Resp>,
@@ -890,6 +967,9 @@ public final class LockServiceGrpc {
         case METHODID_ACQUIRE:
           return (io.grpc.stub.StreamObserver<Req>) serviceImpl.acquire(
               (io.grpc.stub.StreamObserver<com.github.lockbroker.v1.AcquireResponse>) responseObserver);
+        case METHODID_MULTIPLEX:
+          return (io.grpc.stub.StreamObserver<Req>) serviceImpl.multiplex(
+              (io.grpc.stub.StreamObserver<com.github.lockbroker.v1.MultiplexResponse>) responseObserver);
         default:
           throw new AssertionError();
       }
@@ -905,6 +985,13 @@ public final class LockServiceGrpc {
               com.github.lockbroker.v1.AcquireRequest,
               com.github.lockbroker.v1.AcquireResponse>(
                 service, METHODID_ACQUIRE)))
+        .addMethod(
+          getMultiplexMethod(),
+          io.grpc.stub.ServerCalls.asyncBidiStreamingCall(
+            new MethodHandlers<
+              com.github.lockbroker.v1.MultiplexRequest,
+              com.github.lockbroker.v1.MultiplexResponse>(
+                service, METHODID_MULTIPLEX)))
         .addMethod(
           getInspectMethod(),
           io.grpc.stub.ServerCalls.asyncUnaryCall(
@@ -996,6 +1083,7 @@ public final class LockServiceGrpc {
           serviceDescriptor = result = io.grpc.ServiceDescriptor.newBuilder(SERVICE_NAME)
               .setSchemaDescriptor(new LockServiceFileDescriptorSupplier())
               .addMethod(getAcquireMethod())
+              .addMethod(getMultiplexMethod())
               .addMethod(getInspectMethod())
               .addMethod(getListMethod())
               .addMethod(getWatchMethod())
