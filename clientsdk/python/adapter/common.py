@@ -52,7 +52,7 @@ def lock_of(client: BaseClient[LockT, Any], request: Message) -> LockT:
         return client.semaphore(request["name"], request["permits"], **given)
     if "campaign" in request:
         return client.campaign(request["name"], request["campaign"], **given)
-    return client.lock(request.get("names", request.get("name")), **given)
+    return client.lock(request["names" if "names" in request else "name"], **given)
 
 
 def granted(request: Message, lease: BaseLease) -> Message:

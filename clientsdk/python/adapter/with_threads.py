@@ -2,9 +2,9 @@
 
 import json
 import sys
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import common
@@ -18,31 +18,58 @@ cancels: dict[int, Callable[[], None]] = {}
 
 
 def serve() -> None:
-    for line in sys.stdin.buffer:
-        request = json.loads(line)
-        registered = threading.Event()
-        threading.Thread(target=answer, args=(request, registered), daemon=True).start()
-        if request["op"] in ("acquire", "watch", "follow"):
-            registered.wait()
+    with ThreadPoolExecutor(max_workers=400) as pool:
+        for line in sys.stdin.buffer:
+            request = json.loads(line)
+            try:
+                pool.submit(answer, request, prepare(request))
+            except Exception as error:
+                send(request, error=common.from_error(error))
+        for client in clients.values():
+            client.close()
 
 
-def answer(request: Message, registered: threading.Event) -> None:
-    def cancel_with(cancel: Callable[[], None]) -> None:
-        cancels[request["id"]] = cancel
-        registered.set()
+def prepare(request: Message) -> Callable[[], Message | None]:
+    """Registers what the next line may cancel, and returns the rest of the work."""
+    match request["op"]:
+        case "acquire":
+            lock = common.lock_of(clients[request["client"]], request)
+            cancels[request["id"]] = lock.cancel
+            return lambda: acquire(request, lock)
+        case "watch":
+            states = clients[request["client"]].watch(request["name"])
+            cancels[request["id"]] = states.close
+            return lambda: report(request, "state", "lock", map(common.from_state, states))
+        case "follow":
+            leaders = clients[request["client"]].follow_leader(request["name"])
+            cancels[request["id"]] = leaders.close
+            return lambda: report(request, "leader", "leader", map(common.from_contender, leaders))
+    return lambda: run(request)
 
+
+def answer(request: Message, work: Callable[[], Message | None]) -> None:
     try:
-        reply = run(request, cancel_with) or {}
+        reply = work() or {}
     except Exception as error:
         reply = {"error": common.from_error(error)}
     cancels.pop(request["id"], None)
-    registered.set()
     send(request, **reply)
 
 
-def run(request: Message, cancel_with: Callable[[Callable[[], None]], None]) -> Message | None:
+def acquire(request: Message, lock: lockbroker.Lock) -> Message:
+    leases[request["id"]] = lock.acquire()
+    return common.granted(request, leases[request["id"]])
+
+
+def report(request: Message, event: str, field: str, values: Iterable[object]) -> Message:
+    for value in values:
+        send(request, event=event, **{field: value})
+    return common.CANCELLED
+
+
+def run(request: Message) -> Message | None:
     if "client" in request:
-        return run_on_client(clients[request["client"]], request, cancel_with)
+        return run_on_client(clients[request["client"]], request)
     match request["op"]:
         case "open":
             clients[request["id"]] = lockbroker.Client(**common.client_options(request))
@@ -59,18 +86,11 @@ def run(request: Message, cancel_with: Callable[[Callable[[], None]], None]) -> 
     return None
 
 
-def run_on_client(
-    client: lockbroker.Client, request: Message, cancel_with: Callable[[Callable[[], None]], None]
-) -> Message | None:
+def run_on_client(client: lockbroker.Client, request: Message) -> Message | None:
     name = request.get("name", "")
     match request["op"]:
         case "close":
             client.close()
-        case "acquire":
-            lock = common.lock_of(client, request)
-            cancel_with(lock.cancel)
-            leases[request["id"]] = lock.acquire()
-            return common.granted(request, leases[request["id"]])
         case "guard":
             with common.lock_of(client, request) as lease:
                 send(request, event="entered")
@@ -90,16 +110,4 @@ def run_on_client(
             return {"current": client.check(name, int(request["token"]))}
         case "revoke":
             return {"tokens": list(map(str, client.revoke(name, common.token_of(request))))}
-        case "watch":
-            states = client.watch(name)
-            cancel_with(states.close)
-            for state in states:
-                send(request, event="state", lock=common.from_state(state))
-            return common.CANCELLED
-        case "follow":
-            leaders = client.follow_leader(name)
-            cancel_with(leaders.close)
-            for leader in leaders:
-                send(request, event="leader", leader=common.from_contender(leader))
-            return common.CANCELLED
     return None

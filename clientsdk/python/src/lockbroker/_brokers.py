@@ -7,8 +7,9 @@ import time
 from collections.abc import Sequence
 
 from lockbroker._address import Address
-from lockbroker._endpoint import Endpoint, spawn
+from lockbroker._endpoint import Endpoint
 from lockbroker._security import Security
+from lockbroker._tasks import Tasks
 
 _LOOKUP_TIMEOUT = 3.0
 _LOOKUP_INTERVAL = 1.0
@@ -18,6 +19,7 @@ class Brokers:
     def __init__(self, addresses: Sequence[Address], security: Security) -> None:
         self.endpoints: list[Endpoint] = []  # empty until resolved; replaced whole, never changed
         self.preferred: Endpoint | None = None  # the last one that worked
+        self.tasks = Tasks()
         self._addresses = addresses
         self._security = security
         self._lookup: asyncio.Task[None] | None = None
@@ -31,14 +33,15 @@ class Brokers:
         """Resolves the addresses in the background, unless that was done just now."""
         stale = not self.endpoints or time.monotonic() - self._looked_up >= _LOOKUP_INTERVAL
         if self._lookup is None or (self._lookup.done() and stale):
-            self._lookup = spawn(self._resolve())
+            self._lookup = self.tasks.spawn(self._resolve())
         return self._lookup
 
-    def close(self) -> None:
+    async def close(self) -> None:
         if self._lookup:
             self._lookup.cancel()
         for endpoint in self.endpoints:
             endpoint.retire()
+        await self.tasks.join()
 
     async def _resolve(self) -> None:
         found = await asyncio.gather(*map(_look_up, self._addresses))
@@ -56,10 +59,10 @@ class Brokers:
         """Keeps known endpoints in their order, so that a round under way goes on."""
         known = [e for e in self.endpoints if e.address == address]
         if not targets:  # Dialling the name itself reports why it does not resolve.
-            return known or [Endpoint(address, address, self._security)]
+            return known or [Endpoint(address, address, self._security, self.tasks)]
         new = [target for target in targets if all(e.target != target for e in known)]
         kept = [e for e in known if e.target in targets]
-        return kept + [Endpoint(address, target, self._security) for target in new]
+        return kept + [Endpoint(address, target, self._security, self.tasks) for target in new]
 
 
 async def _look_up(address: Address) -> list[Address]:

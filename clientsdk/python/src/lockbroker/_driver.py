@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from lockbroker import _process
+from lockbroker._multiplexer import Channel
 from lockbroker._observable import Observable
 from lockbroker._protocol import actions
 from lockbroker._protocol.actions import Action, Outcome
@@ -15,10 +16,12 @@ from lockbroker._protocol.machine import Machine
 from lockbroker._protocol.rules import NEVER
 from lockbroker._request import Request
 from lockbroker._session import Session, closed_error
-from lockbroker._stream import Stream
 from lockbroker._wire import Failures, reason_of
 from lockbroker.errors import LockBrokerError, LostError, UnavailableError, WaitCancelledError
 from lockbroker.v1 import lock_pb2 as pb
+
+_SILENT = UnavailableError("no answer")
+_DROPPED = UnavailableError("it dropped the request, or sent it elsewhere")
 
 
 class Driver(Observable):
@@ -41,9 +44,9 @@ class Driver(Observable):
         self._mutex = threading.RLock()
         self._started = False
         self._unreported: list[int] = []  # the latest position, if there is someone to tell
-        self._stream: Stream | None = None
-        self._abandoned: Stream | None = None  # the latest that the machine closed
-        self._lingering: list[Stream] = []
+        self._channel: Channel | None = None
+        self._channel_error: LockBrokerError | None = None  # why the latest is of no more use
+        self._lingering: list[Channel] = []
         self._failures = Failures()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = NEVER
@@ -80,8 +83,7 @@ class Driver(Observable):
         else:
             self._started = True
             session.leases.add(self)
-            first = session.brokers.first()
-            self._input(lambda now: self.machine.start(now, first))
+            self._input(self.machine.start, session.brokers.first())
 
     def release(self, why: LockBrokerError | None = None) -> None:
         """Gives up the lock or the wait. `why` is the error for a caller that is still waiting."""
@@ -99,6 +101,13 @@ class Driver(Observable):
         self.released = True
         return self.machine.release(now)
 
+    def release_after_cancellation(self) -> None:
+        """As it ends, asyncio.run cancels every task at once, and with them the lease's call.
+
+        A release is sent only once, so it lets that show first, and goes after the resume.
+        """
+        asyncio.get_running_loop().call_soon(self.release)
+
     def withdraw(self) -> None:
         """Cancels the wait, unless the caller is getting the lock."""
         if not self.granted:
@@ -115,29 +124,27 @@ class Driver(Observable):
         self.release(closed_error())
         await self.until(lambda: self.done)
 
-    def _on_message(self, stream: Stream, message: pb.AcquireResponse) -> None:
-        event = message.WhichOneof("event")
-        if stream is self._stream and stream.number > 1 and event in ("granted", "queued"):
-            self._session.brokers.preferred = stream.endpoint
+    def on_message(self, channel: Channel, message: pb.AcquireResponse) -> None:
+        if channel.stream > 1 and message.WhichOneof("event") in ("granted", "queued"):
+            self._session.brokers.preferred = channel.endpoint
             self._close_lingering()
-        elif event in ("move", "lost"):
-            stream.error = UnavailableError("it dropped the request, or sent it elsewhere")
-        self._input(lambda now: self.machine.receive(now, stream.number, message))
+        self._channel_error = _DROPPED if message.WhichOneof("event") in ("move", "lost") else None
+        self._input(self.machine.receive, channel.stream, message)
 
-    def _on_end(self, stream: Stream, error: LockBrokerError) -> None:
-        stream.error = error
-        self._input(lambda now: self.machine.ended(now, stream.number, reason_of(error)))
+    def on_end(self, channel: Channel, error: LockBrokerError) -> None:
+        self._channel_error = error
+        self._input(self.machine.ended, channel.stream, reason_of(error))
 
     def _on_timer(self) -> None:
         self._timer, self._timer_at = None, NEVER
         self._input(self.machine.wake)
 
-    def _input(self, step: Callable[[float], list[Action]]) -> None:
+    def _input(self, step: Callable[..., list[Action]], *arguments: object) -> None:
         if _process.forked:
             return
         self.machine.addresses = len(self._session.brokers.endpoints)
         with self._mutex:
-            todo = step(time.monotonic())
+            todo = step(time.monotonic(), *arguments)
             news = [self._carry_out(action, todo[-1]) for action in todo]
         self._set_timer()
         if any(news):
@@ -146,17 +153,15 @@ class Driver(Observable):
     def _carry_out(self, action: Action, last: Action) -> bool:
         """Returns whether there is news for the caller."""
         match action:
-            case actions.Send() if self._stream:
-                self._stream.send(action.message)
+            case actions.Send() if self._channel:
+                self._channel.send(action.message)
             case actions.Extended():
                 self._failures.by_broker.clear()
             case actions.Open():
-                endpoints = self._session.brokers.endpoints
-                endpoint = endpoints[action.address % len(endpoints)]
-                self._stream = Stream(endpoint, action, self._on_message, self._on_end)
-            case actions.Close() if self._stream:
+                self._open(action)
+            case actions.Close() if self._channel:
                 failed = not isinstance(last, actions.Done) or last.outcome is Outcome.UNAVAILABLE
-                self._abandon(self._stream, action.silent, failed)
+                self._close(self._channel, action.silent, failed)
             case actions.Granted():
                 self._failures.by_broker.clear()
                 self.granted = True
@@ -175,20 +180,27 @@ class Driver(Observable):
                 return True
         return False
 
-    def _abandon(self, stream: Stream, silent: bool, failed: bool) -> None:
-        self._stream, self._abandoned = None, stream
+    def _open(self, action: actions.Open) -> None:
+        endpoints = self._session.brokers.endpoints
+        endpoint = endpoints[action.address % len(endpoints)]
+        action.message.free_on_close = bool(endpoint.address.path)
+        self._channel, self._channel_error = Channel(endpoint, action.stream, self), None
+        self._channel.send(action.message)
+
+    def _close(self, channel: Channel, silent: bool, failed: bool) -> None:
+        self._channel = None
         if silent:
-            stream.connection.distrust()
+            channel.multiplexer.connection.distrust()
         if failed:
-            error = stream.error or UnavailableError("no answer")
-            self._failures.by_broker[str(stream.endpoint)] = error
+            self._failures.by_broker[str(channel.endpoint)] = self._channel_error or _SILENT
             self._session.brokers.refresh()
-        if stream.endpoint.address.path:
+        if channel.endpoint.address.path:
             # A broker frees a lock when its Unix socket closes, and gRPC may close a socket with
-            # its last stream. So this one stays open until the lease has moved or ended.
-            self._lingering = [s for s in (*self._lingering, stream) if not s.closed]
+            # its last call. So the call stays open until the lease has moved or ended.
+            channel.end()
+            self._lingering = [c for c in (*self._lingering, channel) if not c.multiplexer.over]
         else:
-            stream.close()
+            channel.close()
 
     def _close_lingering(self) -> None:
         while self._lingering:
@@ -196,8 +208,8 @@ class Driver(Observable):
 
     def _finish(self, done: actions.Done) -> None:
         error: LockBrokerError | None = None
-        if done.outcome is Outcome.REFUSED and self._abandoned:
-            error = self._abandoned.error
+        if done.outcome is Outcome.REFUSED:
+            error = self._channel_error
         elif done.outcome is Outcome.UNAVAILABLE:
             error = self._failures.unavailable()
         elif done.outcome is Outcome.LOST:

@@ -1,16 +1,15 @@
 """One broker, and the connections to it."""
 
-import asyncio
 import os
 import time
-from collections.abc import Coroutine
-from typing import Any
+from typing import Protocol
 from urllib.parse import quote
 
 import grpc
 
 from lockbroker._address import Address
 from lockbroker._security import Security
+from lockbroker._tasks import Tasks
 from lockbroker.v1.lock_pb2_grpc import LockServiceStub
 
 # Retries within this time of a failed dial share its failure, so that thousands of leases do not
@@ -24,8 +23,6 @@ _OPTIONS = (
     ("grpc.enable_channelz", 0),
     ("grpc.http2.bdp_probe", 0),  # It costs a ping for most messages.
     ("grpc.max_receive_message_length", 64 << 20),  # A page of a listing can pass 4 MiB.
-    ("grpc.max_metadata_size", 256 << 10),  # A busy status carries its holders.
-    ("grpc.absolute_max_metadata_size", 256 << 10),
     ("grpc.min_reconnect_backoff_ms", 3000),  # Despite its name, the time allowed to connect.
 )
 # Leases have heartbeats. This finds the dead connection under a watch. A Unix socket must not have
@@ -36,42 +33,35 @@ _KEEPALIVE = (
     ("grpc.http2.max_pings_without_data", 0),
 )
 
-# An event loop keeps only weak references to its tasks.
-tasks: set["asyncio.Task[None]"] = set()
 
-
-def spawn(coroutine: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
-    task = asyncio.create_task(coroutine)
-    tasks.add(task)
-    task.add_done_callback(tasks.discard)
-    return task
+class Retirable(Protocol):
+    def retire(self) -> None: ...
 
 
 class Endpoint:
-    def __init__(self, address: Address, target: Address, security: Security) -> None:
+    def __init__(self, address: Address, target: Address, security: Security, tasks: Tasks) -> None:
         self.address = address  # as configured
         self.target = target  # as dialled
         self.security = security
+        self.tasks = tasks
         self.current: Connection | None = None  # what new calls use
 
     def __str__(self) -> str:
         same = self.target == self.address
         return str(self.address) if same else f"{self.address} ({self.target})"
 
-    def use(self, retry: bool = False) -> "Connection":
-        """Returns a connection for one call, to be followed by `done`.
-
-        One that has failed is replaced: gRPC would not dial again yet, though the broker is back.
-        """
+    def connection(self, retry: bool = False) -> "Connection":
+        """One that has failed is replaced: gRPC would not dial yet, though the broker is back."""
         old = self.current
         if old and old.has_failed() and (not retry or time.monotonic() >= old.redial_at):
             self.retire()
         self.current = self.current or Connection(self, self._dial())
-        self.current.calls += 1
         return self.current
 
     def retire(self) -> None:
         old, self.current = self.current, None
+        if old and old.shared:
+            old.shared.retire()
         if old:
             old.close_if_unused()
 
@@ -96,7 +86,9 @@ class Connection:
         self.channel = channel
         self.stub = LockServiceStub(channel)
         self.redial_at = time.monotonic() + _REDIAL_AFTER
-        self.calls = 0
+        self.calls = 0  # each ends with `done`
+        self.shared: Retirable | None = None  # the call that new leases use
+        self._closed = False
 
     def has_failed(self) -> bool:
         return self.channel.get_state() is grpc.ChannelConnectivity.TRANSIENT_FAILURE
@@ -118,5 +110,6 @@ class Connection:
         self.close_if_unused()
 
     def close_if_unused(self) -> None:
-        if self.calls == 0 and self.endpoint.current is not self:
-            spawn(self.channel.close(None))
+        if self.calls == 0 and self.endpoint.current is not self and not self._closed:
+            self._closed = True
+            self.endpoint.tasks.spawn(self.channel.close(None))

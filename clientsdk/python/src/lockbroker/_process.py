@@ -5,7 +5,6 @@ import ctypes
 import os
 import threading
 
-from lockbroker import _endpoint
 from lockbroker.errors import ForkError
 
 forked = False
@@ -56,7 +55,7 @@ def _after_fork_in_child() -> None:
         forked = True
         # The child shares the parent's sockets, and finalisers would cancel calls and shut those
         # down, even at exit. One reference that is never dropped keeps them from running.
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object((_loop, *sessions, *_endpoint.tasks)))
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object((_loop, *sessions)))
 
 
 if hasattr(os, "register_at_fork"):

@@ -59,7 +59,8 @@ async def revoke(session: Session, name: str, token: int | None) -> list[int]:
 
 async def health(session: Session) -> None:
     async def attempt(connection: Connection) -> None:
-        if await connection.channel.unary_unary(_HEALTH_CHECK)(b"") != _SERVING:
+        method: Any = connection.channel.unary_unary(_HEALTH_CHECK)
+        if await method(b"") != _SERVING:
             raise UnavailableError("it cannot grant: it has no ZooKeeper, or is stopping")
 
     await session.call(attempt)
@@ -84,7 +85,7 @@ class Subscription(Observable, Generic[T]):
 
     def start(self) -> None:
         if not self.stopped:
-            self._task = self._session.start_call(self._run())
+            self._task = self._session.calls.spawn(self._run())
             self._task.add_done_callback(self._on_end)
 
     def stop(self) -> None:

@@ -70,7 +70,7 @@ class Security:
             raise InvalidError("a certificate file and a key file must be given together")
         # gRPC would take any bytes, and later fail each connection without saying why.
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        cert = key = None
+        roots = cert = key = None
         try:
             what = f"CA file {self._ca}"
             if self._ca:

@@ -1,16 +1,17 @@
 """What a blocking client and an asyncio one have in common: brokers, and the work under way."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, Protocol, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import Protocol, TypeVar
 
 import grpc
 
 from lockbroker import _process
 from lockbroker._brokers import Brokers
-from lockbroker._endpoint import Connection, spawn
+from lockbroker._endpoint import Connection
 from lockbroker._protocol.rules import RETRYABLE
-from lockbroker._wire import Failures, reason_of, to_error
+from lockbroker._tasks import Tasks
+from lockbroker._wire import Failures, from_status, reason_of
 from lockbroker.errors import ClosedError, LockBrokerError, UnavailableError
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ class Session:
         self.loop: asyncio.AbstractEventLoop | None = None
         self.closed = False
         self.leases: set[Abandonable] = set()
-        self._calls: set[asyncio.Task[Any]] = set()
+        self.calls = Tasks()  # Closing cancels them.
         self._closing: asyncio.Task[None] | None = None
 
     def bind(self, loop: asyncio.AbstractEventLoop) -> None:
@@ -49,17 +50,10 @@ class Session:
         if self.closed:
             raise closed_error()
 
-    def start_call(self, coroutine: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
-        """Runs a coroutine until it ends or the session closes."""
-        task = asyncio.create_task(coroutine)
-        self._calls.add(task)
-        task.add_done_callback(self._calls.discard)
-        return task
-
     async def call(
         self, attempt: Callable[[Connection], Awaitable[T]], repeatable: bool = True
     ) -> T:
-        task = self.start_call(self.each_broker(attempt, repeatable))
+        task = self.calls.spawn(self.each_broker(attempt, repeatable))
         try:
             await asyncio.wait([task])
         except asyncio.CancelledError:
@@ -82,7 +76,8 @@ class Session:
         failures = Failures()
         endpoints, first = self.brokers.endpoints, self.brokers.first()
         for endpoint in endpoints[first:] + endpoints[:first]:
-            connection, sent = endpoint.use(), False
+            connection, sent = endpoint.connection(), False
+            connection.calls += 1
             try:
                 if not repeatable and not await asyncio.wait_for(connection.connect(), timeout):
                     raise UnavailableError("cannot connect")
@@ -92,7 +87,7 @@ class Session:
                 connection.distrust()
                 error: LockBrokerError = UnavailableError("no answer")
             except grpc.aio.AioRpcError as status:
-                error = to_error(status)
+                error = from_status(status)
             except UnavailableError as unavailable:
                 error = unavailable
             else:
@@ -110,16 +105,13 @@ class Session:
 
     async def close(self) -> None:
         self.closed = True
-        self._closing = self._closing or spawn(self._close())
+        self._closing = self._closing or asyncio.create_task(self._close())
         await asyncio.shield(self._closing)
 
     async def _close(self) -> None:
-        for call in self._calls:
-            call.cancel()
-        leases = [lease.abandon() for lease in self.leases]
-        await asyncio.gather(*leases, *self._calls, return_exceptions=True)
-        self.brokers.close()
-        await asyncio.sleep(0)  # The channels close.
+        self.calls.cancel()
+        await asyncio.gather(self.calls.join(), *(lease.abandon() for lease in self.leases))
+        await self.brokers.close()
         _process.sessions.discard(self)
 
 

@@ -3,7 +3,6 @@
 from datetime import timezone
 
 import grpc
-from google.rpc import status_pb2
 
 from lockbroker import errors
 from lockbroker.state import Contender, Kind, LockState
@@ -67,19 +66,19 @@ def reason_of(error: errors.LockBrokerError) -> pb.Reason:
     return reason
 
 
-def to_error(status: grpc.aio.AioRpcError) -> errors.LockBrokerError:
-    """A status with no known reason came from gRPC or a proxy, and is unavailable."""
-    trailers = dict(tuple(status.trailing_metadata() or ()))
-    reason = _REASONS.get(str(trailers.get("lockbroker-reason")), pb.REASON_UNSPECIFIED)
-    kind = _ERRORS.get(reason, errors.UnavailableError)
-    error = kind(status.details() or status.code().name, _REASON_NAMES.get(reason))
-    details = trailers.get("grpc-status-details-bin")
-    if isinstance(error, errors.BusyError) and isinstance(details, bytes):
-        state = pb.LockState()
-        for detail in status_pb2.Status.FromString(details).details:
-            if detail.Unpack(state):
-                error.holders = tuple(map(to_contender, state.holders))
+def from_failure(failure: pb.Failure) -> errors.LockBrokerError:
+    """A failure with no known reason came from gRPC or a proxy, and is unavailable."""
+    kind = _ERRORS.get(failure.reason, errors.UnavailableError)
+    error = kind(failure.message, _REASON_NAMES.get(failure.reason))
+    if isinstance(error, errors.BusyError):
+        error.holders = tuple(map(to_contender, failure.lock.holders))
     return error
+
+
+def from_status(status: grpc.aio.AioRpcError) -> errors.LockBrokerError:
+    trailers = dict(tuple(status.trailing_metadata() or ()))
+    reason = _REASONS.get(str(trailers.get("lockbroker-reason")))
+    return from_failure(pb.Failure(reason=reason, message=status.details() or status.code().name))
 
 
 class Failures:

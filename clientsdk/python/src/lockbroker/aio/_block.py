@@ -34,7 +34,6 @@ class Block:
         only_by_the_loss = self._interrupted
         if sys.version_info >= (3, 11) and self._interrupted:
             only_by_the_loss = self.task.uncancel() <= self._earlier_cancels
-        await self.lease._let_go()
-        if only_by_the_loss and isinstance(error, asyncio.CancelledError):
-            error = None
-        self.lease._raise_loss_on_exit(error)
+        cancelled = isinstance(error, asyncio.CancelledError)
+        await self.lease._let_go(cancelled)
+        self.lease._raise_loss_on_exit(None if cancelled and only_by_the_loss else error)

@@ -26,9 +26,12 @@ class Lease(BaseLease):
         await self._driver.until(self._is_over, timeout)
         return self._driver.loss() is not None
 
-    async def _let_go(self) -> None:
+    async def _let_go(self, cancelled: bool = False) -> None:
         if not _process.forked and not self._driver.done:
-            self._driver.release()
+            if cancelled:
+                self._driver.release_after_cancellation()
+            else:
+                self._driver.release()
             await self._driver.until(lambda: self._driver.done)
 
     def _soon(self, callback: Callable[[], object]) -> None:

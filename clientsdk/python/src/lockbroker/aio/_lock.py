@@ -41,7 +41,7 @@ class Lock:
         except GeneratorExit:
             raise  # The task is being collected, and its loop has gone.
         except BaseException:
-            driver.release()
+            driver.release_after_cancellation()
             await driver.until(lambda: driver.done, WITHDRAW_GRACE)
             raise
         return Lease(driver)

@@ -26,7 +26,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lockbroker/v1/lock.proto\x12\rlockbroker.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x04\n\x0e\x41\x63quireRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12-\n\x06policy\x18\x02 \x01(\x0e\x32\x15.lockbroker.v1.PolicyR\x06policy\x12-\n\x04wait\x18\x03 \x01(\x0b\x32\x19.google.protobuf.DurationR\x04wait\x12+\n\x03ttl\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x03ttl\x12\x14\n\x05owner\x18\x05 \x01(\tR\x05owner\x12\'\n\x04mode\x18\x06 \x01(\x0e\x32\x13.lockbroker.v1.ModeR\x04mode\x12\x18\n\x07release\x18\x07 \x01(\x08R\x07release\x12\x1c\n\theartbeat\x18\x08 \x01(\x04R\theartbeat\x12\x1c\n\tdowngrade\x18\t \x01(\x08R\tdowngrade\x12\x14\n\x05names\x18\n \x03(\tR\x05names\x12\x18\n\x07permits\x18\x0b \x01(\rR\x07permits\x12\x33\n\x08\x63\x61mpaign\x18\x0c \x01(\x0b\x32\x17.lockbroker.v1.CampaignR\x08\x63\x61mpaign\x12\x19\n\x08lease_id\x18\r \x01(\x0cR\x07leaseId\x12-\n\x06resume\x18\x0e \x01(\x0b\x32\x15.lockbroker.v1.ResumeR\x06resume\x12\"\n\rfree_on_close\x18\x0f \x01(\x08R\x0b\x66reeOnClose\" \n\x08\x43\x61mpaign\x12\x14\n\x05value\x18\x01 \x01(\tR\x05value\"s\n\x06Resume\x12\x18\n\x07\x61ttempt\x18\x01 \x01(\rR\x07\x61ttempt\x12\x16\n\x06ticket\x18\x02 \x01(\x0cR\x06ticket\x12\x37\n\tremaining\x18\x03 \x01(\x0b\x32\x19.google.protobuf.DurationR\tremaining\"\xfd\x02\n\x0f\x41\x63quireResponse\x12/\n\x06queued\x18\x01 \x01(\x0b\x32\x15.lockbroker.v1.QueuedH\x00R\x06queued\x12\x32\n\x07granted\x18\x02 \x01(\x0b\x32\x16.lockbroker.v1.GrantedH\x00R\x07granted\x12\x32\n\x07renewed\x18\x03 \x01(\x0b\x32\x16.lockbroker.v1.PromiseH\x00R\x07renewed\x12\x35\n\x08released\x18\x04 \x01(\x0b\x32\x17.lockbroker.v1.ReleasedH\x00R\x08released\x12)\n\x04lost\x18\x05 \x01(\x0b\x32\x13.lockbroker.v1.LostH\x00R\x04lost\x12;\n\ndowngraded\x18\x06 \x01(\x0b\x32\x19.lockbroker.v1.DowngradedH\x00R\ndowngraded\x12)\n\x04move\x18\x07 \x01(\x0b\x32\x13.lockbroker.v1.MoveH\x00R\x04moveB\x07\n\x05\x65vent\"$\n\x06Queued\x12\x1a\n\x08position\x18\x01 \x01(\rR\x08position\"\xc4\x01\n\x07Granted\x12#\n\rfencing_token\x18\x01 \x01(\x03R\x0c\x66\x65ncingToken\x12%\n\x0e\x66\x65ncing_tokens\x18\x02 \x03(\x03R\rfencingTokens\x12\x30\n\x07promise\x18\x03 \x01(\x0b\x32\x16.lockbroker.v1.PromiseR\x07promise\x12\x16\n\x06ticket\x18\x04 \x01(\x0cR\x06ticket\x12#\n\rcan_downgrade\x18\x05 \x01(\x08R\x0c\x63\x61nDowngrade\"_\n\x07Promise\x12\x1c\n\theartbeat\x18\x01 \x01(\x04R\theartbeat\x12\x36\n\tvalid_for\x18\x02 \x01(\x0b\x32\x19.google.protobuf.DurationR\x08validFor\"\n\n\x08Released\"5\n\x04Lost\x12-\n\x06reason\x18\x01 \x01(\x0e\x32\x15.lockbroker.v1.ReasonR\x06reason\"\x0c\n\nDowngraded\"\x06\n\x04Move\"\xa4\x02\n\tLockState\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\'\n\x04kind\x18\x02 \x01(\x0e\x32\x13.lockbroker.v1.KindR\x04kind\x12\x18\n\x07permits\x18\x03 \x01(\rR\x07permits\x12\x32\n\x07holders\x18\x04 \x03(\x0b\x32\x18.lockbroker.v1.ContenderR\x07holders\x12\x32\n\x07waiters\x18\x05 \x03(\x0b\x32\x18.lockbroker.v1.ContenderR\x07waiters\x12!\n\x0cholder_count\x18\x06 \x01(\rR\x0bholderCount\x12!\n\x0cwaiter_count\x18\x07 \x01(\rR\x0bwaiterCount\x12\x12\n\x04path\x18\x08 \x01(\tR\x04path\"\xdd\x02\n\tContender\x12\x14\n\x05owner\x18\x01 \x01(\tR\x05owner\x12\'\n\x04mode\x18\x02 \x01(\x0e\x32\x13.lockbroker.v1.ModeR\x04mode\x12-\n\x06policy\x18\x03 \x01(\x0e\x32\x15.lockbroker.v1.PolicyR\x06policy\x12#\n\rfencing_token\x18\x04 \x01(\x03R\x0c\x66\x65ncingToken\x12\x30\n\x05since\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x05since\x12+\n\x03\x61ge\x18\x06 \x01(\x0b\x32\x19.google.protobuf.DurationR\x03\x61ge\x12\x14\n\x05value\x18\x07 \x01(\tR\x05value\x12\x18\n\x07revoked\x18\x08 \x01(\x08R\x07revoked\x12\x18\n\x07\x66oreign\x18\t \x01(\x08R\x07\x66oreign\x12\x14\n\x05znode\x18\n \x01(\tR\x05znode\"$\n\x0eInspectRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\"?\n\x0fInspectResponse\x12,\n\x04lock\x18\x01 \x01(\x0b\x32\x18.lockbroker.v1.LockStateR\x04lock\"a\n\x0bListRequest\x12\x16\n\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x1b\n\tpage_size\x18\x02 \x01(\rR\x08pageSize\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\"f\n\x0cListResponse\x12.\n\x05locks\x18\x01 \x03(\x0b\x32\x18.lockbroker.v1.LockStateR\x05locks\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\"\n\x0cWatchRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\"=\n\rWatchResponse\x12,\n\x04lock\x18\x01 \x01(\x0b\x32\x18.lockbroker.v1.LockStateR\x04lock\")\n\x13\x46ollowLeaderRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\"H\n\x14\x46ollowLeaderResponse\x12\x30\n\x06leader\x18\x01 \x01(\x0b\x32\x18.lockbroker.v1.ContenderR\x06leader\"G\n\x0c\x43heckRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12#\n\rfencing_token\x18\x02 \x01(\x03R\x0c\x66\x65ncingToken\")\n\rCheckResponse\x12\x18\n\x07\x63urrent\x18\x01 \x01(\x08R\x07\x63urrent\"H\n\rRevokeRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12#\n\rfencing_token\x18\x02 \x01(\x03R\x0c\x66\x65ncingToken\"7\n\x0eRevokeResponse\x12%\n\x0e\x66\x65ncing_tokens\x18\x01 \x03(\x03R\rfencingTokens*D\n\x06Policy\x12\x16\n\x12POLICY_UNSPECIFIED\x10\x00\x12\x0f\n\x0bPOLICY_FAIR\x10\x01\x12\x11\n\rPOLICY_UNFAIR\x10\x02*A\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x12\n\x0eMODE_EXCLUSIVE\x10\x01\x12\x0f\n\x0bMODE_SHARED\x10\x02*\xfb\x02\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x0f\n\x0bREASON_BUSY\x10\x01\x12\x1a\n\x16REASON_INVALID_REQUEST\x10\x02\x12\x19\n\x15REASON_LIMIT_EXCEEDED\x10\x03\x12\x17\n\x13REASON_NO_ZOOKEEPER\x10\x04\x12\x1a\n\x16REASON_BROKER_STOPPING\x10\x05\x12\x17\n\x13REASON_SESSION_LOST\x10\x06\x12\x1d\n\x19REASON_HOLDER_UNREACHABLE\x10\x07\x12\x18\n\x14REASON_KIND_MISMATCH\x10\x08\x12\x18\n\x14REASON_LEASE_EXPIRED\x10\t\x12\x12\n\x0eREASON_REVOKED\x10\n\x12\x18\n\x14REASON_ZNODE_DELETED\x10\x0b\x12\x1a\n\x16REASON_UNAUTHENTICATED\x10\x0c\x12\x11\n\rREASON_DENIED\x10\r\x12\x13\n\x0fREASON_INTERNAL\x10\x0e*R\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\r\n\tKIND_LOCK\x10\x01\x12\x12\n\x0eKIND_SEMAPHORE\x10\x02\x12\x11\n\rKIND_ELECTION\x10\x03\x32\x92\x04\n\x0bLockService\x12L\n\x07\x41\x63quire\x12\x1d.lockbroker.v1.AcquireRequest\x1a\x1e.lockbroker.v1.AcquireResponse(\x01\x30\x01\x12H\n\x07Inspect\x12\x1d.lockbroker.v1.InspectRequest\x1a\x1e.lockbroker.v1.InspectResponse\x12?\n\x04List\x12\x1a.lockbroker.v1.ListRequest\x1a\x1b.lockbroker.v1.ListResponse\x12\x44\n\x05Watch\x12\x1b.lockbroker.v1.WatchRequest\x1a\x1c.lockbroker.v1.WatchResponse0\x01\x12Y\n\x0c\x46ollowLeader\x12\".lockbroker.v1.FollowLeaderRequest\x1a#.lockbroker.v1.FollowLeaderResponse0\x01\x12\x42\n\x05\x43heck\x12\x1b.lockbroker.v1.CheckRequest\x1a\x1c.lockbroker.v1.CheckResponse\x12\x45\n\x06Revoke\x12\x1c.lockbroker.v1.RevokeRequest\x1a\x1d.lockbroker.v1.RevokeResponseBj\n\x18\x63om.github.lockbroker.v1B\tLockProtoP\x01ZAgithub.com/lockbroker/lockbroker/proto/lockbroker/v1;lockbrokerv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lockbroker/v1/lock.proto\x12\rlockbroker.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x04\n\x0e\x41\x63quireRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12-\n\x06policy\x18\x02 \x01(\x0e\x32\x15.lockbroker.v1.PolicyR\x06policy\x12-\n\x04wait\x18\x03 \x01(\x0b\x32\x19.google.protobuf.DurationR\x04wait\x12+\n\x03ttl\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x03ttl\x12\x14\n\x05owner\x18\x05 \x01(\tR\x05owner\x12\'\n\x04mode\x18\x06 \x01(\x0e\x32\x13.lockbroker.v1.ModeR\x04mode\x12\x18\n\x07release\x18\x07 \x01(\x08R\x07release\x12\x1c\n\theartbeat\x18\x08 \x01(\x04R\theartbeat\x12\x1c\n\tdowngrade\x18\t \x01(\x08R\tdowngrade\x12\x14\n\x05names\x18\n \x03(\tR\x05names\x12\x18\n\x07permits\x18\x0b \x01(\rR\x07permits\x12\x33\n\x08\x63\x61mpaign\x18\x0c \x01(\x0b\x32\x17.lockbroker.v1.CampaignR\x08\x63\x61mpaign\x12\x19\n\x08lease_id\x18\r \x01(\x0cR\x07leaseId\x12-\n\x06resume\x18\x0e \x01(\x0b\x32\x15.lockbroker.v1.ResumeR\x06resume\x12\"\n\rfree_on_close\x18\x0f \x01(\x08R\x0b\x66reeOnClose\" \n\x08\x43\x61mpaign\x12\x14\n\x05value\x18\x01 \x01(\tR\x05value\"s\n\x06Resume\x12\x18\n\x07\x61ttempt\x18\x01 \x01(\rR\x07\x61ttempt\x12\x16\n\x06ticket\x18\x02 \x01(\x0cR\x06ticket\x12\x37\n\tremaining\x18\x03 \x01(\x0b\x32\x19.google.protobuf.DurationR\tremaining\"\xfd\x02\n\x0f\x41\x63quireResponse\x12/\n\x06queued\x18\x01 \x01(\x0b\x32\x15.lockbroker.v1.QueuedH\x00R\x06queued\x12\x32\n\x07granted\x18\x02 \x01(\x0b\x32\x16.lockbroker.v1.GrantedH\x00R\x07granted\x12\x32\n\x07renewed\x18\x03 \x01(\x0b\x32\x16.lockbroker.v1.PromiseH\x00R\x07renewed\x12\x35\n\x08released\x18\x04 \x01(\x0b\x32\x17.lockbroker.v1.ReleasedH\x00R\x08released\x12)\n\x04lost\x18\x05 \x01(\x0b\x32\x13.lockbroker.v1.LostH\x00R\x04lost\x12;\n\ndowngraded\x18\x06 \x01(\x0b\x32\x19.lockbroker.v1.DowngradedH\x00R\ndowngraded\x12)\n\x04move\x18\x07 \x01(\x0b\x32\x13.lockbroker.v1.MoveH\x00R\x04moveB\x07\n\x05\x65vent\"$\n\x06Queued\x12\x1a\n\x08position\x18\x01 \x01(\rR\x08position\"\xc4\x01\n\x07Granted\x12#\n\rfencing_token\x18\x01 \x01(\x03R\x0c\x66\x65ncingToken\x12%\n\x0e\x66\x65ncing_tokens\x18\x02 \x03(\x03R\rfencingTokens\x12\x30\n\x07promise\x18\x03 \x01(\x0b\x32\x16.lockbroker.v1.PromiseR\x07promise\x12\x16\n\x06ticket\x18\x04 \x01(\x0cR\x06ticket\x12#\n\rcan_downgrade\x18\x05 \x01(\x08R\x0c\x63\x61nDowngrade\"_\n\x07Promise\x12\x1c\n\theartbeat\x18\x01 \x01(\x04R\theartbeat\x12\x36\n\tvalid_for\x18\x02 \x01(\x0b\x32\x19.google.protobuf.DurationR\x08validFor\"\n\n\x08Released\"5\n\x04Lost\x12-\n\x06reason\x18\x01 \x01(\x0e\x32\x15.lockbroker.v1.ReasonR\x06reason\"\x0c\n\nDowngraded\"\x06\n\x04Move\"M\n\x10MultiplexRequest\x12\x39\n\x08requests\x18\x01 \x03(\x0b\x32\x1d.lockbroker.v1.ChannelRequestR\x08requests\"c\n\x0e\x43hannelRequest\x12\x18\n\x07\x63hannel\x18\x01 \x01(\x04R\x07\x63hannel\x12\x37\n\x07message\x18\x02 \x01(\x0b\x32\x1d.lockbroker.v1.AcquireRequestR\x07message\"Q\n\x11MultiplexResponse\x12<\n\tresponses\x18\x01 \x03(\x0b\x32\x1e.lockbroker.v1.ChannelResponseR\tresponses\"\x97\x01\n\x0f\x43hannelResponse\x12\x18\n\x07\x63hannel\x18\x01 \x01(\x04R\x07\x63hannel\x12\x38\n\x07message\x18\x02 \x01(\x0b\x32\x1e.lockbroker.v1.AcquireResponseR\x07message\x12\x30\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x16.lockbroker.v1.FailureR\x07\x66\x61ilure\"\x80\x01\n\x07\x46\x61ilure\x12-\n\x06reason\x18\x01 \x01(\x0e\x32\x15.lockbroker.v1.ReasonR\x06reason\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message\x12,\n\x04lock\x18\x03 \x01(\x0b\x32\x18.lockbroker.v1.LockStateR\x04lock\"\xa4\x02\n\tLockState\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\'\n\x04kind\x18\x02 \x01(\x0e\x32\x13.lockbroker.v1.KindR\x04kind\x12\x18\n\x07permits\x18\x03 \x01(\rR\x07permits\x12\x32\n\x07holders\x18\x04 \x03(\x0b\x32\x18.lockbroker.v1.ContenderR\x07holders\x12\x32\n\x07waiters\x18\x05 \x03(\x0b\x32\x18.lockbroker.v1.ContenderR\x07waiters\x12!\n\x0cholder_count\x18\x06 \x01(\rR\x0bholderCount\x12!\n\x0cwaiter_count\x18\x07 \x01(\rR\x0bwaiterCount\x12\x12\n\x04path\x18\x08 \x01(\tR\x04path\"\xdd\x02\n\tContender\x12\x14\n\x05owner\x18\x01 \x01(\tR\x05owner\x12\'\n\x04mode\x18\x02 \x01(\x0e\x32\x13.lockbroker.v1.ModeR\x04mode\x12-\n\x06policy\x18\x03 \x01(\x0e\x32\x15.lockbroker.v1.PolicyR\x06policy\x12#\n\rfencing_token\x18\x04 \x01(\x03R\x0c\x66\x65ncingToken\x12\x30\n\x05since\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x05since\x12+\n\x03\x61ge\x18\x06 \x01(\x0b\x32\x19.google.protobuf.DurationR\x03\x61ge\x12\x14\n\x05value\x18\x07 \x01(\tR\x05value\x12\x18\n\x07revoked\x18\x08 \x01(\x08R\x07revoked\x12\x18\n\x07\x66oreign\x18\t \x01(\x08R\x07\x66oreign\x12\x14\n\x05znode\x18\n \x01(\tR\x05znode\"$\n\x0eInspectRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\"?\n\x0fInspectResponse\x12,\n\x04lock\x18\x01 \x01(\x0b\x32\x18.lockbroker.v1.LockStateR\x04lock\"a\n\x0bListRequest\x12\x16\n\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x1b\n\tpage_size\x18\x02 \x01(\rR\x08pageSize\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\"f\n\x0cListResponse\x12.\n\x05locks\x18\x01 \x03(\x0b\x32\x18.lockbroker.v1.LockStateR\x05locks\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\"\n\x0cWatchRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\"=\n\rWatchResponse\x12,\n\x04lock\x18\x01 \x01(\x0b\x32\x18.lockbroker.v1.LockStateR\x04lock\")\n\x13\x46ollowLeaderRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\"H\n\x14\x46ollowLeaderResponse\x12\x30\n\x06leader\x18\x01 \x01(\x0b\x32\x18.lockbroker.v1.ContenderR\x06leader\"G\n\x0c\x43heckRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12#\n\rfencing_token\x18\x02 \x01(\x03R\x0c\x66\x65ncingToken\")\n\rCheckResponse\x12\x18\n\x07\x63urrent\x18\x01 \x01(\x08R\x07\x63urrent\"H\n\rRevokeRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12#\n\rfencing_token\x18\x02 \x01(\x03R\x0c\x66\x65ncingToken\"7\n\x0eRevokeResponse\x12%\n\x0e\x66\x65ncing_tokens\x18\x01 \x03(\x03R\rfencingTokens*D\n\x06Policy\x12\x16\n\x12POLICY_UNSPECIFIED\x10\x00\x12\x0f\n\x0bPOLICY_FAIR\x10\x01\x12\x11\n\rPOLICY_UNFAIR\x10\x02*A\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x12\n\x0eMODE_EXCLUSIVE\x10\x01\x12\x0f\n\x0bMODE_SHARED\x10\x02*\xfb\x02\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x0f\n\x0bREASON_BUSY\x10\x01\x12\x1a\n\x16REASON_INVALID_REQUEST\x10\x02\x12\x19\n\x15REASON_LIMIT_EXCEEDED\x10\x03\x12\x17\n\x13REASON_NO_ZOOKEEPER\x10\x04\x12\x1a\n\x16REASON_BROKER_STOPPING\x10\x05\x12\x17\n\x13REASON_SESSION_LOST\x10\x06\x12\x1d\n\x19REASON_HOLDER_UNREACHABLE\x10\x07\x12\x18\n\x14REASON_KIND_MISMATCH\x10\x08\x12\x18\n\x14REASON_LEASE_EXPIRED\x10\t\x12\x12\n\x0eREASON_REVOKED\x10\n\x12\x18\n\x14REASON_ZNODE_DELETED\x10\x0b\x12\x1a\n\x16REASON_UNAUTHENTICATED\x10\x0c\x12\x11\n\rREASON_DENIED\x10\r\x12\x13\n\x0fREASON_INTERNAL\x10\x0e*R\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\r\n\tKIND_LOCK\x10\x01\x12\x12\n\x0eKIND_SEMAPHORE\x10\x02\x12\x11\n\rKIND_ELECTION\x10\x03\x32\xe6\x04\n\x0bLockService\x12L\n\x07\x41\x63quire\x12\x1d.lockbroker.v1.AcquireRequest\x1a\x1e.lockbroker.v1.AcquireResponse(\x01\x30\x01\x12R\n\tMultiplex\x12\x1f.lockbroker.v1.MultiplexRequest\x1a .lockbroker.v1.MultiplexResponse(\x01\x30\x01\x12H\n\x07Inspect\x12\x1d.lockbroker.v1.InspectRequest\x1a\x1e.lockbroker.v1.InspectResponse\x12?\n\x04List\x12\x1a.lockbroker.v1.ListRequest\x1a\x1b.lockbroker.v1.ListResponse\x12\x44\n\x05Watch\x12\x1b.lockbroker.v1.WatchRequest\x1a\x1c.lockbroker.v1.WatchResponse0\x01\x12Y\n\x0c\x46ollowLeader\x12\".lockbroker.v1.FollowLeaderRequest\x1a#.lockbroker.v1.FollowLeaderResponse0\x01\x12\x42\n\x05\x43heck\x12\x1b.lockbroker.v1.CheckRequest\x1a\x1c.lockbroker.v1.CheckResponse\x12\x45\n\x06Revoke\x12\x1c.lockbroker.v1.RevokeRequest\x1a\x1d.lockbroker.v1.RevokeResponseBj\n\x18\x63om.github.lockbroker.v1B\tLockProtoP\x01ZAgithub.com/lockbroker/lockbroker/proto/lockbroker/v1;lockbrokerv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,14 +34,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'lockbroker.v1.lock_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\030com.github.lockbroker.v1B\tLockProtoP\001ZAgithub.com/lockbroker/lockbroker/proto/lockbroker/v1;lockbrokerv1'
-  _globals['_POLICY']._serialized_start=3020
-  _globals['_POLICY']._serialized_end=3088
-  _globals['_MODE']._serialized_start=3090
-  _globals['_MODE']._serialized_end=3155
-  _globals['_REASON']._serialized_start=3158
-  _globals['_REASON']._serialized_end=3537
-  _globals['_KIND']._serialized_start=3539
-  _globals['_KIND']._serialized_end=3621
+  _globals['_POLICY']._serialized_start=3568
+  _globals['_POLICY']._serialized_end=3636
+  _globals['_MODE']._serialized_start=3638
+  _globals['_MODE']._serialized_end=3703
+  _globals['_REASON']._serialized_start=3706
+  _globals['_REASON']._serialized_end=4085
+  _globals['_KIND']._serialized_start=4087
+  _globals['_KIND']._serialized_end=4169
   _globals['_ACQUIREREQUEST']._serialized_start=109
   _globals['_ACQUIREREQUEST']._serialized_end=644
   _globals['_CAMPAIGN']._serialized_start=646
@@ -64,34 +64,44 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DOWNGRADED']._serialized_end=1594
   _globals['_MOVE']._serialized_start=1596
   _globals['_MOVE']._serialized_end=1602
-  _globals['_LOCKSTATE']._serialized_start=1605
-  _globals['_LOCKSTATE']._serialized_end=1897
-  _globals['_CONTENDER']._serialized_start=1900
-  _globals['_CONTENDER']._serialized_end=2249
-  _globals['_INSPECTREQUEST']._serialized_start=2251
-  _globals['_INSPECTREQUEST']._serialized_end=2287
-  _globals['_INSPECTRESPONSE']._serialized_start=2289
-  _globals['_INSPECTRESPONSE']._serialized_end=2352
-  _globals['_LISTREQUEST']._serialized_start=2354
-  _globals['_LISTREQUEST']._serialized_end=2451
-  _globals['_LISTRESPONSE']._serialized_start=2453
-  _globals['_LISTRESPONSE']._serialized_end=2555
-  _globals['_WATCHREQUEST']._serialized_start=2557
-  _globals['_WATCHREQUEST']._serialized_end=2591
-  _globals['_WATCHRESPONSE']._serialized_start=2593
-  _globals['_WATCHRESPONSE']._serialized_end=2654
-  _globals['_FOLLOWLEADERREQUEST']._serialized_start=2656
-  _globals['_FOLLOWLEADERREQUEST']._serialized_end=2697
-  _globals['_FOLLOWLEADERRESPONSE']._serialized_start=2699
-  _globals['_FOLLOWLEADERRESPONSE']._serialized_end=2771
-  _globals['_CHECKREQUEST']._serialized_start=2773
-  _globals['_CHECKREQUEST']._serialized_end=2844
-  _globals['_CHECKRESPONSE']._serialized_start=2846
-  _globals['_CHECKRESPONSE']._serialized_end=2887
-  _globals['_REVOKEREQUEST']._serialized_start=2889
-  _globals['_REVOKEREQUEST']._serialized_end=2961
-  _globals['_REVOKERESPONSE']._serialized_start=2963
-  _globals['_REVOKERESPONSE']._serialized_end=3018
-  _globals['_LOCKSERVICE']._serialized_start=3624
-  _globals['_LOCKSERVICE']._serialized_end=4154
+  _globals['_MULTIPLEXREQUEST']._serialized_start=1604
+  _globals['_MULTIPLEXREQUEST']._serialized_end=1681
+  _globals['_CHANNELREQUEST']._serialized_start=1683
+  _globals['_CHANNELREQUEST']._serialized_end=1782
+  _globals['_MULTIPLEXRESPONSE']._serialized_start=1784
+  _globals['_MULTIPLEXRESPONSE']._serialized_end=1865
+  _globals['_CHANNELRESPONSE']._serialized_start=1868
+  _globals['_CHANNELRESPONSE']._serialized_end=2019
+  _globals['_FAILURE']._serialized_start=2022
+  _globals['_FAILURE']._serialized_end=2150
+  _globals['_LOCKSTATE']._serialized_start=2153
+  _globals['_LOCKSTATE']._serialized_end=2445
+  _globals['_CONTENDER']._serialized_start=2448
+  _globals['_CONTENDER']._serialized_end=2797
+  _globals['_INSPECTREQUEST']._serialized_start=2799
+  _globals['_INSPECTREQUEST']._serialized_end=2835
+  _globals['_INSPECTRESPONSE']._serialized_start=2837
+  _globals['_INSPECTRESPONSE']._serialized_end=2900
+  _globals['_LISTREQUEST']._serialized_start=2902
+  _globals['_LISTREQUEST']._serialized_end=2999
+  _globals['_LISTRESPONSE']._serialized_start=3001
+  _globals['_LISTRESPONSE']._serialized_end=3103
+  _globals['_WATCHREQUEST']._serialized_start=3105
+  _globals['_WATCHREQUEST']._serialized_end=3139
+  _globals['_WATCHRESPONSE']._serialized_start=3141
+  _globals['_WATCHRESPONSE']._serialized_end=3202
+  _globals['_FOLLOWLEADERREQUEST']._serialized_start=3204
+  _globals['_FOLLOWLEADERREQUEST']._serialized_end=3245
+  _globals['_FOLLOWLEADERRESPONSE']._serialized_start=3247
+  _globals['_FOLLOWLEADERRESPONSE']._serialized_end=3319
+  _globals['_CHECKREQUEST']._serialized_start=3321
+  _globals['_CHECKREQUEST']._serialized_end=3392
+  _globals['_CHECKRESPONSE']._serialized_start=3394
+  _globals['_CHECKRESPONSE']._serialized_end=3435
+  _globals['_REVOKEREQUEST']._serialized_start=3437
+  _globals['_REVOKEREQUEST']._serialized_end=3509
+  _globals['_REVOKERESPONSE']._serialized_start=3511
+  _globals['_REVOKERESPONSE']._serialized_end=3566
+  _globals['_LOCKSERVICE']._serialized_start=4172
+  _globals['_LOCKSERVICE']._serialized_end=4786
 # @@protoc_insertion_point(module_scope)

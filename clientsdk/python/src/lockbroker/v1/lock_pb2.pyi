@@ -184,6 +184,46 @@ class Move(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class MultiplexRequest(_message.Message):
+    __slots__ = ("requests",)
+    REQUESTS_FIELD_NUMBER: _ClassVar[int]
+    requests: _containers.RepeatedCompositeFieldContainer[ChannelRequest]
+    def __init__(self, requests: _Optional[_Iterable[_Union[ChannelRequest, _Mapping]]] = ...) -> None: ...
+
+class ChannelRequest(_message.Message):
+    __slots__ = ("channel", "message")
+    CHANNEL_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    channel: int
+    message: AcquireRequest
+    def __init__(self, channel: _Optional[int] = ..., message: _Optional[_Union[AcquireRequest, _Mapping]] = ...) -> None: ...
+
+class MultiplexResponse(_message.Message):
+    __slots__ = ("responses",)
+    RESPONSES_FIELD_NUMBER: _ClassVar[int]
+    responses: _containers.RepeatedCompositeFieldContainer[ChannelResponse]
+    def __init__(self, responses: _Optional[_Iterable[_Union[ChannelResponse, _Mapping]]] = ...) -> None: ...
+
+class ChannelResponse(_message.Message):
+    __slots__ = ("channel", "message", "failure")
+    CHANNEL_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    channel: int
+    message: AcquireResponse
+    failure: Failure
+    def __init__(self, channel: _Optional[int] = ..., message: _Optional[_Union[AcquireResponse, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("reason", "message", "lock")
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    LOCK_FIELD_NUMBER: _ClassVar[int]
+    reason: Reason
+    message: str
+    lock: LockState
+    def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ..., lock: _Optional[_Union[LockState, _Mapping]] = ...) -> None: ...
+
 class LockState(_message.Message):
     __slots__ = ("name", "kind", "permits", "holders", "waiters", "holder_count", "waiter_count", "path")
     NAME_FIELD_NUMBER: _ClassVar[int]

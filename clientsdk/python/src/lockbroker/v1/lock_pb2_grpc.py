@@ -45,6 +45,11 @@ class LockServiceStub(object):
                 request_serializer=lockbroker_dot_v1_dot_lock__pb2.AcquireRequest.SerializeToString,
                 response_deserializer=lockbroker_dot_v1_dot_lock__pb2.AcquireResponse.FromString,
                 _registered_method=True)
+        self.Multiplex = channel.stream_stream(
+                '/lockbroker.v1.LockService/Multiplex',
+                request_serializer=lockbroker_dot_v1_dot_lock__pb2.MultiplexRequest.SerializeToString,
+                response_deserializer=lockbroker_dot_v1_dot_lock__pb2.MultiplexResponse.FromString,
+                _registered_method=True)
         self.Inspect = channel.unary_unary(
                 '/lockbroker.v1.LockService/Inspect',
                 request_serializer=lockbroker_dot_v1_dot_lock__pb2.InspectRequest.SerializeToString,
@@ -116,6 +121,18 @@ class LockServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Multiplex(self, request_iterator, context):
+        """Carries many Acquire streams, called channels here, on one. It is optional, and spares a busy
+        client most of what gRPC costs per lock.
+
+        Each channel follows the rules of Acquire, counts as a stream towards the broker's limits, and
+        has this call's credentials. When this call ends, so do all of its channels. A client that lets
+        answers pile up unread has them all ended too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Inspect(self, request, context):
         """Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
         use it to decide who holds: use Check.
@@ -170,6 +187,11 @@ def add_LockServiceServicer_to_server(servicer, server):
                     servicer.Acquire,
                     request_deserializer=lockbroker_dot_v1_dot_lock__pb2.AcquireRequest.FromString,
                     response_serializer=lockbroker_dot_v1_dot_lock__pb2.AcquireResponse.SerializeToString,
+            ),
+            'Multiplex': grpc.stream_stream_rpc_method_handler(
+                    servicer.Multiplex,
+                    request_deserializer=lockbroker_dot_v1_dot_lock__pb2.MultiplexRequest.FromString,
+                    response_serializer=lockbroker_dot_v1_dot_lock__pb2.MultiplexResponse.SerializeToString,
             ),
             'Inspect': grpc.unary_unary_rpc_method_handler(
                     servicer.Inspect,
@@ -235,6 +257,33 @@ class LockService(object):
             '/lockbroker.v1.LockService/Acquire',
             lockbroker_dot_v1_dot_lock__pb2.AcquireRequest.SerializeToString,
             lockbroker_dot_v1_dot_lock__pb2.AcquireResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Multiplex(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/lockbroker.v1.LockService/Multiplex',
+            lockbroker_dot_v1_dot_lock__pb2.MultiplexRequest.SerializeToString,
+            lockbroker_dot_v1_dot_lock__pb2.MultiplexResponse.FromString,
             options,
             channel_credentials,
             insecure,

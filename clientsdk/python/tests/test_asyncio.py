@@ -1,0 +1,168 @@
+"""What the asyncio API adds to the behaviour that the conformance scenarios check."""
+
+import asyncio
+import contextlib
+import gc
+import sys
+import time
+import weakref
+
+import pytest
+from conftest import PATIENCE, eventually, run_python
+
+import lockbroker
+from lockbroker import aio
+
+
+@pytest.fixture
+def play(address):
+    """Runs a coroutine function with a client, and fails if the loop had anything to report."""
+
+    async def main(scene):
+        reports, end = [], time.monotonic() + PATIENCE
+        asyncio.get_running_loop().set_exception_handler(lambda _, report: reports.append(report))
+        async with aio.Client(address) as client:
+            await asyncio.wait_for(scene(client), PATIENCE)
+        assert not reports
+        while asyncio.all_tasks() != {asyncio.current_task()}:  # gRPC's own take a moment to end.
+            assert time.monotonic() < end, asyncio.all_tasks()
+            await asyncio.sleep(0.001)
+
+    return lambda scene: asyncio.run(main(scene))
+
+
+async def be_revoked(client, name):
+    await client.revoke(name)
+    await asyncio.Future()
+
+
+def test_a_loss_interrupts_nested_blocks_and_not_what_follows(play, name):
+    async def scene(client):
+        with pytest.raises(lockbroker.LostError, match="revoked"):
+            async with client.rlock(name), client.rlock(name), client.lock(name + "/inner"):
+                await be_revoked(client, name)
+        async with client.lock([name, name + "/inner"]):
+            pass
+        assert sys.version_info < (3, 11) or not asyncio.current_task().cancelling()
+
+    play(scene)
+
+
+def test_a_swallowed_interruption_is_still_raised(play, name):
+    async def scene(client):
+        async with client.lock(name):
+            with contextlib.suppress(asyncio.CancelledError):
+                await be_revoked(client, name)
+
+    with pytest.raises(lockbroker.LostError):
+        play(scene)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="tasks count cancellations from 3.11 on")
+def test_a_cancellation_that_meets_a_loss_is_kept(play, name):
+    async def hold(client):
+        task = asyncio.current_task()
+        async with client.lock(name) as lease:
+            lease.on_lost(lambda _: task.cancel())
+            await be_revoked(client, name)
+
+    async def scene(client):
+        task = asyncio.create_task(hold(client))
+        await asyncio.wait([task])
+        assert task.cancelled()
+
+    play(scene)
+
+
+def test_a_cancelled_block_releases(play, name):
+    async def hold(client):
+        async with client.lock(name, ttl=3600):
+            asyncio.current_task().cancel()
+            await asyncio.Future()
+
+    async def scene(client):
+        await asyncio.wait([asyncio.create_task(hold(client))])
+        await client.lock(name, wait=0).acquire()
+
+    play(scene)
+
+
+def test_a_plain_lease_cancels_nothing(play, name):
+    async def scene(client):
+        lease = await client.lock(name).acquire()
+        assert not await lease.wait_lost(0.01)
+        await client.revoke(name)
+        assert await lease.wait_lost()
+        await asyncio.sleep(0.01)
+
+    play(scene)
+
+
+def test_rlock_does_not_pass_to_a_child_task(play, name):
+    async def scene(client):
+        async with client.rlock(name) as outer:
+            async with client.rlock(name) as inner:
+                assert inner is outer
+            assert outer.held
+            with pytest.raises(lockbroker.BusyError):
+                await asyncio.create_task(client.rlock(name, wait=0).__aenter__())
+
+    play(scene)
+
+
+def test_a_released_lease_is_not_kept(play, name):
+    async def scene(client):
+        async with client.lock(name) as lease:
+            driver = weakref.ref(lease._driver)
+        del lease
+        await client.health()
+        gc.collect()
+        assert driver() is None
+
+    play(scene)
+
+
+def test_both_styles_work_in_one_process(play, client, name):
+    def block(worker):
+        for _ in range(50):
+            with client.lock(f"{name}/{worker}"):
+                client.health()
+
+    async def scene(other):
+        threads = asyncio.gather(*(asyncio.to_thread(block, worker) for worker in range(2)))
+        while not threads.done():
+            async with other.lock(name):
+                await other.health()
+        await threads
+
+    play(scene)
+
+
+def test_a_client_keeps_to_its_loop(address):
+    client, loop = aio.Client(address), asyncio.new_event_loop()
+    loop.run_until_complete(client.health())
+    with pytest.raises(RuntimeError, match="event loop"):
+        asyncio.run(client.health())
+    loop.run_until_complete(client.close())
+    loop.close()
+
+
+def test_the_end_of_asyncio_run_releases_what_tasks_hold(client, address, name):
+    program = f"""
+        import asyncio, lockbroker.aio
+
+        async def hold(inside):
+            async with lockbroker.aio.Client() as client, client.lock({name!r}, ttl=3600):
+                inside.set()
+                await asyncio.Future()
+
+        async def main():
+            inside = asyncio.Event()
+            task = asyncio.create_task(hold(inside))
+            await inside.wait()
+            return task
+
+        asyncio.run(main())
+    """
+    assert run_python(program, address).stderr == ""
+    eventually(lambda: not client.inspect(name).holders)
