@@ -31,21 +31,29 @@ func TestSilentHold(t *testing.T) {
 	}
 }
 
-// This one is not parallel, as it needs the processor. SOAK sets how long the locks are held.
+// This one is not parallel, as it needs the processor. With SOAK=DURATION it holds for that long,
+// with the default ttl. Otherwise it shares the machine with other tests, and its ttl allows for that.
 func TestManyLocks(t *testing.T) {
 	const locks, atOnce = 5000, 100
-	hold := durationFromEnvironment(t, "SOAK", "3s")
+	hold, ttl := 3*time.Second, ms(time.Minute)
+	if soak := os.Getenv("SOAK"); soak != "" {
+		var err error
+		if hold, err = time.ParseDuration(soak); err != nil {
+			t.Fatalf("SOAK: %v", err)
+		}
+		ttl = nil
+	}
 	// Under the race detector, the broker would take most of the time.
 	address := harness.FreeAddr()
 	harness.StartProcess(t, harness.Command{
 		Path: filepath.Join(harness.RepoRoot(), "bin/lockbroker"),
-		Args: []string{"serve", "--zookeeper", harness.SharedZooKeeper(t).Addr(), "--listen", address},
+		Args: []string{"serve", "--zookeeper", harness.SharedZooKeeper(t).Addr(), "--listen", address, "--log-level", "error"},
 	})
 	harness.Eventually(t, "the broker to serve", func() bool { return harness.Serving(address) })
 	for _, sdk := range sdks {
 		t.Run(sdk.name, func(t *testing.T) {
 			s := newScene(t, sdk)
-			c := s.open(s.ownAdapter(), request{Address: address})
+			c := s.open(s.ownAdapter(), request{Address: address, TTLMS: ttl})
 			forAll := func(start func(i int) *call) {
 				calls := make([]*call, locks)
 				for i := range locks + atOnce {

@@ -3,7 +3,6 @@
 package scenarios
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -131,14 +130,6 @@ func receive[T any](s *scene, what string, from <-chan T) T {
 
 // patience runs out only when something is broken.
 const patience = 45 * time.Second
-
-func durationFromEnvironment(t *testing.T, name, otherwise string) time.Duration {
-	d, err := time.ParseDuration(cmp.Or(strings.TrimSpace(os.Getenv(name)), otherwise))
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
-	}
-	return d
-}
 
 // scenes gives each SDK a part in one test, for a fault that hits them all at once.
 func scenes(t *testing.T) (all []*scene) {

@@ -66,7 +66,9 @@ func TestHolderResumesWithItsTicket(t *testing.T) {
 		second := b.accept()
 		second.end(pb.Reason_REASON_NO_ZOOKEEPER)
 		third := a.accept()
-		for i, st := range []*stream{second, third} {
+		third.end(pb.Reason_REASON_LIMIT_EXCEEDED) // A full broker is no reason to give a lock up.
+		fourth := b.accept()
+		for i, st := range []*stream{second, third, fourth} {
 			resume := st.first.GetResume()
 			s.require(bytes.Equal(st.first.GetLeaseId(), first.first.GetLeaseId()), "the lease id stays")
 			s.require(int(resume.GetAttempt()) == i+1 && string(resume.GetTicket()) == "ticket", "attempts rise", resume)
@@ -75,7 +77,7 @@ func TestHolderResumesWithItsTicket(t *testing.T) {
 		}
 		l.stillHolds()
 
-		third.grant(bigToken+1, time.Hour) // Another token is another hold.
+		fourth.grant(bigToken+1, time.Hour) // Another token is another hold.
 		l.isLost()
 	})
 }

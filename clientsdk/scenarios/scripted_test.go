@@ -10,12 +10,11 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
-	"github.com/lockbroker/lockbroker/test/harness"
 	"github.com/lockbroker/lockbroker/server/wire"
+	"github.com/lockbroker/lockbroker/test/harness"
 )
 
 // scripted is a broker whose every answer the scene gives. It shows what an SDK sends, and brings
@@ -28,11 +27,11 @@ type scripted struct {
 	revokes atomic.Int32
 }
 
-func (s *scene) scripted(options ...grpc.ServerOption) *scripted {
+func (s *scene) scripted() *scripted {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.check(err)
 	b := &scripted{s: s, addr: listener.Addr().String(), streams: make(chan *stream, 100)}
-	server := grpc.NewServer(options...)
+	server := grpc.NewServer()
 	pb.RegisterLockServiceServer(server, b)
 	go func() { _ = server.Serve(listener) }()
 	s.Cleanup(server.Stop)
@@ -47,11 +46,11 @@ type stream struct {
 	ended chan error
 }
 
-// Acquire leaves heartbeats unanswered, so a scene uses a long ttl unless it wants silence.
 func (b *scripted) Multiplex(rpc pb.LockService_MultiplexServer) error {
 	return harness.Demultiplex(rpc, b.Acquire)
 }
 
+// Acquire leaves heartbeats unanswered, so a scene uses a long ttl unless it wants silence.
 func (b *scripted) Acquire(rpc pb.LockService_AcquireServer) error {
 	first, err := rpc.Recv()
 	if err != nil {
@@ -130,8 +129,4 @@ func (st *stream) awaitRelease() {
 	st.s.Helper()
 	m := receive(st.s, "a release", st.later)
 	st.s.require(m.GetRelease(), "the next message is a release", m)
-}
-
-func (st *stream) header(name string) []string {
-	return metadata.ValueFromIncomingContext(st.rpc.Context(), name)
 }

@@ -3,99 +3,96 @@
 package scenarios
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"net"
 	"os"
-	"slices"
+	"runtime"
 	"strings"
 	"testing"
-	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
-
-	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
-// identity is a certificate and its key, in memory and as files.
-type identity struct {
-	tls.Certificate
-	certFile, keyFile string
-}
+const (
+	userToken  = "secret-of-user-0123456789"
+	guestToken = "secret-of-guest-0123456789"
+	rules      = `
+- {identity: user, allow: [acquire, read], prefix: ""}
+- {identity: guest, allow: [read], prefix: ""}
+`
+)
 
-// newIdentity makes an authority if issuer is nil, and otherwise a certificate for localhost only.
-func (s *scene) newIdentity(name string, issuer *identity) *identity {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	s.check(err)
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		BasicConstraintsValid: true, IsCA: issuer == nil, KeyUsage: x509.KeyUsageCertSign,
+// TestSecurity plays its scenarios against one broker with TLS, both kinds of credentials, and rules.
+func TestSecurity(t *testing.T) {
+	t.Parallel()
+	stage, authority := newScene(t, nil), harness.NewAuthority(t)
+	server, user := authority.Issue("broker"), authority.Issue("user")
+	socket, address := stage.socket(), harness.FreeAddr()
+	_, port, _ := net.SplitHostPort(address)
+	flags := []string{
+		"--listen", socket, "--listen", address, "--tls-cert", server.CertFile, "--tls-key", server.KeyFile,
+		"--client-ca", authority.CertFile, "--rules", stage.file("rules.yaml", []byte(rules)),
+		"--tokens", stage.file("tokens", []byte("user "+userToken+"\nguest "+guestToken+"\n")),
 	}
-	parent, signer := template, any(key)
-	if issuer != nil {
-		parent, signer = issuer.Leaf, issuer.PrivateKey
-		template.DNSNames, template.KeyUsage = []string{"localhost"}, x509.KeyUsageDigitalSignature
+	token := stage.file("token", []byte(" "+userToken+"\r\n"))
+	untrusted := []request{
+		{Address: address},
+		{Address: address, TLS: true},
+		{Address: address, CAFile: harness.NewAuthority(t).CertFile},
+		{Address: stage.broker(0), CAFile: authority.CertFile},
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
-	s.check(err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	s.check(err)
-	id := &identity{
-		certFile: s.file("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})),
-		keyFile:  s.file("key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})),
+	if runtime.GOOS == "linux" { // All of 127/8 is loopback there, and the certificate names only 127.0.0.1.
+		flags = append(flags, "--listen", "127.0.0.2:"+port)
+		untrusted = append(untrusted, request{Address: "127.0.0.2:" + port, CAFile: authority.CertFile})
 	}
-	id.Certificate, err = tls.LoadX509KeyPair(id.certFile, id.keyFile)
-	s.check(err)
-	return id
-}
+	stage.ownBroker(flags...)
+	scenario := func(name string, play func(s *scene)) {
+		t.Run(name, func(t *testing.T) { forEachSDK(t, play) })
+	}
 
-func TestMutualTLS(t *testing.T) {
-	forEachSDK(t, func(s *scene) {
-		authority := s.newIdentity("authority", nil)
-		server, user := s.newIdentity("broker", authority), s.newIdentity("user", authority)
-		config := &tls.Config{
-			Certificates: []tls.Certificate{server.Certificate},
-			ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool(),
+	scenario("credentials", func(s *scene) {
+		for _, options := range []request{
+			{Address: address, CAFile: authority.CertFile, TokenFile: token},
+			{Address: "localhost:" + port, CAFile: authority.CertFile, CertFile: user.CertFile, KeyFile: user.KeyFile},
+			{Address: socket, TokenFile: token},
+			{Address: socket, TokenFile: token, CAFile: authority.CertFile}, // TLS is for TCP only.
+		} {
+			c := s.open(s.adapter(), options)
+			holder := c.hold(request{Owner: "user"})
+			c.sees([]string{"user"}, nil)
+			c.start("watch", request{}).event("state", heldBy("user"))
+			c.start("revoke", request{}).fails("denied")
+			holder.release()
 		}
-		config.ClientCAs.AddCert(authority.Leaf)
-		b := s.scripted(grpc.Creds(credentials.NewTLS(config)))
-		_, port, _ := net.SplitHostPort(b.addr)
-
-		right := request{Address: "localhost:" + port, CAFile: authority.certFile, CertFile: user.certFile, KeyFile: user.keyFile}
-		otherName, otherAuthority, systemRoots, anonymous := right, right, right, right
-		otherName.Address = b.addr
-		otherAuthority.CAFile = s.newIdentity("stranger", nil).certFile
-		systemRoots.CAFile = ""
-		anonymous.CertFile, anonymous.KeyFile = "", ""
-		for _, wrong := range []request{otherName, otherAuthority, systemRoots, anonymous, {Address: right.Address}} {
-			s.open(s.adapter(), wrong).ask(longLease).fails("unavailable")
-		}
-		b.wasNotAsked()
-		s.open(s.adapter(), right).holdAt(b)
-		s.open(s.adapter(), request{Address: s.broker(0), TLS: true}).try(request{}).fails("unavailable")
 	})
-}
 
-func TestBearerTokenIsTrimmedAndReadAgain(t *testing.T) {
-	forEachSDK(t, func(s *scene) {
-		b, file := s.scripted(), s.file("token", []byte(" first\r\n"))
-		c := s.open(s.adapter(), request{Address: b.addr, TokenFile: file})
-		sent := func() []string {
-			l, st := c.ask(longLease), b.accept()
-			st.end(pb.Reason_REASON_UNAUTHENTICATED)
-			s.require(!strings.Contains(l.fails("denied").Message, "first"), "no error shows the token")
-			return st.header("authorization")
+	scenario("untrusted broker", func(s *scene) {
+		for _, options := range untrusted {
+			options.TokenFile = token
+			s.open(s.adapter(), options).try(request{}).fails("unavailable")
 		}
-		header := sent()
-		s.require(slices.Equal(header, []string{"Bearer first"}), "the token is sent", header)
-		s.check(os.WriteFile(file, []byte("second\n"), 0o600))
-		harness.Eventually(s, "the new token", func() bool { return slices.Equal(sent(), []string{"Bearer second"}) })
+	})
+
+	scenario("denied", func(s *scene) {
+		const wrongToken = "not-anybody's-0123456789"
+		for _, file := range []string{"", s.file("token", []byte(wrongToken))} {
+			c := s.open(s.adapter(), request{Address: address, CAFile: authority.CertFile, TokenFile: file})
+			// The refusal races with the first message, so once is not enough.
+			for range 10 {
+				for _, op := range []string{"acquire", "inspect", "watch"} {
+					failure := c.start(op, request{}).fails("denied")
+					s.require(failure.Reason == "REASON_UNAUTHENTICATED", "the reason is the broker's", failure)
+					s.require(!strings.Contains(failure.Message, wrongToken), "no error shows the token", failure)
+				}
+			}
+		}
+	})
+
+	scenario("token is read again", func(s *scene) {
+		file := s.file("token", []byte(guestToken))
+		c := s.open(s.adapter(), request{Address: socket, TokenFile: file})
+		failure := c.ask(request{}).fails("denied")
+		s.require(failure.Reason == "REASON_DENIED", "the reason is the broker's", failure)
+		s.check(os.WriteFile(file, []byte(userToken), 0o600))
+		harness.Eventually(s, "the new token to be used", func() bool { return c.try(request{}).reply().Error == nil })
 	})
 }
