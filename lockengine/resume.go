@@ -53,7 +53,9 @@ func (q *queue) find(id string, done func(*found, error)) {
 	q.afterListing(func(err error) {
 		var latest *entry
 		for _, e := range q.entries {
-			if e.ID == id && (latest == nil || e.Attempt > latest.Attempt) {
+			// A znode that came too late for the directory's numbers was never a place in the queue.
+			isPlace := e.Seq < renewalSeq || q.dir.Shared()
+			if e.ID == id && isPlace && (latest == nil || e.Attempt > latest.Attempt) {
 				latest = e
 			}
 		}
