@@ -20,7 +20,7 @@ var gentleFaults = []fault{
 var allFaults = append([]fault{
 	(*faults).cutOff, (*faults).holdRequests, (*faults).holdReplies, (*faults).isolateFollower, (*faults).lagFollower,
 	(*faults).pauseBroker, (*faults).pauseClient, (*faults).crashClient, (*faults).cutClient, (*faults).delayResume,
-	(*faults).deleteZnode, (*faults).useUpSequence,
+	(*faults).isolateClient, (*faults).restartFollower, (*faults).deleteZnode, (*faults).useUpSequence,
 }, gentleFaults...)
 
 type faults struct {
@@ -35,17 +35,18 @@ type faults struct {
 // startFaults strikes at random times and, as most windows are far too short for that, also just
 // as a write is sent or committed and as a client is answered.
 func startFaults(w *world, span time.Duration) {
-	f := &faults{w: w, kinds: some(w, 0.25, allFaults), left: pick(w, 0, 2, 5, 10, 20), until: w.Now() + span}
+	f := &faults{w: w, kinds: some(w, 0.25, allFaults), left: pick(w, 0, 3, 8, 8, 20, 20, 40), until: w.Now() + span}
 	if w.lossless {
 		f.kinds, f.left = some(w, 0.5, gentleFaults), 4
 	}
-	for range f.left / 2 {
+	for range f.left / 3 {
 		w.After(w.upTo(span), func() { f.strike(pick(w, w.hosts...).broker, nil) })
 	}
 	odds := pick(w, 0.01, 0.04, 0.15)
 	onWrite := func(b *broker, ops []store.Op) {
-		if len(ops) > 1 && w.chance(odds) {
-			w.After(0, func() { f.strike(b, nil) })
+		near := w.model.streamBehind(ops)
+		if len(ops) > 1 && w.chance(odds) || near != nil && near.number > 1 && w.chance(0.25) {
+			w.After(0, func() { f.strike(b, near) })
 		}
 	}
 	w.onWrite, w.onCommit = onWrite, onWrite
@@ -57,10 +58,18 @@ func startFaults(w *world, span time.Duration) {
 }
 
 func (f *faults) strike(b *broker, near *stream) {
-	if f.left > 0 && f.w.Now() < f.until {
-		f.left--
-		f.near = near
-		pick(f.w, f.kinds...)(f, b)
+	w := f.w
+	if f.left == 0 || w.Now() >= f.until {
+		return
+	}
+	f.left--
+	f.near = near
+	pick(w, f.kinds...)(f, b)
+	if w.chance(0.4) {
+		w.After(w.moment(), func() { f.strike(b, near) })
+	}
+	if w.onFault != nil {
+		w.onFault()
 	}
 }
 
@@ -152,6 +161,31 @@ func (f *faults) cutClient(*broker) {
 		f.w.logf(s.request.name, "is cut off from %s for %v", s.broker.name, span)
 		f.w.cut(span, some(f.w, 0.6, []*route{s.up.route, s.down.route})...)
 	})
+}
+
+func (f *faults) isolateClient(*broker) {
+	f.withStream(func(s *stream) {
+		span := f.span()
+		f.w.logf(s.request.name, "is cut off from every broker for %v, and has stream %d reset", span, s.number)
+		for host := range f.w.hosts {
+			f.w.cutFromClient(s.request, span, host)
+		}
+		s.reset(0, f.silence())
+	})
+}
+
+func (w *world) cutFromClient(r *request, span time.Duration, hosts ...int) {
+	for _, host := range hosts {
+		w.cut(span, &r.client.toHosts[host].out, &r.client.toHosts[host].back)
+	}
+}
+
+// restartFollower loses what the follower has not yet told the leader.
+func (f *faults) restartFollower(b *broker) {
+	for _, c := range b.connections() {
+		f.w.logf(c.follower.name, "restarts")
+		c.follower.restart()
+	}
 }
 
 // delayResume makes a client resume, and holds that resume up so that a later one may overtake it.

@@ -64,6 +64,18 @@ func (m *model) created(at string) {
 	m.znodes[at] = z
 }
 
+// streamBehind returns the latest stream of a request whose znode ops would create, or nil.
+func (m *model) streamBehind(ops []store.Op) *stream {
+	for _, op := range ops {
+		if op.Ephemeral {
+			if record, _ := layout.Decode[layout.Record](op.Data); m.byName[record.Owner] != nil {
+				return m.byName[record.Owner].stream
+			}
+		}
+	}
+	return nil
+}
+
 // checkBacking finds a lock that is free under its holder, whether or not anyone is there to take it.
 func (m *model) checkBacking() {
 	for _, r := range m.open {

@@ -131,6 +131,19 @@ func TestHotDirectoryIsRenewed(t *testing.T) {
 	}
 }
 
+func TestZnodePastTheLastNumberCannotBeResumed(t *testing.T) {
+	script(t, func(w *world) {
+		holder := w.hold(2)
+		w.skipSequence("a", math.MaxInt32)
+		w.onCommit = once("/x-", func(b *broker) { b.kill(0, promptly) })
+		late := w.ask(0)
+		w.RunFor(promptly)
+		w.expect(late.queuedOn == nil, "a number that others may share is no place in the queue")
+		w.release(holder)
+		w.awaitGrant(late, 2*timeout)
+	})
+}
+
 func TestReaderBetweenTwoWriters(t *testing.T) {
 	for _, hosts := range [][3]int{{0, 0, 0}, {0, 1, 2}, {0, 1, 0}} {
 		script(t, func(w *world) { w.passAlong(w.hold(hosts[0]), w.queue(hosts[1], shared), w.queue(hosts[2])) })

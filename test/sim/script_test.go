@@ -44,9 +44,10 @@ func script(t *testing.T, story func(*world)) {
 	}
 }
 
-func try(_ *traffic, ask *pb.AcquireRequest)     { ask.Wait = durationpb.New(0) }
-func bound(_ *traffic, ask *pb.AcquireRequest)   { ask.Ttl = nil }
-func longTTL(_ *traffic, ask *pb.AcquireRequest) { ask.Ttl = durationpb.New(2 * timeout) }
+func try(_ *traffic, ask *pb.AcquireRequest)      { ask.Wait = durationpb.New(0) }
+func bound(_ *traffic, ask *pb.AcquireRequest)    { ask.Ttl = nil }
+func shortTTL(_ *traffic, ask *pb.AcquireRequest) { ask.Ttl = durationpb.New(timeout / 10) }
+func longTTL(_ *traffic, ask *pb.AcquireRequest)  { ask.Ttl = durationpb.New(2 * timeout) }
 
 // ask has a new client ask a host for the name "a".
 func (w *world) ask(host int, kinds ...kind) (r *request) {
@@ -123,12 +124,5 @@ func once(part string, act func(*broker)) func(*broker, []store.Op) {
 			act(b)
 			act = nil
 		}
-	}
-}
-
-// cutFromClient cuts a client off from some hosts.
-func (w *world) cutFromClient(r *request, span time.Duration, hosts ...int) {
-	for _, host := range hosts {
-		w.cut(span, &r.client.toHosts[host].out, &r.client.toHosts[host].back)
 	}
 }

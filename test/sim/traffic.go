@@ -72,16 +72,23 @@ func startTraffic(w *world, span time.Duration) {
 	for range 2 + w.random.IntN(5) {
 		t.run(w.newClient(pick(w, t.identities...)), requestsPerClient)
 	}
+	queries := []func(*broker){t.check}
 	for _, query := range []func(*broker){t.check, t.revoke, t.observe} {
 		for range pick(w, 0, 0, 2, 6) {
+			queries = append(queries, query)
 			w.After(w.upTo(span), func() { query(pick(w, w.hosts...).broker) })
+		}
+	}
+	w.onFault = func() {
+		if query := pick(w, queries...); w.chance(0.4) {
+			w.After(pick(w, w.moment(), w.upTo(w.timeout/4)), func() { query(pick(w, w.hosts...).broker) })
 		}
 	}
 }
 
 // moment is about as long as a few round trips.
 func (w *world) moment() time.Duration {
-	return w.upTo(pick[time.Duration](w, 0, 2, 10, 40) * w.latency)
+	return w.upTo(pick(w, 0, 2*w.latency, 10*w.latency, 40*w.latency))
 }
 
 // run makes a client's next request, after a pause.
@@ -124,7 +131,7 @@ func (t *traffic) ask() *pb.AcquireRequest {
 	case w.lossless:
 		ask.Ttl = durationpb.New(w.timeout / 2)
 	default:
-		ask.Ttl = durationpb.New(pick(w, w.timeout/4, w.timeout/2, w.timeout/2, 2*w.timeout))
+		ask.Ttl = durationpb.New(pick(w, w.timeout/8, w.timeout/4, w.timeout/2, w.timeout/2, 2*w.timeout))
 		ask.FreeOnClose = w.chance(0.2)
 	}
 	return ask

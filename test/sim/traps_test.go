@@ -181,7 +181,8 @@ func TestRevokedLeaseCannotResume(t *testing.T) {
 
 func TestOldBrokerDoesNotHandOffALeaseThatMoved(t *testing.T) {
 	script(t, func(w *world) {
-		holder, waiter := w.hold(0), w.queue(0)
+		holder, waiter := w.hold(0, shortTTL), w.queue(0)
+		w.hosts[0].cutOff(timeout / 4) // it cannot hear of the resume
 		w.move(holder)
 		w.keepsHolding(holder, 2*ttl)
 		w.passAlong(holder, waiter)

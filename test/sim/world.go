@@ -42,8 +42,9 @@ type world struct {
 	// mendedAt is when every fault so far will be over, and noticed.
 	mendedAt time.Duration
 
-	// These let a fault strike at a telling moment. Each may be nil.
+	// These let a fault or a query come at a telling moment. Each may be nil.
 	onWrite, onCommit func(*broker, []store.Op)
+	onFault           func()
 	onResponse        func(*stream, *pb.AcquireResponse)
 }
 

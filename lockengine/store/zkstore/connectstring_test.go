@@ -10,7 +10,7 @@ import (
 func TestParseConnectString(t *testing.T) {
 	for input, want := range map[string]string{
 		"zk":                      "zk:2181",
-		" a:1, b ,c:3, \r\n":      "a:1,b:2181,c:3",
+		" a:1, b ,c:3, \r\n":      "a:1,b:2181,c:3", //nolint:gocritic // the spaces are the point
 		"a:1,b:2/apps/locks/":     "a:1,b:2/apps/locks",
 		"a/":                      "a:2181",
 		"[::1],[fe80::1%eth0]:22": "[::1]:2181,[fe80::1%eth0]:22",

@@ -63,8 +63,8 @@ var bugs = []bug{
 		"(r.ticket != nil || !r.spec.Unfair)", "r.ticket != nil",
 	},
 	{
-		"an unfair turn passed on after a lease ran out", "lockengine/unfair.go",
-		"if r.releasing && c.pass() {", "if c.pass() {",
+		"a revoked lease that resumes", "lockengine/resume.go",
+		"case f.record.Revoked:", "case false:",
 	},
 	{
 		"one token for a whole unfair turn", "lockengine/request.go",
