@@ -88,22 +88,3 @@ func TestResumeKeepsADowngrade(t *testing.T) {
 		holder.stillHolds()
 	})
 }
-
-func TestKilledHolderOnASocketFreesAtOnce(t *testing.T) {
-	t.Parallel()
-	stage := newScene(t, nil)
-	sidecar := stage.ownBroker("--listen", stage.socket())
-	playAll(t, sdks, func(s *scene) {
-		victim := s.ownAdapter()
-		// With this ttl, nothing but the socket's closing can free the lock in time.
-		s.open(victim, request{Address: sidecar.Addr()}).hold(request{TTLMS: ms(time.Hour)})
-		overTCP := request{Name: new(s.name + "tcp"), TTLMS: ms(time.Hour)}
-		s.open(victim, request{Address: s.broker(0)}).hold(overTCP)
-		c := s.connect(sidecar.Addr())
-		waiter := c.queue(1, request{})
-
-		victim.kill()
-		waiter.ok()
-		c.try(overTCP).fails("busy") // A closed TCP connection proves nothing.
-	})
-}

@@ -23,6 +23,7 @@ type scripted struct {
 	pb.UnimplementedLockServiceServer
 	s       *scene
 	addr    string
+	server  *grpc.Server
 	streams chan *stream
 	revokes atomic.Int32
 }
@@ -30,11 +31,14 @@ type scripted struct {
 func (s *scene) scripted() *scripted {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.check(err)
-	b := &scripted{s: s, addr: listener.Addr().String(), streams: make(chan *stream, 100)}
-	server := grpc.NewServer()
-	pb.RegisterLockServiceServer(server, b)
-	go func() { _ = server.Serve(listener) }()
-	s.Cleanup(server.Stop)
+	return s.scriptedOn(listener)
+}
+
+func (s *scene) scriptedOn(listener net.Listener) *scripted {
+	b := &scripted{s: s, addr: listener.Addr().String(), server: grpc.NewServer(), streams: make(chan *stream, 100)}
+	pb.RegisterLockServiceServer(b.server, b)
+	go func() { _ = b.server.Serve(listener) }()
+	s.Cleanup(b.server.Stop)
 	return b
 }
 

@@ -46,8 +46,9 @@ func main() {
 func (c call) send(response message.Response) {
 	response.ID = c.ID
 	outputMu.Lock()
-	defer outputMu.Unlock()
-	if err := output.Encode(response); err != nil {
+	err := output.Encode(response)
+	outputMu.Unlock()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
