@@ -36,7 +36,7 @@ def run_python(code, address, python=sys.executable, **options):
 
 @pytest.fixture(autouse=True)
 def _no_settings_of_the_user(monkeypatch):
-    for variable in [name for name in os.environ if name.startswith("LOCKBROKER_")]:
+    for variable in [name for name in os.environ if name.startswith(("LOCKBROKER_", "GRPC_"))]:
         monkeypatch.delenv(variable)
 
 

@@ -22,9 +22,11 @@ def test_a_child_neither_holds_nor_releases(addresses, name, listener):
             sys.exit()  # through both blocks, and then the interpreter's finalisers
 
         with lockbroker.Client() as client, client.rlock({name!r}) as lease:
-            if os.fork() == 0:
-                child(client, lease)
-            assert os.wait()[1] == 0
+            for _ in range(10):  # What gRPC's threads are doing at the fork varies.
+                client.health()
+                if os.fork() == 0:
+                    child(client, lease)
+                assert os.wait()[1] == 0
             assert client.check({name!r}, lease.token)
             lease.downgrade()
             assert lease._driver._channel.stream == 1, "the child disturbed the connection"

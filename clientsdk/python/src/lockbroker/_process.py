@@ -7,6 +7,10 @@ import threading
 
 from lockbroker.errors import ForkError
 
+# gRPC's own fork handlers restart its threads in the child, on the parent's sockets, where they can
+# abort the process. With them off, the child leaves gRPC alone. It is read when gRPC first starts.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+
 forked = False
 """This process was forked from one that had started gRPC, which cannot run here."""
 
