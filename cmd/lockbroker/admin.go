@@ -39,7 +39,7 @@ func (f *adminFlags) newAdminSite(policy listenPolicy) (*adminSite, error) {
 
 func (a *adminSite) serve(listener net.Listener, s *server.Server, config server.Config) error {
 	return admin.Serve(listener, admin.Config{
-		Broker: s, Metrics: a.metrics.Handler(s), Guard: config.Guard, Logger: config.Logger,
+		Broker: s, Version: version(), Metrics: a.metrics.Handler(s), Guard: config.Guard, Logger: config.Logger,
 		Local: a.address.IsLocal(), Pprof: a.pprof,
 	})
 }

@@ -2,6 +2,7 @@
 package admin
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -11,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 	"github.com/lockbroker/lockbroker/server/access"
 	"github.com/lockbroker/lockbroker/server/wire"
 )
@@ -19,11 +21,14 @@ import (
 type Broker interface {
 	// Health says why the broker cannot grant now, or nil.
 	Health() *wire.Error
+	Overview(ctx context.Context, prefix string) (locks []*pb.LockState, partial bool, err error)
+	Inspect(context.Context, *pb.InspectRequest) (*pb.InspectResponse, error)
 }
 
 // Config sets the listener up. Only the switches are optional.
 type Config struct {
 	Broker  Broker
+	Version string
 	Metrics http.Handler
 	Guard   *access.Guard
 	Logger  *zap.Logger
@@ -74,18 +79,33 @@ func routes(config Config, g gate) http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 	mux.Handle("GET /metrics", g.require(access.Monitor, config.Metrics))
+	api := statusAPI{broker: config.Broker, version: config.Version, turn: make(chan struct{}, 1)}
+	for path, handler := range map[string]http.HandlerFunc{
+		"/{$}":          pageFile("index.html"),
+		"/status.css":   pageFile("status.css"),
+		"/status.js":    pageFile("status.js"),
+		"/api/overview": api.answer(api.overview),
+		"/api/lock":     api.answer(api.lock),
+	} {
+		mux.Handle("GET "+path, g.require(access.Read, handler))
+	}
 	if config.Pprof {
-		for name, handler := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
+		for name, handler := range map[string]http.HandlerFunc{
+			"": pprof.Index, "cmdline": pprof.Cmdline, "profile": pprof.Profile, "symbol": pprof.Symbol, "trace": pprof.Trace,
+		} {
 			mux.Handle("GET /debug/pprof/"+name, g.require(access.Monitor, handler))
 		}
 	}
 	return mux
 }
 
+const strictPolicy = "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
 func withSafeHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+		header.Set("Content-Security-Policy", strictPolicy)
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "no-referrer")
 		header.Set("Cache-Control", "no-store")
