@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/lockbroker/lockbroker/test/harness"
@@ -16,7 +17,8 @@ type fault struct {
 	// parts are what it works on. Faults that share none may overlap.
 	parts  []string
 	inject func(span time.Duration) error
-	span   time.Duration
+	// span is drawn when the fault is planned, unless the fault needs a certain one.
+	span time.Duration
 }
 
 // deck has every kind of fault, with targets drawn at random. Those that can stop all brokers at
@@ -25,9 +27,13 @@ func (c *cluster) deck(random *rand.Rand) []fault {
 	rolling := fault{kind: "brokers restarted in turn", parts: []string{"broker 0", "broker 1", "broker 2"}}
 	rolling.inject = func(time.Duration) error { return c.restartBrokersInTurn() }
 	deck := append(c.zookeeperFaults(random), rolling, rolling)
-	for range 6 {
+	for range 5 {
 		deck = append(deck, c.brokerFaults(random)...)
 	}
+	for range 3 {
+		deck = append(deck, c.drainBehindCut(random))
+	}
+	deck = append(deck, c.partition(random), c.partition(random))
 	for _, failure := range linkFailures {
 		deck = append(deck, failure.on("links of a ZooKeeper server to its peers", "peer links", c.zookeeper.Links(pick(random, c.zookeeper.Nodes))...))
 		for range 2 {
@@ -93,31 +99,71 @@ type linkFailure struct {
 	reset bool
 }
 
+var cutThenReset = linkFailure{"cut, then reset", (*harness.Proxy).Cut, true}
+
 var linkFailures = []linkFailure{
 	{"delayed", func(p *harness.Proxy) { p.SetDelay(120 * time.Millisecond) }, false},
 	{"cut, then healed", (*harness.Proxy).Cut, false},
-	{"cut, then reset", (*harness.Proxy).Cut, true},
+	cutThenReset,
 	{"losing replies", (*harness.Proxy).CutReplies, true},
 	{"reset", nil, true},
 }
 
 func (failure linkFailure) on(kind, part string, links ...*harness.Proxy) fault {
 	return fault{kind: kind + " " + failure.name, parts: []string{part}, inject: func(span time.Duration) error {
-		if failure.begin != nil {
-			for _, link := range links {
-				failure.begin(link)
-			}
-			time.Sleep(span)
-		}
-		for _, link := range links {
-			if failure.reset {
-				link.Reset()
-			}
-			link.Heal()
-		}
+		failure.strike(links, span)
 		return nil
 	}}
 }
+
+func (failure linkFailure) strike(links []*harness.Proxy, span time.Duration) {
+	if failure.begin != nil {
+		for _, link := range links {
+			failure.begin(link)
+		}
+		time.Sleep(span)
+	}
+	for _, link := range links {
+		if failure.reset {
+			link.Reset()
+		}
+		link.Heal()
+	}
+}
+
+// The next two are pairs of faults that chance would seldom line up. Each leaves holders with a
+// promise from a broker that cannot go on, and with no way to resume.
+
+func (c *cluster) drainBehindCut(random *rand.Rand) fault {
+	host, broker := random.IntN(hostCount), random.IntN(brokerCount)
+	return fault{
+		kind:  "broker drained while a host is cut off",
+		parts: []string{fmt.Sprint("host ", host), fmt.Sprint("broker ", broker)},
+		span:  shortSession,
+		inject: func(span time.Duration) error {
+			var cutOff sync.WaitGroup
+			defer cutOff.Wait()
+			cutOff.Go(func() { cutThenReset.strike(c.hostLinks[host], span) })
+			return drainAndRestart(c.brokers[broker], 0)
+		},
+	}
+}
+
+func (c *cluster) partition(random *rand.Rand) fault {
+	host, broker, node := random.IntN(hostCount), random.IntN(brokerCount), random.IntN(len(c.zookeeper.Nodes))
+	links := slices.Concat(without(c.hostLinks[host], broker), without(c.uplinks[broker], node), c.zookeeper.Links(c.zookeeper.Nodes[node]))
+	return fault{
+		kind:  "a host, a broker and a ZooKeeper server parted from the rest",
+		parts: []string{fmt.Sprint("host ", host), fmt.Sprint("uplinks of broker ", broker), "peer links"},
+		span:  shortSession * 3 / 2,
+		inject: func(span time.Duration) error {
+			cutThenReset.strike(links, span)
+			return nil
+		},
+	}
+}
+
+func without[T any](items []T, i int) []T { return slices.Concat(items[:i], items[i+1:]) }
 
 func (c *cluster) zookeeperFaults(random *rand.Rand) []fault {
 	nodes, parts := c.zookeeper.Nodes, []string{"ZooKeeper servers"}
@@ -133,7 +179,7 @@ func (c *cluster) zookeeperFaults(random *rand.Rand) []fault {
 			return killAndRestart(span, leader)
 		}},
 		{kind: "ZooKeeper quorum killed", parts: parts, inject: func(span time.Duration) error {
-			return killAndRestart(span, slices.Delete(slices.Clone(nodes), spared, spared+1)...)
+			return killAndRestart(span, without(nodes, spared)...)
 		}},
 		{kind: "ZooKeeper servers restarted in turn", parts: parts, inject: func(time.Duration) error {
 			for _, node := range nodes {

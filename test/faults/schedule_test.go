@@ -17,6 +17,7 @@ func planFaults(c *cluster, random *rand.Rand, count int) (plan []fault) {
 		random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		for i := range deck {
 			switch {
+			case deck[i].span > 0:
 			case i%6 == 0: // outlasts the session
 				deck[i].span = shortSession + 500*time.Millisecond + upTo(random, shortSession)
 			case i%3 == 0: // outlasts the shorter ttls

@@ -1,0 +1,149 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/test/harness"
+)
+
+const (
+	maxKiBPerLock = 24
+	// With these, each lease sends a heartbeat every 5 s, the slowest that the SDK goes.
+	scaleTTL     = time.Minute
+	scaleSession = 40 * time.Second
+)
+
+func TestScale(t *testing.T) {
+	locks := *locksFlag
+	if locks == 0 {
+		t.Skip("a measurement: make scale")
+	}
+	// With no snapshot, a restart must read every transaction, those that end the sessions included.
+	options := productionEnsemble
+	options.Config = []string{"snapCount=100000000"}
+	zookeeper, root := harness.StartZooKeeper(t, options), harness.UniqueRoot(t)
+	broker := harness.StartServe(t, zookeeper.Addr(), root, sessionTimeout(scaleSession))
+	client := newClient(t, broker.Addr())
+
+	idle := residentKiB(t, broker)
+	probe(t, client, func(done int) bool { return done < 2000 }) // warms ZooKeeper's JIT up
+	t.Logf("acquire with no locks held: %v", probe(t, client, func(done int) bool { return done < 500 }))
+
+	start := time.Now()
+	holder := startHolder(t, holderJob{Address: broker.Addr(), Name: "held/", Count: locks, TTL: scaleTTL, StreamBound: *boundFlag})
+	for _, held := holder.first("held"); !held; _, held = holder.first("held") {
+		if time.Sleep(100 * time.Millisecond); !holder.Running() {
+			t.Fatal("the holder has died")
+		}
+	}
+	t.Logf("took %d locks in %v", locks, since(start))
+
+	// Long enough for every hold to have its watch, and for heartbeats to have made their garbage.
+	most := 0
+	for range 20 {
+		time.Sleep(time.Second)
+		most = max(most, residentKiB(t, broker))
+	}
+	perLock := float64(most-idle) / float64(locks)
+	t.Logf("resident memory: %d MiB idle, at most %d MiB while holding, %.1f KiB for each lock", idle>>10, most>>10, perLock)
+	if perLock > maxKiBPerLock {
+		t.Errorf("the limit is %d KiB for each lock", maxKiBPerLock)
+	}
+	t.Logf("acquire with all held: %v", probe(t, client, func(done int) bool { return done < 500 }))
+
+	listing, listed := context.WithCancel(t.Context())
+	go func() {
+		defer listed()
+		requireAllListed(t, client, locks)
+	}()
+	t.Logf("acquire during the listing: %v", probe(t, client, func(done int) bool { return done == 0 || listing.Err() == nil }))
+	<-listing.Done()
+	if loss, lost := holder.first("lost"); lost {
+		t.Errorf("a lock was lost: %v", loss.Reason)
+	}
+
+	holder.Pause() // or it would release, or look for a broker
+	broker.Kill()
+	holder.Kill()
+	start = time.Now()
+	harness.EventuallyEqual(t, "the ephemeral znodes to expire", 0, func() int { return zookeeper.Metric(t, "zk_ephemerals_count") })
+	t.Logf("ZooKeeper had expired them %v after the kill", since(start))
+
+	start = time.Now()
+	must(t, killAndRestart(0, zookeeper.Nodes...))
+	must(t, zookeeper.AwaitServing())
+	t.Logf("all ZooKeeper servers were killed, and restarted from their logs in %v", since(start))
+	if left := directories(t, zookeeper, root); left < locks {
+		t.Errorf("only %d directories came back", left)
+	}
+
+	start = time.Now()
+	second := harness.StartServe(t, zookeeper.Addr(), root)
+	must(t, acquire(t, second.Addr(), "held/0", lockbroker.WithWait(0)).Release())
+	harness.EventuallyEqual(t, "the directories to be swept", 0, func() int {
+		time.Sleep(time.Second)
+		return directories(t, zookeeper, root)
+	})
+	t.Logf("another broker had swept the directories %v after its start", since(start))
+	awaitNoLitter(t, zookeeper, root, 1)
+}
+
+func since(start time.Time) time.Duration { return time.Since(start).Round(100 * time.Millisecond) }
+
+// probe takes and releases new names, one at a time, and sums the times to acquire up.
+func probe(t *testing.T, client *lockbroker.Client, more func(done int) bool) string {
+	var times []time.Duration
+	for more(len(times)) {
+		start := time.Now()
+		lease, err := client.Acquire(t.Context(), fmt.Sprint("probe/", start.UnixNano()))
+		must(t, err)
+		times = append(times, time.Since(start).Round(10*time.Microsecond))
+		must(t, lease.Release())
+	}
+	slices.Sort(times)
+	return fmt.Sprintf("median %v, p99 %v, of %d", times[len(times)/2], times[len(times)*99/100], len(times))
+}
+
+func requireAllListed(t *testing.T, client *lockbroker.Client, locks int) {
+	start, seen := time.Now(), map[string]bool{}
+	for lock, err := range client.List(t.Context(), "held/") {
+		if err != nil || seen[lock.GetName()] || lock.GetHolderCount() != 1 {
+			t.Errorf("after %d names, the listing gave %v, %v", len(seen), lock, err)
+			return
+		}
+		seen[lock.GetName()] = true
+	}
+	if len(seen) != locks {
+		t.Errorf("%d of %d locks were listed", len(seen), locks)
+	}
+	t.Logf("listed %d locks in %v", len(seen), since(start))
+}
+
+func residentKiB(t *testing.T, broker *harness.Broker) (kib int) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", broker.Pid()))
+	must(t, err)
+	_, line, _ := strings.Cut(string(status), "VmRSS:")
+	_, err = fmt.Sscan(line, &kib)
+	must(t, err)
+	return kib
+}
+
+func directories(t *testing.T, zookeeper *harness.ZooKeeper, root string) (count int) {
+	conn, err := harness.Dial(zookeeper.Addrs()...)
+	must(t, err)
+	defer conn.Close()
+	for bucket := range layout.Buckets {
+		_, stat, err := conn.Exists(layout.Layout{Root: root}.Bucket(bucket))
+		must(t, err)
+		count += int(stat.NumChildren)
+	}
+	return count
+}
