@@ -13,8 +13,8 @@ const REFRESH_MS = 2000;
 const TYPING_MS = 250;
 const TIMEOUT_MS = 15000;
 // A page rests this many times as long as its last refresh took, so a costly one comes rarely.
-const REST_FACTOR = 20;
-const LONGEST_REST_MS = 30000;
+const REST_FACTOR = 10;
+const LONGEST_REST_MS = 15000;
 const MOST_CONTENDED = 5;
 
 /** @type {(id: string) => HTMLElement} */
