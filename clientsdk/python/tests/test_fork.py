@@ -47,3 +47,24 @@ def test_a_client_that_was_not_used_can_be_inherited(address, name):
         assert child == 0 or os.wait()[1] == 0
     """
     run_python(program, address)
+
+
+def test_a_child_that_exits_leaves_an_idle_connection_alone(addresses, name):
+    program = f"""
+        import asyncio, os, sys, lockbroker.aio
+
+        run = asyncio.new_event_loop().run_until_complete
+        client = lockbroker.aio.Client()
+        run(client.health())
+        wait, go = os.pipe()
+        if os.fork() == 0:
+            os.read(wait, 1)
+            sys.exit()
+        lease = run(client.lock({name!r}).acquire())
+        os.write(go, b"!")
+        assert os.wait()[1] == 0
+        run(lease.downgrade())
+        assert lease._driver._channel.stream == 1, "the child disturbed the connection"
+        run(client.close())
+    """
+    run_python(program, addresses[1])
