@@ -80,6 +80,7 @@ func (s *session) answer(question layout.Question, done func(tokens []int64)) {
 					tokens = append(tokens, r.token(e))
 				}
 				if exists && question.Revoke {
+					r.revoked = true
 					r.fail(errRevoked)
 				}
 				next()

@@ -64,6 +64,7 @@ type Request struct {
 	told      bool
 	position  int
 	releasing bool
+	revoked   bool
 	left      bool
 	// verdict is a Busy that waits for the request's own znodes to go, so that they cannot make a
 	// later try fail.
@@ -212,7 +213,9 @@ func (r *Request) claimBroke(_ *claim, err *Error) {
 }
 
 func (r *Request) holder() *Request {
-	if r.state == holding || (r.state == waiting && r.ticket != nil) {
+	// A client whose stream the broker has ended holds on under its promise, and may yet resume.
+	holdsOn := r.state == ending && !r.releasing && !r.revoked && len(r.spec.LeaseID) > 0 && r.s.loop.Now() < r.promisedUntil
+	if r.state == holding || (r.state == waiting && r.ticket != nil) || holdsOn {
 		return r
 	}
 	return nil

@@ -151,6 +151,21 @@ func TestCheckDoesNotTrustALaggingZooKeeper(t *testing.T) {
 	})
 }
 
+func TestCheckKnowsAHolderThatHasYetToResume(t *testing.T) {
+	script(t, func(w *world) {
+		holder := w.hold(0)
+		w.onCommit = once("-1-", func(b *broker) {
+			b.host.cutOff(ttl * 82 / 100) // long enough for the broker to give the resume up
+			w.cutFromClient(holder, ttl*9/10, 0, 1, 2)
+		})
+		holder.stream.reset(0, 0)
+		w.keepsHolding(holder, ttl*86/100)
+		current, err := w.check(2, holder)
+		w.expect(current && err == nil, "the token is current while its promise runs")
+		w.keepsHolding(holder, ttl)
+	})
+}
+
 func TestRevokeThatABrokerMissesBreaksNoPromise(t *testing.T) {
 	script(t, func(w *world) {
 		holder, waiter := w.hold(0), w.queue(2)
