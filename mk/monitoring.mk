@@ -4,7 +4,13 @@ PAGE_TOOLS := clientsdk/typescript
 
 LINT_TARGETS += lint-page
 
-.PHONY: lint-page screenshot
+.PHONY: lint-page screenshot test-admin-setup
+
+test-setup: test-admin-setup
+
+test-admin-setup:
+	@scripts/need.sh chromium >/dev/null
+	@scripts/need.sh promtool >/dev/null
 
 lint-page: $(PAGE_TOOLS)/node_modules/.package-lock.json
 	cd $(PAGE_TOOLS) && node_modules/.bin/eslint --max-warnings 0 --stdin --stdin-filename status.mjs <$(STATUS_PAGE)/status.js

@@ -67,7 +67,7 @@ func Serve(listener net.Listener, config Config) error {
 func routes(config Config, g gate) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) {
-		config.Broker.Health() // whatever it says, it returns only if the broker's loop still runs
+		_ = config.Broker.Health() // whatever it says, it returns only if the broker's loop still runs
 		fmt.Fprintln(w, "ok")
 	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
