@@ -18,7 +18,7 @@ TEST_JOBS ?= 2
 .DEFAULT_GOAL := help
 include $(wildcard mk/*.mk)
 
-.PHONY: help build run test test-setup test-go lint lint-go lint-proto lint-shell generate generate-go dist bench clean
+.PHONY: help build run test test-setup test-go lint lint-go lint-proto lint-shell generate generate-go dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-20s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -66,10 +66,6 @@ generate-go:
 	$(BUF) generate
 
 dist: $(DIST_TARGETS) ## Build binaries and SDK packages into dist/
-
-bench: ## Measure lockbroker beside its peers; BENCH_FLAGS=-help lists the options
-	@go build -C bench -o ../.cache/bench .
-	@exec .cache/bench $(BENCH_FLAGS)
 
 clean: ## Remove what was built and fetched
 	rm -rf bin dist .cache

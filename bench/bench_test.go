@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/xml"
 	"errors"
 	"strings"
 	"sync"
@@ -9,48 +10,74 @@ import (
 	"time"
 )
 
-// localLock is one in-process lock, whatever the name.
-type localLock struct {
-	*ensemble
-	acquire acquireFunc
-}
-
-func (l localLock) client(workload, int) (acquireFunc, error) { return l.acquire, nil }
-
-func measureHot(t *testing.T, duration time.Duration, acquire acquireFunc) (round, error) {
-	t.Helper()
-	return measure(t.Context(), contender{"local", localLock{&ensemble{}, acquire}}, workload{name: "hot", clients: 8, naming: oneName}, duration)
+// local is a contender whose one lock is in this process.
+func local(name string, acquire acquireFunc) *entry {
+	return &entry{workload: workload{name: "hot", clients: 8, naming: oneName}, contender: contender{
+		name:   name,
+		deploy: func(*stage, *scope, workload) (*deployment, error) { return &deployment{}, nil },
+		connect: func(*scope, workload, *deployment) (clientMaker, error) {
+			return func(seat) (acquireFunc, error) { return acquire, nil }, nil
+		},
+	}}
 }
 
 func mutexWithTokens(step int64) acquireFunc {
 	var mu sync.Mutex
 	token := int64(1)
-	return func(context.Context, string) (int64, func() error, error) {
+	return func(context.Context, []string) (int64, func() error, error) {
 		mu.Lock()
 		token += step
 		return token, func() error { mu.Unlock(); return nil }, nil
 	}
 }
 
-func TestSoundLockPasses(t *testing.T) {
-	r, err := measureHot(t, 50*time.Millisecond, mutexWithTokens(1))
-	if err != nil || r.fewest < 1 || len(r.acquires) < 8*r.fewest {
-		t.Fatalf("%d cycles, fewest %d, error %v", len(r.acquires), r.fewest, err)
+func TestBrokenLocksFailAndSpareTheOthers(t *testing.T) {
+	open := local("open", query(func(context.Context) error { return nil }))
+	open.workload.hold = 100 * time.Millisecond
+	stale, sound := local("stale", mutexWithTokens(0)), local("sound", mutexWithTokens(1))
+	h := &heat{rounds: 3, duration: 50 * time.Millisecond, entries: []*entry{open, stale, sound}}
+	h.run(t.Context(), newStage(""), false)
+	if !errors.Is(open.err, errOverlap) || !errors.Is(stale.err, errStaleToken) || len(sound.rounds) != 3 {
+		t.Fatalf("open: %v; stale: %v; sound: %v", open.err, stale.err, sound.err)
+	}
+	wantAll(t, report{heats: []*heat{h}}.markdown(), "| open | failed |", "- `hot`, stale: hot-0000: a fencing token", "| sound |")
+}
+
+func TestEachKindOfLockIsHeldToItsRule(t *testing.T) {
+	for _, c := range []struct {
+		workload string
+		together []int // the seats that hold at once
+		want     error
+	}{
+		{"own", []int{0, 1}, nil},
+		{"hot", []int{0, 1}, errOverlap},
+		{"shared", []int{1, 2, 3}, nil},
+		{"shared", []int{1, 2, 8}, errOverlap},
+		{"shared", []int{0, 1}, errOverlap},
+		{"semaphore", []int{0, 1, 2, 3, 4, 5, 6, 7}, nil},
+		{"semaphore", []int{0, 1, 2, 3, 4, 5, 6, 7, 8}, errOverlap},
+		{"several", []int{0, 2}, nil},
+		{"several", []int{0, 1}, errOverlap},
+	} {
+		w := workloadNamed(c.workload)
+		j := journal{cycles: make([][]cycle, w.clients)}
+		for _, i := range c.together {
+			j.cycles[i] = []cycle{{names: w.seats()[i].Names, granted: time.Duration(i), done: 100}}
+		}
+		if err := j.verify(w); !errors.Is(err, c.want) {
+			t.Errorf("%s, seats %v: got %v, want %v", w, c.together, err, c.want)
+		}
 	}
 }
 
-func TestLockThatExcludesNobodyFails(t *testing.T) {
-	_, err := measureHot(t, time.Minute, func(context.Context, string) (int64, func() error, error) {
-		return 0, func() error { return nil }, nil
-	})
-	if !errors.Is(err, errOverlap) {
-		t.Fatalf("got %v, want %v", err, errOverlap)
+func TestSummaryLeavesOutTheLeadIn(t *testing.T) {
+	j := journal{elapsed: 3 * time.Second, cpu: time.Second, cycles: [][]cycle{make([]cycle, 25), nil}}
+	for i := range 100 {
+		j.cycles[1] = append(j.cycles[1], cycle{asked: time.Second, granted: time.Second + time.Duration(i+1)*time.Millisecond})
 	}
-}
-
-func TestRepeatedTokenFails(t *testing.T) {
-	if _, err := measureHot(t, time.Minute, mutexWithTokens(0)); !errors.Is(err, errStaleToken) {
-		t.Fatalf("got %v, want %v", err, errStaleToken)
+	want := round{rate: 50, p50: 50, p99: 99, storeCPU: 4000, brokerCPU: 2000, clientCPU: 8000, leastServed: 40}
+	if got, err := summarize(j, time.Second, 0.5, 0.25); got != want {
+		t.Fatalf("got %+v, %v", got, err)
 	}
 }
 
@@ -70,26 +97,49 @@ func TestWarmUpEndsOnlyOnAPlateau(t *testing.T) {
 	}
 }
 
-func TestTableShowsMediansAndRatio(t *testing.T) {
-	w := workload{name: "w", clients: 2}
-	// Each round has 100 cycles, whose acquires took 1 to 100 ms.
-	lasting := func(elapsed time.Duration, fewest int) round {
-		r := round{elapsed: elapsed, fewest: fewest, cpu: cpuTimes{0.003, 0.002, 0.001}}
-		for i := range 100 {
-			r.acquires = append(r.acquires, time.Duration(i+1)*time.Millisecond)
-		}
-		return r
+func TestSilentWorkerIsKilled(t *testing.T) {
+	w, err := startWorker(t.Context(), "sh", "-c", "echo {}; sleep 600")
+	if err != nil {
+		t.Fatal(err)
 	}
-	table := tables([][]result{{
-		{w, subject, []round{lasting(time.Second, 50), lasting(time.Second/10, 20), lasting(time.Second/2, 40)}},
-		{w, "peer", []round{lasting(2*time.Second, 50)}},
-	}})
-	for _, want := range []string{
-		"| `w` | lockbroker | 200 | 100–1000 |  | 50.00 | 99.00 | 30 | 20 | 10 | 40% |",
-		"| `w` | peer | 50 | 50–50 | 4.00× |",
-	} {
-		if !strings.Contains(table, want) {
-			t.Errorf("no %q in\n%s", want, table)
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := w.ask(ctx, time.Second); !errors.Is(err, context.DeadlineExceeded) || !w.failed {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestTargetsAreJudgedAgainstTheBestPeer(t *testing.T) {
+	var p plan
+	if err := p.choose(false, "Own, hot-2-unfair", "lockbroker,curator,etcd"); err != nil {
+		t.Fatal(err)
+	}
+	figures := map[string]round{
+		goSDK:   {rate: 900, p99: 6, storeCPU: 10, leastServed: 5},
+		curator: {rate: 100, p99: 10, storeCPU: 200},
+		etcd:    {rate: 50, p99: 20, storeCPU: 20},
+	}
+	r := report{heats: p.heats()}
+	for _, e := range r.measured() {
+		e.rounds = []round{figures[e.contender.name]}
+	}
+	wantAll(t, r.markdown(),
+		"| own | 900/s | curator 100/s | 9.00× | ≥ 4× | met; without go-zookeeper, kazoo |",
+		"| 9.00× | ≥ 8× | **missed**; least served 5%;",
+		"| 10 µs | curator 200 µs | 0.05× | ≤ 0.1× | met;",
+		"| 6.00 ms | curator 10.00 ms | 0.60× | ≤ 0.5× | **missed**;")
+	svg := chart(r.outcomes())
+	wantAll(t, svg, ">20.0×<", "curator, missed")
+	if err := xml.Unmarshal([]byte(svg), new(struct{})); err != nil || strings.Contains(svg, "%!") {
+		t.Errorf("%v in\n%s", err, svg)
+	}
+}
+
+func wantAll(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in\n%s", part, text)
 		}
 	}
 }

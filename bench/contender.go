@@ -8,100 +8,94 @@ import (
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
-// connections is how many every contender's clients share. Client i uses
-// connection i mod connections.
-const connections = 4
+const (
+	goSDK       = "lockbroker"
+	withMetrics = "lockbroker-metrics"
+	javaSDK     = "lockbroker-java"
+	pythonSDK   = "lockbroker-python"
+	asyncioSDK  = "lockbroker-asyncio"
+	nodeSDK     = "lockbroker-node"
+	goZooKeeper = "go-zookeeper"
+	curator     = "curator"
+	kazoo       = "kazoo"
+	etcd        = "etcd"
+)
 
-// lockService is a lock under test, together with its running servers.
-type lockService interface {
-	// client prepares the i'th client of a workload, before the clock starts.
-	client(w workload, i int) (acquireFunc, error)
-	// servers are the processes whose CPU time the lock is charged with.
-	servers() (store, brokers []*harness.Process)
-	// awaitCleanUp waits for work that the lock has put off.
-	awaitCleanUp() error
-}
+var peers = []string{goZooKeeper, curator, kazoo, etcd}
 
-// acquireFunc waits for a lock. The token is 0 if the lock has none.
-type acquireFunc func(ctx context.Context, name string) (token int64, release func() error, err error)
-
-// contender is a lockService that has been started.
+// contender is a lock under test: servers, and a client library for them.
 type contender struct {
 	name string
-	lockService
+	// deploy readies the servers for a workload, until the scope closes.
+	deploy func(*stage, *scope, workload) (*deployment, error)
+	// connect is nil for a library in another language, which a worker runs.
+	connect func(*scope, workload, *deployment) (clientMaker, error)
+	// compiles is true if the client has a just-in-time compiler, and so needs warming.
+	compiles bool
 }
 
-// entrant is a contender that may be chosen.
-type entrant struct {
-	name  string
-	start func(*stage) (lockService, error)
+func (c contender) String() string { return c.name }
+
+// go-zookeeper comes before the other languages, so that their warm-up finds ZooKeeper warm.
+var contenders = []contender{
+	{name: goSDK, deploy: deployBrokers, connect: connectLockbroker},
+	{name: goZooKeeper, deploy: deployZooKeeper, connect: connectGoZooKeeper},
+	{name: withMetrics, deploy: deployScrapedBrokers, connect: connectLockbroker},
+	{name: javaSDK, deploy: deployBrokers, compiles: true},
+	{name: pythonSDK, deploy: deployBrokers},
+	{name: asyncioSDK, deploy: deployBrokers},
+	{name: nodeSDK, deploy: deployBrokers, compiles: true},
+	{name: curator, deploy: deployZooKeeper, compiles: true},
+	{name: kazoo, deploy: deployZooKeeper},
+	{name: etcd, deploy: deployEtcd, connect: connectEtcd},
 }
 
-func (e entrant) String() string { return e.name }
+// deployment is the servers of one contender on one workload.
+type deployment struct {
+	addrs          []string // one for each connection
+	store, brokers []*harness.Process
 
-// subject is the contender that the others are compared with.
-const subject = "lockbroker"
-
-var entrants = []entrant{
-	{subject, startLockbroker},
-	{"go-zookeeper", startGoZooKeeper},
-	{"etcd", startEtcd},
+	// The rest is only for brokers.
+	caFile     string
+	holderAddr string   // where to hold the locks that are tried, listed or checked
+	adminAddrs []string // one for each broker, if they have admin listeners
+	scraped    bool
+	awaitSweep func() error
 }
 
-// stage holds what contenders share, and what must be stopped at the end.
-type stage struct {
-	zookeeper *ensemble
-	cleanups  []func()
-}
+// clients runs one round.
+type clients func(ctx context.Context, duration time.Duration) (journal, error)
 
-// ensemble is a store's three servers. Followers come first, so that every
-// contender's first connection, and with it the lone client, goes to one.
-type ensemble struct {
-	addrs     []string
-	processes []*harness.Process
-}
-
-func (e *ensemble) add(addr string, p *harness.Process, leader bool) {
-	e.processes = append(e.processes, p)
-	if leader {
-		e.addrs = append(e.addrs, addr)
-	} else {
-		e.addrs = slices.Insert(e.addrs, 0, addr)
-	}
-}
-
-// addr is the server for the i'th connection.
-func (e *ensemble) addr(i int) string { return e.addrs[i%len(e.addrs)] }
-
-// A lock that is only a client library embeds its ensemble for these two
-// methods: it has no brokers, and puts nothing off.
-func (e *ensemble) servers() (store, brokers []*harness.Process) { return e.processes, nil }
-func (*ensemble) awaitCleanUp() error                            { return nil }
-
-// sharedZooKeeper starts the ensemble on first use, with the settings of
-// ZooKeeper's sample configuration.
-func (s *stage) sharedZooKeeper() (*ensemble, error) {
-	if s.zookeeper != nil {
-		return s.zookeeper, nil
-	}
-	z, err := harness.LaunchZooKeeper(harness.ZooKeeperOptions{
-		Nodes: 3, TickTime: 2 * time.Second, Fsync: true, FullJIT: true, JVMFlags: []string{"-Xmx1000m"},
-	})
+// enter readies a contender for a workload, until the scope closes.
+func (c contender) enter(ctx context.Context, s *stage, sc *scope, w workload) (*deployment, clients, error) {
+	d, err := c.deploy(s, sc, w)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	s.onClose(z.Close)
-	s.zookeeper = &ensemble{}
-	for _, n := range z.Nodes {
-		s.zookeeper.add(n.Addr(), n.Process, n.Mode() == "leader")
+	if c.connect == nil {
+		worker, err := s.worker(ctx, c.name)
+		if err != nil {
+			return nil, nil, err
+		}
+		run, err := worker.take(ctx, sc, w, d.addrs)
+		return d, run, err
 	}
-	return s.zookeeper, nil
+	newClient, err := c.connect(sc, w, d)
+	if err != nil {
+		return nil, nil, err
+	}
+	run, err := goClients(w, newClient)
+	return d, run, err
 }
 
-func (s *stage) onClose(f func()) { s.cleanups = append(s.cleanups, f) }
+// scope is what must be stopped together.
+type scope struct{ cleanups []func() }
 
-func (s *stage) close() {
+func (s *scope) onClose(f func()) { s.cleanups = append(s.cleanups, f) }
+
+func (s *scope) close() {
 	for _, f := range slices.Backward(s.cleanups) {
 		f()
 	}
+	s.cleanups = nil
 }

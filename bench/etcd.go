@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
+	"sync"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
@@ -13,38 +13,78 @@ import (
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
-// etcd is concurrency.Mutex on a cluster with default settings.
-type etcd struct {
-	*ensemble
-	conns [connections]*clientv3.Client
-	// Mutexes on one session do not exclude each other, so each client has its own.
-	sessions map[int]*concurrency.Session
-}
-
-func startEtcd(s *stage) (lockService, error) {
-	cluster, err := startEtcdCluster(s)
+func deployEtcd(s *stage, _ *scope, w workload) (*deployment, error) {
+	store, err := s.etcd()
 	if err != nil {
 		return nil, err
 	}
-	e := &etcd{ensemble: cluster, sessions: map[int]*concurrency.Session{}}
-	for i := range e.conns {
-		if e.conns[i], err = dialEtcd(s, cluster.addr(i)); err != nil {
+	return &deployment{addrs: spread(store.addrs, w.connectionCount()), store: store.processes}, nil
+}
+
+// connectEtcd is concurrency.Mutex, or for runCommand etcdctl.
+func connectEtcd(sc *scope, w workload, d *deployment) (clientMaker, error) {
+	if w.operation == runCommand {
+		binary, err := harness.GoTool("etcdctl", "go.etcd.io/etcd/etcdctl/v3")
+		return command("ETCDCTL_ENDPOINTS="+d.addrs[0], binary, "lock", "x", "true"), err
+	}
+	conns, err := dialAll(d.addrs, func(url string) (*clientv3.Client, error) { return dialEtcd(sc, url) })
+	if err != nil {
+		return nil, err
+	}
+	newSession := etcdSessions(sc)
+	mutex := func(session *concurrency.Session, name string) *concurrency.Mutex {
+		return concurrency.NewMutex(session, "/locks/"+name)
+	}
+	if w.operation == failingTry {
+		holder, err := newSession(conns[0])
+		if err != nil {
+			return nil, err
+		}
+		if err := mutex(holder, w.lockName(0)).TryLock(holder.Ctx()); err != nil {
 			return nil, err
 		}
 	}
-	return e, nil
+	return func(s seat) (acquireFunc, error) {
+		// Mutexes on one session do not exclude each other, so each client has its own.
+		session, err := newSession(conns[s.Connection])
+		if w.operation == failingTry {
+			return query(func(ctx context.Context) error {
+				return mustBeBusy(mutex(session, s.Names[0]).TryLock(ctx), concurrency.ErrLocked)
+			}), err
+		}
+		return func(ctx context.Context, names []string) (int64, func() error, error) {
+			m := mutex(session, names[0])
+			return 0, func() error { return m.Unlock(ctx) }, m.Lock(ctx)
+		}, err
+	}, nil
 }
 
-func startEtcdCluster(s *stage) (*ensemble, error) {
+// etcdSessions returns what opens a session. The scope revokes them all, so that they do not
+// expire during a later round.
+func etcdSessions(sc *scope) func(*clientv3.Client) (*concurrency.Session, error) {
+	var mu sync.Mutex
+	var open []*concurrency.Session
+	sc.onClose(func() { _ = inParallel(len(open), func(i int) error { return open[i].Close() }) })
+	return func(conn *clientv3.Client) (*concurrency.Session, error) {
+		session, err := concurrency.NewSession(conn)
+		if err == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			open = append(open, session)
+		}
+		return session, err
+	}
+}
+
+func startEtcd(sc *scope) (*ensemble, error) {
 	binary, err := harness.GoTool("etcd", "go.etcd.io/etcd/server/v3")
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "lockbroker-etcd-")
+	dir, err := tempDir(sc)
 	if err != nil {
 		return nil, err
 	}
-	s.onClose(func() { _ = os.RemoveAll(dir) })
 
 	var members [3]string
 	for i := range members {
@@ -62,7 +102,7 @@ func startEtcdCluster(s *stage) (*ensemble, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.onClose(p.Kill)
+		sc.onClose(p.Kill)
 		servers[url] = p
 	}
 
@@ -79,9 +119,9 @@ func startEtcdCluster(s *stage) (*ensemble, error) {
 
 // etcdLeads waits for the member at url to serve, which takes an election.
 func etcdLeads(url string) (bool, error) {
-	var s stage
-	defer s.close()
-	conn, err := dialEtcd(&s, url)
+	var sc scope
+	defer sc.close()
+	conn, err := dialEtcd(&sc, url)
 	if err != nil {
 		return false, err
 	}
@@ -94,25 +134,10 @@ func etcdLeads(url string) (bool, error) {
 	return status.Leader == status.Header.GetMemberId(), nil
 }
 
-func dialEtcd(s *stage, url string) (*clientv3.Client, error) {
+func dialEtcd(sc *scope, url string) (*clientv3.Client, error) {
 	conn, err := clientv3.New(clientv3.Config{Endpoints: []string{url}, Logger: zap.NewNop()})
 	if err == nil {
-		s.onClose(func() { _ = conn.Close() })
+		sc.onClose(func() { _ = conn.Close() })
 	}
 	return conn, err
-}
-
-func (e *etcd) client(_ workload, i int) (acquireFunc, error) {
-	session := e.sessions[i]
-	if session == nil {
-		var err error
-		if session, err = concurrency.NewSession(e.conns[i%connections]); err != nil {
-			return nil, err
-		}
-		e.sessions[i] = session
-	}
-	return func(ctx context.Context, name string) (int64, func() error, error) {
-		mutex := concurrency.NewMutex(session, "/locks/"+name)
-		return 0, func() error { return mutex.Unlock(ctx) }, mutex.Lock(ctx)
-	}, nil
 }

@@ -9,6 +9,7 @@ require (
 	github.com/lockbroker/lockbroker v0.0.0
 	go.etcd.io/etcd/client/v3 v3.7.4
 	go.uber.org/zap v1.28.0
+	golang.org/x/sync v0.24.0
 )
 
 require (

@@ -2,111 +2,109 @@ package main
 
 import (
 	"context"
-
-	"github.com/go-zookeeper/zk"
+	"errors"
+	"fmt"
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
-	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
-const brokerRoot = "/lockbroker"
-
-// brokered is the Go SDK in front of serve processes, all with default settings.
-type brokered struct {
-	stage   *stage
-	store   *ensemble
-	peek    *zk.Conn
-	brokers []*harness.Broker
-	conns   map[route]*lockbroker.Client
+func dialLockbroker(sc *scope, addr, caFile string) (*lockbroker.Client, error) {
+	conn, err := lockbroker.New(lockbroker.Options{Address: addr, CAFile: caFile, IgnoreEnvironment: true})
+	if err == nil {
+		sc.onClose(func() { _ = conn.Close() })
+	}
+	return conn, err
 }
 
-// route is one of the connections, leading to one of the brokers.
-type route struct{ connection, broker int }
-
-func startLockbroker(s *stage) (lockService, error) {
-	store, err := s.sharedZooKeeper()
+// connectLockbroker is the Go SDK, or for runCommand the command line.
+func connectLockbroker(sc *scope, w workload, d *deployment) (clientMaker, error) {
+	if w.operation == runCommand {
+		binary, err := harness.BuildBinary()
+		return command("LOCKBROKER_ADDR="+d.addrs[0], binary, "run", "x", "--", "true"), err
+	}
+	conns, err := dialAll(d.addrs, func(addr string) (*lockbroker.Client, error) { return dialLockbroker(sc, addr, d.caFile) })
 	if err != nil {
 		return nil, err
 	}
-	peek, err := harness.Dial(store.addrs...)
+	if w.operation == lockAndRelease {
+		return func(s seat) (acquireFunc, error) { return lockbrokerLock(conns[s.Connection], w, s), nil }, nil
+	}
+	held, err := holdLocks(sc, w, d)
 	if err != nil {
 		return nil, err
 	}
-	s.onClose(peek.Close)
-	b := &brokered{stage: s, store: store, peek: peek, conns: map[route]*lockbroker.Client{}}
-	return b, b.startBrokers(1)
+	return func(s seat) (acquireFunc, error) {
+		return query(func(ctx context.Context) error { return askAbout(ctx, conns[s.Connection], w.operation, held) }), nil
+	}, nil
 }
 
-// startBrokers starts more until there are count of them.
-func (b *brokered) startBrokers(count int) error {
-	for i := len(b.brokers); i < count; i++ {
-		broker, err := harness.LaunchBroker("serve", "--zookeeper", b.store.addr(i), "--root", brokerRoot)
-		if err != nil {
-			return err
-		}
-		b.stage.onClose(broker.Kill)
-		b.brokers = append(b.brokers, broker)
-		if err := broker.AwaitServing(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *brokered) connect(r route) (*lockbroker.Client, error) {
-	if conn := b.conns[r]; conn != nil {
-		return conn, nil
-	}
-	if err := b.startBrokers(r.broker + 1); err != nil {
-		return nil, err
-	}
-	conn, err := lockbroker.New(lockbroker.Options{Address: b.brokers[r.broker].Addr(), IgnoreEnvironment: true})
-	if err != nil {
-		return nil, err
-	}
-	b.stage.onClose(func() { _ = conn.Close() })
-	b.conns[r] = conn
-	return conn, nil
-}
-
-func (b *brokered) client(w workload, i int) (acquireFunc, error) {
-	connection := i % connections
-	conn, err := b.connect(route{connection, connection % w.brokers})
-	if err != nil {
-		return nil, err
-	}
+func lockbrokerLock(conn *lockbroker.Client, w workload, s seat) acquireFunc {
 	var options []lockbroker.Option
 	if w.unfair {
 		options = append(options, lockbroker.Unfair())
 	}
-	return func(ctx context.Context, name string) (int64, func() error, error) {
-		lease, err := conn.Acquire(ctx, name, options...)
+	if s.Shared {
+		options = append(options, lockbroker.Shared())
+	}
+	if w.permits > 0 {
+		options = append(options, lockbroker.WithPermits(uint32(w.permits)))
+	}
+	return func(ctx context.Context, names []string) (_ int64, _ func() error, err error) {
+		var lease *lockbroker.Lease
+		if len(names) > 1 {
+			lease, err = conn.AcquireAll(ctx, names, options...)
+		} else {
+			lease, err = conn.Acquire(ctx, names[0], options...)
+		}
 		if err != nil {
 			return 0, nil, err
 		}
 		return lease.Token(), lease.Release, nil
-	}, nil
-}
-
-func (b *brokered) servers() (store, brokers []*harness.Process) {
-	for _, broker := range b.brokers {
-		brokers = append(brokers, broker.Process)
 	}
-	return b.store.processes, brokers
 }
 
-// awaitCleanUp waits until the directories of all names have been swept.
-func (b *brokered) awaitCleanUp() error {
-	for i := range layout.Buckets {
-		bucket := layout.Layout{Root: brokerRoot}.Bucket(i)
-		err := harness.Poll("the sweep of "+bucket, func() (bool, error) {
-			_, stat, err := b.peek.Exists(bucket)
-			return err == nil && stat.NumChildren == 0, err
-		})
-		if err != nil {
-			return err
+// holdLocks takes the locks that the workload asks about, until the scope closes.
+func holdLocks(sc *scope, w workload, d *deployment) ([]*lockbroker.Lease, error) {
+	holder, err := dialLockbroker(sc, d.holderAddr, d.caFile)
+	if err != nil {
+		return nil, err
+	}
+	held := make([]*lockbroker.Lease, 1)
+	if w.operation == listHeld {
+		held = make([]*lockbroker.Lease, listedCount)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return held, inParallel(len(held), func(i int) (err error) {
+		held[i], err = holder.Acquire(ctx, w.lockName(i))
+		return err
+	})
+}
+
+// askAbout tries, checks or lists locks that are held, and fails on a wrong answer.
+func askAbout(ctx context.Context, conn *lockbroker.Client, op operation, held []*lockbroker.Lease) error {
+	switch op {
+	case failingTry:
+		_, err := conn.TryAcquire(ctx, held[0].Name())
+		return mustBeBusy(err, lockbroker.ErrBusy)
+	case checkToken:
+		valid, err := conn.Check(ctx, held[0].Name(), held[0].Token())
+		if err == nil && !valid {
+			return errors.New("the holder's token was said to be stale")
 		}
+		return err
+	default:
+		listed := 0
+		for _, err := range conn.List(ctx, "") {
+			if err != nil {
+				return err
+			}
+			listed++
+		}
+		if listed != len(held) {
+			return fmt.Errorf("%d locks were listed, and %d are held", listed, len(held))
+		}
+		return nil
 	}
-	return nil
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -19,64 +20,74 @@ import (
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
+// outputs are the paths to write to. Each may be empty.
+type outputs struct{ markdown, chart, clientProfile, brokerProfiles string }
+
 func main() {
-	log.SetFlags(0)
+	log.SetFlags(log.Ltime)
 	var p plan
-	workloadNames := flag.String("workloads", strings.Join(names(workloads), ","), "which workloads to run")
-	contenderNames := flag.String("contenders", "lockbroker,go-zookeeper", "which locks to run, of "+strings.Join(names(entrants), ", "))
-	flag.IntVar(&p.rounds, "rounds", 5, "measured rounds for each workload and contender")
-	flag.DurationVar(&p.duration, "duration", 3*time.Second, "length of a round")
-	flag.DurationVar(&p.warmup, "warmup", 25*time.Second, "least warm-up for each contender; 0 skips it, and makes the figures meaningless")
-	flag.StringVar(&p.profile, "cpuprofile", "", "write a CPU profile of the clients to this `file`, labelled by contender and workload")
+	var out outputs
+	all := flag.Bool("all", false, "default to every workload and contender, not just the Go SDK's targets")
+	workloadNames := flag.String("workloads", "", "which to run, of "+strings.Join(names(workloads), ", "))
+	contenderNames := flag.String("contenders", "", "which to run, of "+strings.Join(names(contenders), ", "))
+	flag.IntVar(&p.rounds, "rounds", 0, "measured rounds (default 5 for a target's workload, else 3)")
+	flag.DurationVar(&p.duration, "duration", 0, "length of a round (default 2s for a target's workload, else 1s)")
+	flag.DurationVar(&p.warmup, "warmup", 15*time.Second, "least warm-up for whatever compiles as it runs; 0 skips it, and makes the figures meaningless")
+	flag.StringVar(&out.markdown, "out", "", "also write the tables to this `file`, after every workload")
+	flag.StringVar(&out.chart, "chart", "", "write an SVG chart of the targets to this `file`")
+	flag.StringVar(&out.clientProfile, "cpuprofile", "", "write a CPU profile of the Go clients to this `file`, labelled by contender and workload")
+	flag.StringVar(&out.brokerProfiles, "broker-profiles", "", "write a CPU profile of each broker in each round to this `directory`")
 	flag.Parse()
 
+	if p.rounds < 0 || p.duration < 0 || p.warmup < 0 || flag.NArg() > 0 {
+		log.Fatal("-rounds, -duration and -warmup must not be negative, and there are no other arguments")
+	}
+	if err := p.choose(*all, *workloadNames, *contenderNames); err != nil {
+		log.Fatal(err)
+	}
+	if err := p.run(out); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// choose sets the workloads and contenders from lists, either of which may be empty for its default.
+func (p *plan) choose(all bool, workloadNames, contenderNames string) error {
+	usualWorkloads, usualContenders := workloads, names(contenders)
+	if !all {
+		usualWorkloads = slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !w.target })
+		usualContenders = withPeers
+	}
 	var workloadErr, contenderErr error
-	p.workloads, workloadErr = choose("workload", workloads, *workloadNames)
-	p.entrants, contenderErr = choose("contender", entrants, *contenderNames)
+	p.workloads, workloadErr = choose("workload", workloads, cmp.Or(workloadNames, strings.Join(names(usualWorkloads), ",")))
+	p.contenders, contenderErr = choose("contender", contenders, cmp.Or(contenderNames, strings.Join(usualContenders, ",")))
 	if err := errors.Join(workloadErr, contenderErr); err != nil {
-		log.Fatal(err)
+		return err
 	}
-	if p.rounds < 1 || p.duration <= 0 || p.warmup < 0 || flag.NArg() > 0 {
-		log.Fatal("-rounds and -duration must be positive, -warmup must not be negative, and there are no other arguments")
+	if len(p.heats()) == 0 {
+		return errors.New("none of those contenders runs any of those workloads")
 	}
-	if err := p.run(); err != nil {
-		log.Fatal(err)
-	}
+	return nil
 }
 
-// plan is what one run measures.
-type plan struct {
-	workloads        []workload
-	entrants         []entrant
-	rounds           int
-	duration, warmup time.Duration
-	profile          string
-}
-
-func (p plan) run() error {
+func (p plan) run(out outputs) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	defer harness.Shutdown()
-	var s stage
+	s := newStage(out.brokerProfiles)
 	defer s.close()
 
-	var contenders []contender
-	for _, e := range p.entrants {
-		log.Printf("starting %s", e)
-		c, err := e.start(&s)
-		if err != nil {
-			return fmt.Errorf("starting %s: %w", e, err)
-		}
-		contenders = append(contenders, contender{e.name, c})
+	// A path that cannot be written should be found now.
+	results := report{warmup: p.warmup, start: time.Now()}
+	if err := out.write(results); err != nil {
+		return err
 	}
-	for _, c := range contenders {
-		if err := p.warm(ctx, c); err != nil {
+	if out.brokerProfiles != "" {
+		if err := os.MkdirAll(out.brokerProfiles, 0o755); err != nil {
 			return err
 		}
 	}
-
-	if p.profile != "" {
-		file, err := os.Create(p.profile)
+	if out.clientProfile != "" {
+		file, err := os.Create(out.clientProfile)
 		if err != nil {
 			return err
 		}
@@ -87,56 +98,33 @@ func (p plan) run() error {
 		defer pprof.StopCPUProfile()
 	}
 
-	var results [][]result
-	for _, w := range p.workloads {
-		compared, err := p.compare(ctx, w, contenders)
-		if err != nil {
+	results.failedWarmUps = p.warmAll(ctx, s)
+	var writeErr error
+	for _, h := range p.heats() {
+		if ctx.Err() != nil {
+			break
+		}
+		h.run(ctx, s, p.warmup > 0)
+		results.heats = append(results.heats, h)
+		writeErr = out.write(results)
+	}
+	fmt.Print(results.markdown())
+	if failures := results.failures(); len(failures) > 0 {
+		return errors.Join(writeErr, fmt.Errorf("%d measurements failed", len(failures)))
+	}
+	return errors.Join(writeErr, context.Cause(ctx))
+}
+
+func (out outputs) write(results report) error {
+	for path, content := range map[string]string{out.markdown: results.markdown(), out.chart: chart(results.outcomes())} {
+		if path == "" {
+			continue
+		}
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
 			return err
 		}
-		results = append(results, compared)
-	}
-	fmt.Printf("%s\n\n%s", p.conditions(), tables(results))
-	return nil
-}
-
-// warm runs c until its rate stops rising. A JVM takes tens of seconds to get
-// there, and a cold one would flatter the broker, which asks less of it.
-func (p plan) warm(ctx context.Context, c contender) error {
-	var rates []float64
-	for start := time.Now(); p.warmup > 0 && (time.Since(start) < p.warmup || rising(rates)); {
-		r, err := measure(ctx, c, own, 3*time.Second)
-		if err != nil {
-			return err
-		}
-		rates = append(rates, r.rate())
-		log.Printf("warming %s: %.0f/s", c.name, r.rate())
 	}
 	return nil
-}
-
-// rising reports whether either of the last two rates beat all earlier ones by 3%.
-func rising(rates []float64) bool {
-	earlier := len(rates) - 2
-	return earlier < 1 || slices.Max(rates[earlier:]) > 1.03*slices.Max(rates[:earlier])
-}
-
-// compare runs the contenders in turn, so that a drift in the machine's speed
-// affects all alike. Round 0 warms the paths that only this workload takes.
-func (p plan) compare(ctx context.Context, w workload, contenders []contender) ([]result, error) {
-	results := make([]result, len(contenders))
-	for number := range p.rounds + 1 {
-		for i, c := range contenders {
-			r, err := measure(ctx, c, w, p.duration)
-			if err != nil {
-				return nil, err
-			}
-			log.Printf("%s, round %d, %s: %.0f/s", w, number, c.name, r.rate())
-			if number > 0 {
-				results[i] = result{w, c.name, append(results[i].rounds, r)}
-			}
-		}
-	}
-	return results, nil
 }
 
 func names[T fmt.Stringer](all []T) []string {
@@ -147,15 +135,15 @@ func names[T fmt.Stringer](all []T) []string {
 	return list
 }
 
-// choose returns the items named in a comma-separated list.
+// choose returns the items named in a comma-separated list, in their own order.
 func choose[T fmt.Stringer](what string, all []T, list string) ([]T, error) {
-	var chosen []T
+	var chosen []string
 	for name := range strings.SplitSeq(list, ",") {
-		i := slices.Index(names(all), strings.ToLower(strings.TrimSpace(name)))
-		if i < 0 {
+		clean := strings.ToLower(strings.TrimSpace(name))
+		if !slices.Contains(names(all), clean) {
 			return nil, fmt.Errorf("unknown %s %q: choose from %s", what, name, strings.Join(names(all), ", "))
 		}
-		chosen = append(chosen, all[i])
+		chosen = append(chosen, clean)
 	}
-	return chosen, nil
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !slices.Contains(chosen, item.String()) }), nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -11,79 +10,117 @@ import (
 	"github.com/shirou/gopsutil/v4/cpu"
 )
 
-// result is one contender's measured rounds of one workload.
-type result struct {
-	workload  workload
-	contender string
-	rounds    []round
+// report is the results so far.
+type report struct {
+	start         time.Time
+	warmup        time.Duration
+	failedWarmUps []*entry
+	heats         []*heat
 }
 
-// sorted is a figure for each round, in rising order.
-func (r result) sorted(figure func(round) float64) []float64 {
-	var values []float64
-	for _, each := range r.rounds {
-		values = append(values, figure(each))
+func (r report) entries(keep func(*entry) bool) (kept []*entry) {
+	for _, h := range r.heats {
+		kept = append(kept, h.entries...)
 	}
-	slices.Sort(values)
-	return values
+	return slices.DeleteFunc(kept, func(e *entry) bool { return !keep(e) })
 }
 
-func (r result) median(figure func(round) float64) float64 {
-	values := r.sorted(figure)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+func (r report) measured() []*entry { return r.entries(func(e *entry) bool { return e.err == nil }) }
+
+func (r report) failures() []*entry {
+	return slices.Concat(r.failedWarmUps, r.entries(func(e *entry) bool { return e.err != nil }))
 }
 
-// acquireMillis is the nearest-rank percentile of a round's acquire times.
-func acquireMillis(percent float64) func(round) float64 {
-	return func(r round) float64 {
-		rank := int(math.Ceil(percent * r.cycles() / 100))
-		return float64(r.acquires[rank-1]) / float64(time.Millisecond)
+func (r report) outcomes() (outcomes []outcome) {
+	for _, t := range targets {
+		if o, ok := t.judge(r.measured()); ok {
+			outcomes = append(outcomes, o)
+		}
 	}
+	return outcomes
 }
 
-func (p plan) conditions() string {
+func (r report) markdown() string {
+	return r.conditions() + targetTable(r.outcomes()) + r.detailTables() + failureList(r.failures())
+}
+
+func (r report) conditions() string {
 	model := "unknown CPU"
 	if info, err := cpu.Info(); err == nil && len(info) > 0 {
 		model = info[0].ModelName
 	}
-	return fmt.Sprintf("Median of %d alternating rounds of %v, after a warm-up of at least %v. %d cores (%s), %s/%s, %s.",
-		p.rounds, p.duration, p.warmup, runtime.NumCPU(), model, runtime.GOOS, runtime.GOARCH, runtime.Version())
+	return fmt.Sprintf("%d cores (%s), %s/%s, %s. Warm-ups of at least %v. The run took %v.\n",
+		runtime.NumCPU(), model, runtime.GOOS, runtime.GOARCH, runtime.Version(), r.warmup, time.Since(r.start).Round(time.Second))
 }
 
-// tables renders the results, which are grouped by workload.
-func tables(results [][]result) string {
-	var out strings.Builder
-	out.WriteString("| Workload | Contender | Cycles/s | Range | lockbroker's rate ÷ this | p50 ms | p99 ms | Store µs | Broker µs | Client µs | Least served |\n")
-	out.WriteString("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n")
-	var notes string
-	for _, compared := range results {
-		ours := slices.IndexFunc(compared, func(r result) bool { return r.contender == subject })
-		for i, r := range compared {
-			ratio := ""
-			if ours >= 0 && i != ours {
-				ratio = fmt.Sprintf("%.2f×", compared[ours].median(round.rate)/r.median(round.rate))
-			}
-			out.WriteString(r.row(ratio))
-			if i == ours && r.workload.naming == namePerCycle {
-				notes += fmt.Sprintf("\nAfter a round of `%s`, the broker went on sweeping for %.1f s. That is in the CPU figures, but not in the rate.\n",
-					r.workload, r.median(func(each round) float64 { return each.cleanUpTime.Seconds() }))
-			}
+func targetTable(outcomes []outcome) string {
+	if len(outcomes) == 0 {
+		return ""
+	}
+	table := "\n### Targets\n\n| Measure | lockbroker | Against | Ratio | Target | Outcome |\n|---|--:|--:|--:|--:|---|\n"
+	for _, o := range outcomes {
+		bound, verdict := "≥", "**missed**"
+		if o.figure.lowerIsBetter {
+			bound = "≤"
+		}
+		if o.met {
+			verdict = "met"
+		}
+		show := func(e *entry) string { return fmt.Sprintf(o.figure.format, e.median(o.figure)) }
+		table += fmt.Sprintf("| %s | %s | %s %s | %.2f× | %s %g× | %s |\n", o.label, show(o.ours), o.best.contender, show(o.best),
+			o.measured(), bound, o.ratio, strings.Join(append([]string{verdict}, o.remarks...), "; "))
+	}
+	return table
+}
+
+// detailTables has a table for each number and length of rounds.
+func (r report) detailTables() string {
+	var titles []string
+	rows := map[string]string{}
+	for _, h := range r.heats {
+		title := fmt.Sprintf("Medians of %d rounds of %v", h.rounds, h.duration)
+		if !slices.Contains(titles, title) {
+			titles = append(titles, title)
+		}
+		for _, e := range h.entries {
+			rows[title] += e.row(r.measured())
 		}
 	}
-	return out.String() + notes
+	var tables string
+	for _, title := range titles {
+		tables += "\n### " + title + "\n\n" +
+			"| Workload | Contender | Cycles/s | Range | ÷ best peer | p50 ms | p99 ms | Store µs | Broker µs | Client µs | Least served |\n" +
+			"|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n" + rows[title]
+	}
+	return tables
 }
 
-func (r result) row(ratio string) string {
-	perCycle := func(seconds func(cpuTimes) float64) float64 {
-		return r.median(func(each round) float64 { return seconds(each.cpu) * 1e6 / each.cycles() })
+func (e *entry) row(measured []*entry) string {
+	start := fmt.Sprintf("| `%s` | %s |", e.workload, e.contender)
+	if e.err != nil {
+		return start + " failed |" + strings.Repeat(" |", 8) + "\n"
 	}
-	rates := r.sorted(round.rate)
-	shares := r.sorted(func(each round) float64 { return float64(each.fewest*r.workload.clients) / each.cycles() })
-	return fmt.Sprintf("| `%s` | %s | %.0f | %.0f–%.0f | %s | %.2f | %.2f | %.0f | %.0f | %.0f | %.0f%% |\n",
-		r.workload, r.contender, r.median(round.rate), rates[0], rates[len(rates)-1], ratio,
-		r.median(acquireMillis(50)), r.median(acquireMillis(99)),
-		perCycle(func(t cpuTimes) float64 { return t.store }),
-		perCycle(func(t cpuTimes) float64 { return t.brokers }),
-		perCycle(func(t cpuTimes) float64 { return t.clients }),
-		100*shares[0])
+	var ratio, broker string
+	if !slices.Contains(peers, e.contender.name) {
+		broker = fmt.Sprintf("%.0f", e.median(brokerCPU))
+		if peer, _ := best(measured, e.workload, peers, rate); peer != nil {
+			ratio = fmt.Sprintf("%.2f×", e.median(rate)/peer.median(rate))
+		}
+	}
+	rates := e.sorted(rate)
+	return start + fmt.Sprintf(" %.0f | %.0f–%.0f | %s | %.2f | %.2f | %.0f | %s | %.0f | %.0f%% |\n",
+		e.median(rate), rates[0], rates[len(rates)-1], ratio, e.median(p50), e.median(p99),
+		e.median(storeCPU), broker, e.median(clientCPU), e.sorted(leastServed)[0])
+}
+
+func failureList(failures []*entry) string {
+	if len(failures) == 0 {
+		return ""
+	}
+	list := "\n### Failures\n\n"
+	for _, e := range failures {
+		cause, _, _ := strings.Cut(e.err.Error(), "\n")
+		list += fmt.Sprintf("- `%s`, %s: %s\n", e.workload, e.contender, cause)
+	}
+	return list
 }

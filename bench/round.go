@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
-	"runtime/pprof"
+	"math"
+	"runtime"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
@@ -14,129 +14,94 @@ import (
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
-// round is what one contender did on one workload, in one stretch.
+// patience is how long a contender may overrun a round before it has failed.
+const patience = 30 * time.Second
+
+// sweepLeadIn is the longest that a broker keeps an unused directory. A round of new names runs for
+// so long before it counts, so that the broker is timed while it sweeps at its full rate.
+const sweepLeadIn = 2 * time.Second
+
+// round is the figures of one contender on one workload, in one stretch.
 type round struct {
-	elapsed     time.Duration
-	acquires    []time.Duration // sorted
-	fewest      int             // cycles of the least served client
-	cpu         cpuTimes
-	cleanUpTime time.Duration
+	rate     float64 // cycles a second
+	p50, p99 float64 // milliseconds to acquire
+	// Microseconds of CPU time for each cycle.
+	storeCPU, brokerCPU, clientCPU float64
+	// leastServed is the cycles of the client that had fewest, as a percentage of an equal share.
+	leastServed float64
+	sweep       float64 // seconds for which the broker went on sweeping
 }
 
-func (r round) cycles() float64 { return float64(len(r.acquires)) }
-func (r round) rate() float64   { return r.cycles() / r.elapsed.Seconds() }
+// measure runs one round. deployment.observe explains profilePrefix.
+func measure(ctx context.Context, w workload, d *deployment, run clients, duration time.Duration, profilePrefix string) (round, error) {
+	var leadIn time.Duration
+	sweeps := w.naming == namePerCycle && d.awaitSweep != nil
+	if sweeps {
+		leadIn = sweepLeadIn
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, leadIn+duration+patience, fmt.Errorf("a client was still waiting %v after the round", patience))
+	defer cancel()
 
-// measure runs one round.
-func measure(ctx context.Context, c contender, w workload, duration time.Duration) (r round, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("%s on %s: %w", c.name, w, err)
-		}
-	}()
-	clients := make([]acquireFunc, w.clients)
-	for i := range clients {
-		if clients[i], err = c.client(w, i); err != nil {
-			return r, err
-		}
+	runtime.GC() // so that no contender collects another's garbage
+	storeBefore, storeErr := cpuSeconds(d.store)
+	brokersBefore, brokersErr := cpuSeconds(d.brokers)
+	observed := make(chan error, 1)
+	go func() { observed <- d.observe(ctx, leadIn+duration, profilePrefix) }()
+	j, err := run(ctx, leadIn+duration)
+	if err := errors.Join(err, storeErr, brokersErr); err != nil {
+		return round{}, err
 	}
-	before, err := readCPU(c)
-	if err != nil {
-		return r, err
-	}
-
-	var acquires [][]time.Duration
-	start := time.Now()
-	pprof.Do(ctx, pprof.Labels("contender", c.name, "workload", w.name), func(ctx context.Context) {
-		acquires, err = drive(ctx, clients, w.picker(), start.Add(duration))
-	})
-	if err != nil {
-		return r, err
-	}
-	r.elapsed = time.Since(start)
-	r.acquires = slices.Concat(acquires...)
 
 	// Put-off work is charged to this round, and must not slow the next contender's.
-	if w.naming == namePerCycle {
-		if err := c.awaitCleanUp(); err != nil {
-			return r, err
-		}
-		r.cleanUpTime = time.Since(start) - r.elapsed
+	var sweep time.Duration
+	if sweeps {
+		start := time.Now()
+		err = d.awaitSweep()
+		sweep = time.Since(start)
 	}
-	after, err := readCPU(c)
-	r.cpu = cpuTimes{after.store - before.store, after.brokers - before.brokers, after.clients - before.clients}
-
-	slices.Sort(r.acquires)
-	r.fewest = len(r.acquires)
-	for _, mine := range acquires {
-		r.fewest = min(r.fewest, len(mine))
+	store, storeErr := cpuSeconds(d.store)
+	brokers, brokersErr := cpuSeconds(d.brokers)
+	if err := errors.Join(err, storeErr, brokersErr, <-observed, j.verify(w)); err != nil {
+		return round{}, err
 	}
+	r, err := summarize(j, leadIn, store-storeBefore, brokers-brokersBefore)
+	r.sweep = sweep.Seconds()
 	return r, err
 }
 
-// drive has every client cycle until end, and returns each one's acquire times.
-func drive(ctx context.Context, clients []acquireFunc, pick func(int) *resource, end time.Time) ([][]time.Duration, error) {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	acquires := make([][]time.Duration, len(clients))
-	var running sync.WaitGroup
-	for i, acquire := range clients {
-		running.Go(func() {
-			for more := true; more; more = time.Now().Before(end) && ctx.Err() == nil {
-				took, err := cycle(ctx, acquire, pick(i))
-				if err != nil {
-					fail(err)
-					return
-				}
-				acquires[i] = append(acquires[i], took)
+// summarize leaves the cycles of the lead-in out of the rate and the times.
+func summarize(j journal, leadIn time.Duration, storeSeconds, brokerSeconds float64) (round, error) {
+	var acquires []float64
+	all, fewest := 0.0, math.Inf(1)
+	for _, cycles := range j.cycles {
+		all, fewest = all+float64(len(cycles)), min(fewest, float64(len(cycles)))
+		for _, c := range cycles {
+			if c.granted >= leadIn {
+				acquires = append(acquires, float64(c.granted-c.asked)/float64(time.Millisecond))
 			}
-		})
-	}
-
-	// Not every lock can be cancelled, so a failed round leaves its clients behind.
-	done := make(chan struct{})
-	go func() { running.Wait(); close(done) }()
-	select {
-	case <-done:
-	case <-ctx.Done():
-	case <-time.After(time.Until(end) + harness.Patience):
-		fail(fmt.Errorf("a client was still waiting %v after the round", harness.Patience))
-	}
-	return acquires, context.Cause(ctx)
-}
-
-// cycle acquires, uses and releases r, and returns how long acquiring took.
-func cycle(ctx context.Context, acquire acquireFunc, r *resource) (time.Duration, error) {
-	start := time.Now()
-	token, release, err := acquire(ctx, r.name)
-	if err != nil {
-		return 0, err
-	}
-	took := time.Since(start)
-	if err := r.use(token); err != nil {
-		return 0, err
-	}
-	return took, release()
-}
-
-// cpuTimes are seconds of user and system time.
-type cpuTimes struct{ store, brokers, clients float64 }
-
-func readCPU(c contender) (times cpuTimes, err error) {
-	read := func(pid int) float64 {
-		t, readErr := (&process.Process{Pid: int32(pid)}).Times()
-		if readErr != nil {
-			err = fmt.Errorf("reading the CPU time of process %d: %w", pid, readErr)
-			return 0
 		}
-		return t.User + t.System
 	}
-	store, brokers := c.servers()
-	for _, p := range store {
-		times.store += read(p.Pid())
+	if len(acquires) == 0 {
+		return round{}, errors.New("no cycle was completed")
 	}
-	for _, p := range brokers {
-		times.brokers += read(p.Pid())
+	slices.Sort(acquires)
+	nearestRank := func(percent int) float64 { return acquires[(percent*len(acquires)+99)/100-1] }
+	return round{
+		rate: float64(len(acquires)) / (j.elapsed - leadIn).Seconds(),
+		p50:  nearestRank(50), p99: nearestRank(99),
+		storeCPU: storeSeconds * 1e6 / all, brokerCPU: brokerSeconds * 1e6 / all, clientCPU: j.cpu.Seconds() * 1e6 / all,
+		leastServed: 100 * fewest * float64(len(j.cycles)) / all,
+	}, nil
+}
+
+// cpuSeconds is the user and system time that the processes have had.
+func cpuSeconds(processes []*harness.Process) (total float64, err error) {
+	for _, p := range processes {
+		times, err := (&process.Process{Pid: int32(p.Pid())}).Times()
+		if err != nil {
+			return 0, fmt.Errorf("reading the CPU time of process %d: %w", p.Pid(), err)
+		}
+		total += times.User + times.System
 	}
-	times.clients = read(os.Getpid())
-	return times, err
+	return total, nil
 }

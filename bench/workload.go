@@ -1,57 +1,167 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
+	"time"
 )
 
-// naming is how clients choose the name to lock.
+// naming is how clients choose what to lock.
 type naming int
 
 const (
 	namePerClient naming = iota
 	namePerCycle
 	oneName
+	// threeNames has each client take three at once, and share one with each neighbour.
+	threeNames
+	// skewedNames draws from skewedCount names by Zipf's law.
+	skewedNames
 )
 
-// workload is a number of clients that each acquire and release in a loop.
+const skewedCount = 1000
+
+// operation is what a client does in one cycle.
+type operation int
+
+const (
+	lockAndRelease operation = iota
+	failingTry
+	listHeld
+	checkToken
+	runCommand
+)
+
+// listedCount is how many locks are held while they are listed.
+const listedCount = 1000
+
+// workload is a number of clients that each repeat an operation.
 type workload struct {
-	name    string
-	clients int
-	naming  naming
-	// The other contenders have no brokers and one policy, and ignore these.
-	brokers int
-	unfair  bool
+	name string
+	// target is true of the workloads that the targets rest on. They get more and longer rounds.
+	target     bool
+	contenders []string
+
+	clients     int
+	connections int // default 4
+	operation   operation
+	naming      naming
+	nameBytes   int
+	readers     bool // seven clients in eight ask for a shared lock
+	permits     int
+	hold        time.Duration
+	delay       time.Duration // added to each round trip to ZooKeeper
+
+	// base names a workload that differs from this one only in the fields below, which mean nothing
+	// to the peers. They run only that one, in rounds that alternate with this one's.
+	base        string
+	brokers     int // default 1
+	unfair, tls bool
+	// heldElsewhere has another broker hold the lock that is checked.
+	heldElsewhere bool
 }
 
 func (w workload) String() string { return w.name }
 
-var own = workload{name: "own", clients: 256, naming: namePerClient, brokers: 1}
+var (
+	withPeers   = slices.Concat([]string{goSDK}, peers)
+	withGoPeers = []string{goSDK, goZooKeeper, etcd}
+	withCurator = []string{goSDK, javaSDK, curator}
+	withEtcd    = []string{goSDK, etcd}
+	onZooKeeper = []string{goSDK, goZooKeeper, curator}
+	withAllSDKs = slices.Concat([]string{goSDK, javaSDK, pythonSDK, asyncioSDK, nodeSDK}, peers)
+	alone       = []string{goSDK}
+)
+
+var own = workload{name: "own", target: true, clients: 256, contenders: slices.Insert(slices.Clone(withAllSDKs), 1, withMetrics)}
 
 var workloads = []workload{
-	{name: "solo", clients: 1, naming: namePerClient, brokers: 1},
+	{name: "solo", target: true, clients: 1, contenders: withPeers},
 	own,
-	{name: "fresh", clients: 256, naming: namePerCycle, brokers: 1},
-	{name: "hot", clients: 64, naming: oneName, brokers: 1},
-	{name: "hot-2", clients: 64, naming: oneName, brokers: 2},
-	{name: "hot-2-unfair", clients: 64, naming: oneName, brokers: 2, unfair: true},
-	{name: "hot-4-unfair", clients: 64, naming: oneName, brokers: 4, unfair: true},
+	{name: "tls", base: "own", clients: 256, tls: true, contenders: alone},
+	{name: "hot", target: true, clients: 64, naming: oneName, contenders: withAllSDKs},
+	{name: "hot-2", base: "hot", target: true, clients: 64, naming: oneName, brokers: 2, contenders: withPeers},
+	{name: "hot-2-unfair", base: "hot", target: true, clients: 64, naming: oneName, brokers: 2, unfair: true, contenders: withPeers},
+	{name: "hot-4-unfair", base: "hot", target: true, clients: 64, naming: oneName, brokers: 4, unfair: true, contenders: withPeers},
+	{name: "shared", target: true, clients: 64, naming: oneName, readers: true, contenders: withCurator},
+	{name: "semaphore", target: true, clients: 64, naming: oneName, permits: 8, contenders: withCurator},
+	{name: "several", target: true, clients: 64, naming: threeNames, contenders: withCurator},
+	{name: "run", target: true, clients: 1, operation: runCommand, contenders: withEtcd},
+
+	{name: "tries", clients: 64, naming: oneName, operation: failingTry, contenders: withEtcd},
+	{name: "skewed", clients: 256, naming: skewedNames, hold: time.Millisecond, contenders: withGoPeers},
+	{name: "own-8", clients: 8, contenders: withGoPeers},
+	{name: "own-4096", clients: 4096, contenders: withGoPeers},
+	{name: "waiters", clients: 10_000, naming: oneName, contenders: alone},
+	{name: "long-names", clients: 256, nameBytes: 512, contenders: withGoPeers},
+	{name: "list", clients: 1, operation: listHeld, contenders: alone},
+	{name: "check", clients: 64, naming: oneName, operation: checkToken, contenders: alone},
+	{name: "check-elsewhere", base: "check", clients: 64, naming: oneName, operation: checkToken, heldElsewhere: true, contenders: alone},
+	{name: "solo-delayed", clients: 1, delay: 2 * time.Millisecond, contenders: onZooKeeper},
+	{name: "own-delayed", clients: 256, delay: 2 * time.Millisecond, contenders: onZooKeeper},
+	{name: "hot-delayed", clients: 64, naming: oneName, delay: 2 * time.Millisecond, contenders: onZooKeeper},
+	{name: "sidecars-own", clients: 16, connections: 16, brokers: 16, contenders: withGoPeers},
+	{name: "sidecars-hot", clients: 16, connections: 16, brokers: 16, naming: oneName, contenders: withGoPeers},
+
+	// Last, because the peers leave their directories behind, for ZooKeeper to carry or reap.
+	{name: "fresh", target: true, clients: 256, naming: namePerCycle, contenders: withPeers},
+}
+
+func workloadNamed(name string) workload { return workloads[slices.Index(names(workloads), name)] }
+
+// forPeers is the workload that the peers run in this one's place.
+func (w workload) forPeers() workload {
+	if w.base == "" {
+		return w
+	}
+	return workloadNamed(w.base)
+}
+
+func (w workload) connectionCount() int { return min(w.clients, cmp.Or(w.connections, 4)) }
+
+// seat is one client's part in a workload.
+type seat struct {
+	Connection int      `json:"connection"`
+	Names      []string `json:"names"`
+	Shared     bool     `json:"shared"`
+}
+
+func (w workload) seats() []seat {
+	seats := make([]seat, w.clients)
+	for i := range seats {
+		names := []string{w.lockName(i)}
+		switch w.naming {
+		case oneName:
+			names = []string{w.lockName(0)}
+		case threeNames:
+			names = []string{w.lockName(2 * i), w.lockName(2*i + 1), w.lockName(2*i + 2)}
+		}
+		seats[i] = seat{Connection: i % w.connectionCount(), Names: names, Shared: w.readers && i%8 != 0}
+	}
+	return seats
+}
+
+func (w workload) lockName(i int) string {
+	name := fmt.Sprintf("%s-%04d", w.name, i)
+	return name + strings.Repeat("x", max(0, w.nameBytes-len(name)))
 }
 
 var freshNames atomic.Int64
 
-// picker returns, for one round, what gives a client its next resource.
-func (w workload) picker() func(client int) *resource {
-	if w.naming == namePerCycle {
-		return func(int) *resource { return &resource{name: w.name + "-" + strconv.FormatInt(freshNames.Add(1), 10)} }
+// picker returns what gives the i'th client the names for each of its cycles.
+func (w workload) picker(i int, s seat) func() []string {
+	switch w.naming {
+	case namePerCycle:
+		return func() []string { return []string{s.Names[0] + "-" + strconv.FormatInt(freshNames.Add(1), 10)} }
+	case skewedNames:
+		zipf := rand.NewZipf(rand.New(rand.NewPCG(uint64(i), 0)), 1.1, 1, skewedCount-1)
+		return func() []string { return []string{w.lockName(int(zipf.Uint64()))} }
+	default:
+		return func() []string { return s.Names }
 	}
-	count := w.clients
-	if w.naming == oneName {
-		count = 1
-	}
-	resources := make([]*resource, count)
-	for i := range resources {
-		resources[i] = &resource{name: w.name + "-" + strconv.Itoa(i)}
-	}
-	return func(client int) *resource { return resources[client%count] }
 }
