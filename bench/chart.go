@@ -20,7 +20,7 @@ text{fill:#1f2328;fill:var(--ink)}.faint{fill:#59636e;fill:var(--faint)}.back{fi
 
 // chart draws each advantage over a peer as a bar on a logarithmic scale, with a mark at its target.
 func chart(outcomes []outcome) string {
-	const width, left, right, top, pitch = 820, 220, 630, 64, 24
+	const width, left, right, top, pitch = 900, 230, 680, 64, 24
 	outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool {
 		advantage := o.advantage(o.measured()) // not finite if a round was too short to show CPU time
 		return !slices.Contains(peers, o.best.contender.name) || math.IsInf(math.Log2(advantage), 0) || math.IsNaN(advantage)
