@@ -88,7 +88,8 @@ func (r *request) contendedSince(then time.Duration) bool {
 		return r.releasedAt >= then
 	}
 	m := r.w.model
-	hadTurn := r.unfair() && (m.turns[r.dirs[0]] > 0 || m.turnGoneAt[r.dirs[0]] >= then)
+	// The gate of a turn that an outsider has deleted stays for as long as the turn's promise.
+	hadTurn := r.unfair() && (m.spoiltTurns[r.dirs[0]] || m.turns[r.dirs[0]] > 0 || m.turnGoneAt[r.dirs[0]] >= then)
 	return !r.done || r.doneAt >= then || r.znodes > 0 || r.znodeGoneAt >= then || hadTurn
 }
 
