@@ -46,7 +46,7 @@ func (s *session) answerAt(path string) {
 		}
 		s.answer(question, func(tokens []int64) {
 			reply := store.Op{Kind: store.SetData, Path: path, Data: layout.Encode(layout.Answer{Tokens: tokens})}
-			s.lane.submit(plainWrite{ops: []store.Op{reply}, done: func(error) {}})
+			s.lane.submit(plainWrite{ops: []store.Op{reply}, done: func(store.Op, error) {}})
 		})
 	})
 }

@@ -200,18 +200,20 @@ func (in *inquiry) ask(id int64, done func()) {
 	}
 	in.call.cleanUps = append(in.call.cleanUps, func() {
 		reply.stop()
-		s.lane.submit(plainWrite{ops: []store.Op{deletion(path)}, done: func(error) {}})
+		s.delete(func() {}, path)
 	})
 	s.lane.submit(plainWrite{
 		ops: []store.Op{
 			{Kind: store.SetData, Path: e.layout.Sessions() + "/" + name + layout.BellSuffix, Version: store.AnyVersion},
 			{Kind: store.Create, Path: path, Data: layout.Encode(in.question), Ephemeral: true},
 		},
-		done: func(err error) {
+		done: func(refused store.Op, err error) {
 			switch {
 			case in.call.over():
-			case errors.Is(err, store.ErrNoNode):
+			case errors.Is(err, store.ErrNoNode) && refused.Path != path:
 				answered(nil) // the session has ended
+			case errors.Is(err, store.ErrNoNode):
+				s.makePath(e.layout.Questions(), nil, func(error) { in.ask(id, done) })
 			case err != nil:
 				in.call.finish(nil, refusedBy(err))
 			default:

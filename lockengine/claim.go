@@ -115,7 +115,7 @@ func (c *claim) written() {
 	c.writing = false
 	c.writeNext()
 	for _, e := range c.entries {
-		e.q.advance()
+		e.q.advanceSoon()
 	}
 }
 
@@ -190,7 +190,7 @@ func (c *claim) overdue() {
 	for _, e := range c.entries {
 		if e.waiting() {
 			e.q.overdue = append(e.q.overdue, e)
-			e.q.advance()
+			e.q.advanceSoon()
 		}
 	}
 }
@@ -213,6 +213,11 @@ func (c *claim) leave(explicit bool, onGone func()) (handedOn bool) {
 	handedOn = c.released
 	for _, e := range c.entries {
 		e.watch.stop()
+		if !c.released || !e.clear {
+			e.q.advanceSoon()
+			handedOn = false
+			continue
+		}
 		next := e.q.nextWaiter()
 		e.q.advance()
 		handedOn = handedOn && next != nil && next.clear && !next.leaving()

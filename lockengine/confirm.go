@@ -55,8 +55,14 @@ func (w *confirmWrite) build(b *batch) {
 func (w *confirmWrite) committed(int64, []store.Result) { w.finish(true) }
 
 func (w *confirmWrite) refused(op store.Op, err error) bool {
-	if e := w.c.entryAt(op.Path); errors.Is(err, store.ErrNoNode) && e.inView {
-		w.c.vanished(e)
+	c := w.c
+	if !errors.Is(err, store.ErrNoNode) && c.state == placed { // that says nothing about the znode
+		c.recordChanged, c.confirmations = c.recordChanged || w.stores, append(w.waiting, c.confirmations...)
+		c.s.retryAfterRefusal(err, c.written)
+		return false
+	}
+	if e := c.entryAt(op.Path); errors.Is(err, store.ErrNoNode) && e.inView {
+		c.vanished(e)
 	}
 	w.finish(false)
 	return false

@@ -45,6 +45,17 @@ func (q *queue) advance() {
 	q.advancing = false
 }
 
+// advanceSoon lets many changes in one task share one pass over the queue.
+func (q *queue) advanceSoon() {
+	if !q.advancePlanned && len(q.entries) > 0 {
+		q.advancePlanned = true
+		q.s.loop.Soon(func() {
+			q.advancePlanned = false
+			q.advance()
+		})
+	}
+}
+
 // clearWaiters lets waiters through in order, and sets the first that is blocked watching.
 func (q *queue) clearWaiters() {
 	var ahead tally

@@ -51,8 +51,7 @@ func (w leaveWrite) refused(op store.Op, err error) bool {
 	c := w.c
 	switch e := c.entryAt(op.Path); {
 	case !errors.Is(err, store.ErrNoNode):
-		c.s.complain(err)
-		c.s.after(retryDelay, c.written)
+		c.s.retryAfterRefusal(err, c.written)
 		return false
 	case op.Path == e.path():
 		e.q.forget(e)
@@ -83,14 +82,30 @@ func (e *entry) deleteStrandedCompanion(done func()) {
 			done()
 			return
 		}
-		s.lane.submit(plainWrite{ops: []store.Op{deletion(path)}, done: func(error) { done() }})
+		s.delete(done, path)
 	})
+}
+
+// delete deletes znodes together, unless one has gone already.
+func (s *session) delete(done func(), paths ...string) {
+	s.lane.submit(plainWrite{ops: deletions(paths), done: func(_ store.Op, err error) {
+		if err != nil && !errors.Is(err, store.ErrNoNode) {
+			s.retryAfterRefusal(err, func() { s.delete(done, paths...) })
+			return
+		}
+		done()
+	}})
+}
+
+func (s *session) retryAfterRefusal(err error, retry func()) {
+	s.complain(err)
+	s.after(retryDelay, retry)
 }
 
 // plainWrite is fixed operations that must take effect once at most.
 type plainWrite struct {
 	ops  []store.Op
-	done func(error)
+	done func(refused store.Op, err error)
 }
 
 func (w plainWrite) build(b *batch) {
@@ -99,9 +114,9 @@ func (w plainWrite) build(b *batch) {
 	}
 }
 
-func (w plainWrite) committed(int64, []store.Result) { w.done(nil) }
+func (w plainWrite) committed(int64, []store.Result) { w.done(store.Op{}, nil) }
 
-func (w plainWrite) refused(_ store.Op, err error) bool {
-	w.done(err)
+func (w plainWrite) refused(op store.Op, err error) bool {
+	w.done(op, err)
 	return false
 }

@@ -76,6 +76,8 @@ type queue struct {
 	renewal   *renewal
 	advancing bool
 	again     bool
+	// advancePlanned is set between advanceSoon and the advance.
+	advancePlanned bool
 	// blockerWent is set while the queue advances after a watched blocker was deleted.
 	blockerWent bool
 }
@@ -137,7 +139,12 @@ func (q *queue) insert(e *entry) {
 	i, listed := q.search(e.Znode)
 	e.inView, e.listsBefore = true, q.listing.sent
 	if listed {
-		q.entries[i].watch.stop()
+		old := q.entries[i]
+		old.watch.stop()
+		if old.claim != nil { // an outsider deleted the directory, and a reused lease id made the same name
+			old.inView = false
+			q.s.loop.Soon(func() { old.claim.broke(errVanished) })
+		}
 		q.entries[i] = e
 		return
 	}

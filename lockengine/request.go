@@ -205,6 +205,9 @@ func (r *Request) claimQueued(_ *claim, position int) {
 func (r *Request) claimCleared(c *claim) { r.grant(c) }
 
 func (r *Request) claimBroke(_ *claim, err *Error) {
+	if r.resuming && err.Reason != LeaseExpired {
+		r.answerRelease(err) // the earlier znodes are still there
+	}
 	r.resuming = false
 	if r.releasing && !r.left {
 		r.leave()

@@ -1,6 +1,7 @@
 package lockengine
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/subtle"
 	"errors"
@@ -86,6 +87,11 @@ func (r *Request) takeOver(earlier []*found) {
 			r.resuming = false
 			r.enter()
 		}
+		return
+	}
+	if slices.ContainsFunc(earlier, func(f *found) bool { return !bytes.Equal(f.record.Seal, earlier[0].record.Seal) }) {
+		// Places of two requests could be in opposite orders with a third, which would deadlock it.
+		c.broke(Errorf(Invalid, "lease_id: it has been used for more than one request"))
 		return
 	}
 	w := &replaceWrite{
@@ -187,6 +193,6 @@ func (e *entry) deleteLeftovers() {
 		if companion := q.companionOf(ahead.Znode); companion != "" {
 			paths = append(paths, companion)
 		}
-		q.s.lane.submit(plainWrite{ops: deletions(paths), done: func(error) {}})
+		q.s.delete(func() {}, paths...)
 	}
 }

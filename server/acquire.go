@@ -27,8 +27,8 @@ func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 	if !ended {
 		s.loop.Do(func() { l.Closed(connectionOf(stream.Context()).closedByPeer.Load()) })
 	}
-	if failure, ok := errors.AsType[*wire.Error](err); ok {
-		hideHolders(caller, failure)
+	if busy, ok := errors.AsType[*wire.Error](err); ok && busy.State != nil && !caller.May(access.Read, busy.State.Name) {
+		busy.State = nil
 	}
 	return err
 }

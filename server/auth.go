@@ -68,13 +68,6 @@ func (s *Server) authorize(caller *access.Caller, action access.Action, name str
 	return s.deny(caller, action, name)
 }
 
-// hideHolders takes out of a busy answer what the caller may not read.
-func hideHolders(caller *access.Caller, failure *wire.Error) {
-	if failure.State != nil && !caller.May(access.Read, failure.State.Name) {
-		failure.State = nil
-	}
-}
-
 func (s *Server) deny(caller *access.Caller, action access.Action, name string) *wire.Error {
 	denial := wire.Errorf(pb.Reason_REASON_DENIED, "no rule lets %q %s %.512q", caller.Identity(), action, name)
 	s.log.Warn("call denied", zap.Error(denial))

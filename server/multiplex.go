@@ -42,7 +42,6 @@ type multiplexer struct {
 type channel struct {
 	m      *multiplexer
 	number uint64
-	caller *access.Caller
 	lease  *lease.Stream
 }
 
@@ -63,6 +62,11 @@ func (s *Server) Multiplex(stream pb.LockService_MultiplexServer) error {
 		s.loop.Do(func() { unsent, over, m.unsent = m.unsent, m.over, nil })
 		if over {
 			return errUnread
+		}
+		for _, response := range unsent {
+			if lock := response.GetFailure().GetLock(); lock != nil && !access.CallerOf(ctx).May(access.Read, lock.GetName()) {
+				response.Failure.Lock = nil
+			}
 		}
 		for batch := range slices.Chunk(unsent, responsesPerBatch) {
 			if err := stream.Send(&pb.MultiplexResponse{Responses: batch}); err != nil {
@@ -135,7 +139,7 @@ func (m *multiplexer) open(number uint64, caller *access.Caller) *channel {
 		m.send(&pb.ChannelResponse{Channel: number, Failure: refusal.Failure()})
 		return nil
 	}
-	c := &channel{m: m, number: number, caller: caller}
+	c := &channel{m: m, number: number}
 	c.lease = m.s.leases.Open(caller.Identity(), c)
 	c.lease.SetContext(m.ctx)
 	m.channels[number] = c
@@ -185,7 +189,6 @@ func (c *channel) Send(message *pb.AcquireResponse) {
 func (c *channel) End(failure *wire.Error) {
 	c.remove()
 	if failure != nil {
-		hideHolders(c.caller, failure)
 		c.m.send(&pb.ChannelResponse{Channel: c.number, Failure: failure.Failure()})
 	}
 }

@@ -73,6 +73,11 @@ func (l Layout) Dir(name string) (Dir, error) {
 		if err := CheckPath(path); err != nil {
 			return Dir{}, fmt.Errorf("it is shared as the ZooKeeper path %q, which %w", path, err)
 		}
+		for segment := range strings.SplitSeq(name[len(share.Prefix):], "/") {
+			if _, role := ParseZnode(segment, true); role != Stray {
+				return Dir{}, fmt.Errorf("it is shared as the ZooKeeper path %q, in which %q would pass for a lock's holder", path, segment)
+			}
+		}
 		return Dir{Name: name, Path: path, SharedUnder: share.Path}, nil
 	}
 	segment, hashed := Segment(name)

@@ -50,6 +50,7 @@ type Manager struct {
 
 	census    census
 	observers []Observer
+	lookups   map[string][]lookup
 }
 
 // NewManager returns a manager with no streams. log may be nil.
@@ -58,7 +59,7 @@ func NewManager(l loop.Loop, engine *lockengine.Engine, limits Limits, log *zap.
 	limits.MaxTTL = cmp.Or(limits.MaxTTL, DefaultLimits.MaxTTL)
 	limits.HeartbeatRate = cmp.Or(limits.HeartbeatRate, DefaultLimits.HeartbeatRate)
 	limits.FirstMessage = cmp.Or(limits.FirstMessage, DefaultLimits.FirstMessage)
-	return &Manager{loop: l, engine: engine, limits: limits, log: cmp.Or(log, zap.NewNop())}
+	return &Manager{loop: l, engine: engine, limits: limits, log: cmp.Or(log, zap.NewNop()), lookups: map[string][]lookup{}}
 }
 
 // Open starts a stream for a client with the given identity.

@@ -183,10 +183,36 @@ func (s *Stream) reportLoss(reason pb.Reason) {
 
 // findResume looks for the same hold under a later attempt. Without ZooKeeper it assumes one.
 func (s *Stream) findResume(done func(found bool)) {
-	s.m.engine.Inspect(s.names[0], func(state lockengine.State, err *lockengine.Error) {
-		done(err != nil || slices.ContainsFunc(state.Holders, func(c lockengine.Contender) bool {
-			return c.Token == s.progress.token && c.Attempt > s.progress.attempt
-		}))
+	name := s.names[0]
+	waiting, reading := s.m.lookups[name]
+	s.m.lookups[name] = append(waiting, func(attempts map[int64]uint32, failed bool) {
+		done(failed || attempts[s.progress.token] > s.progress.attempt)
+	})
+	if !reading {
+		s.m.lookUp(name)
+	}
+}
+
+// lookup gets the attempt of each holder's znode, by token.
+type lookup func(attempts map[int64]uint32, failed bool)
+
+// lookUp serves all that wait for a name with one read, as many holders may lapse together.
+func (m *Manager) lookUp(name string) {
+	due := m.lookups[name]
+	if len(due) == 0 {
+		delete(m.lookups, name)
+		return
+	}
+	m.lookups[name] = nil
+	m.engine.Inspect(name, func(state lockengine.State, err *lockengine.Error) {
+		attempts := map[int64]uint32{}
+		for _, c := range state.Holders {
+			attempts[c.Token] = c.Attempt
+		}
+		for _, answer := range due {
+			answer(attempts, err != nil)
+		}
+		m.loop.Soon(func() { m.lookUp(name) })
 	})
 }
 
