@@ -51,10 +51,12 @@ type claim struct {
 
 	state claimState
 	// writing is set while the claim has a write in the lane, which is never more than one.
-	writing  bool
-	released bool
-	broken   bool
-	aging    bool
+	writing bool
+	// unhurried means that nobody waits for its next write.
+	unhurried bool
+	released  bool
+	broken    bool
+	aging     bool
 	// rejoin brings it back outside, not gone, after leaving.
 	rejoin bool
 
@@ -107,6 +109,11 @@ func (c *claim) data(e *entry) []byte {
 
 func (c *claim) write(w write) {
 	c.writing = true
+	if c.unhurried {
+		c.unhurried = false
+		c.s.lane.submitUnhurried(w)
+		return
+	}
 	c.s.lane.submit(w)
 }
 
@@ -222,6 +229,7 @@ func (c *claim) leave(explicit bool, onGone func()) (handedOn bool) {
 		e.q.advance()
 		handedOn = handedOn && next != nil && next.clear && !next.leaving()
 	}
+	c.unhurried = handedOn
 	c.writeNext()
 	return handedOn
 }

@@ -22,7 +22,18 @@ func (c *claim) join() {
 			return
 		}
 	}
+	r, fair := c.user.(*Request)
+	c.unhurried = fair && !r.overdue && c.entries[0].q.hasBacklog()
 	c.write(&joinWrite{c: c})
+}
+
+// backlog is how many znodes keep a moving queue busy for as long as a Multi takes.
+const backlog = 24
+
+// hasBacklog reports whether a newcomer would have to wait anyway. Some of the view may be released
+// znodes, whose deletions are among the pending writes.
+func (q *queue) hasBacklog() bool {
+	return q.positions.moving(q.s.loop.Now()) && len(q.entries) >= backlog+len(q.s.lane.pending)/2
 }
 
 type joinWrite struct {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/loop"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
@@ -16,6 +18,8 @@ const (
 	maxBatchBytes  = 256 << 10
 	opOverhead     = 48
 )
+
+const unhurriedDelay = 3 * time.Millisecond
 
 // write is one request's share of a Multi: all of its operations commit, or none.
 type write interface {
@@ -63,11 +67,21 @@ type lane struct {
 	// cutAt, if above zero, limits the writes of the next Multi.
 	cutAt  int
 	onIdle []func()
+	linger loop.Alarm
 }
 
 func (l *lane) submit(w write) {
 	l.pending = append(l.pending, w)
 	l.touch()
+}
+
+// submitUnhurried is for a write that nobody is waiting for. It rides with the next Multi, or goes
+// after a moment. Each Multi has a fixed cost, which in a busy queue would slow the hand-offs.
+func (l *lane) submitUnhurried(w write) {
+	l.pending = append(l.pending, w)
+	if !l.linger.IsSet() {
+		l.linger.Set(l.s.loop, unhurriedDelay, l.touch)
+	}
 }
 
 // touch makes sure that a Multi follows.
@@ -106,7 +120,8 @@ func (l *lane) flush() {
 		b.ends = append(b.ends, len(b.ops))
 	}
 	b.writes, l.pending = l.pending[:count:count], slices.Clone(l.pending[count:])
-	l.wanted, l.lastSize = false, len(b.ops)
+	l.wanted, l.lastSize = len(l.pending) > 0, len(b.ops)
+	l.linger.Stop()
 
 	sent := l.s.loop.Now()
 	l.s.conn.Multi(b.ops, func(results []store.Result, err error) {
@@ -147,7 +162,7 @@ func (l *lane) resume(again []write) {
 	if len(l.pending) == 0 {
 		runAll(&l.onIdle)
 	}
-	if l.wanted || len(l.pending) > 0 {
+	if l.wanted || len(again) > 0 {
 		l.touch()
 	}
 }

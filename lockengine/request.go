@@ -59,13 +59,14 @@ type Request struct {
 	state requestState
 	since loop.Time
 	// resuming is set until the earlier znodes have been taken over.
-	resuming  bool
-	overdue   bool
-	told      bool
-	position  int
-	releasing bool
-	revoked   bool
-	left      bool
+	resuming    bool
+	lookedTwice bool
+	overdue     bool
+	told        bool
+	position    int
+	releasing   bool
+	revoked     bool
+	left        bool
 	// verdict is a Busy that waits for the request's own znodes to go, so that they cannot make a
 	// later try fail.
 	verdict       *Error

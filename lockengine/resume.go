@@ -84,14 +84,18 @@ func (r *Request) takeOver(earlier []*found) {
 		} else if held || err.Reason == Invalid || err.Reason == ZnodeDeleted {
 			c.broke(err)
 		} else {
-			r.resuming = false
-			r.enter()
+			r.queueAnew()
 		}
 		return
 	}
 	if slices.ContainsFunc(earlier, func(f *found) bool { return !bytes.Equal(f.record.Seal, earlier[0].record.Seal) }) {
-		// Places of two requests could be in opposite orders with a third, which would deadlock it.
-		c.broke(Errorf(Invalid, "lease_id: it has been used for more than one request"))
+		// Places from two joins could be in opposite orders with a third request, and deadlock it.
+		// A second look tells that from a delayed resume that landed between the reads.
+		if r.lookedTwice = !r.lookedTwice; r.lookedTwice {
+			r.findEarlier()
+		} else {
+			r.queueAnew()
+		}
 		return
 	}
 	w := &replaceWrite{
@@ -119,6 +123,11 @@ func (r *Request) takeOver(earlier []*found) {
 		c.secret, c.record.Seal, c.record.Held = r.ticket.Secret, earlier[0].record.Seal, true
 	}
 	r.replaceOnceProven(w)
+}
+
+func (r *Request) queueAnew() {
+	r.resuming = false
+	r.enter()
 }
 
 // objectionTo says why the request cannot take a znode over.

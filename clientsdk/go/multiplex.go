@@ -5,6 +5,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -27,6 +28,8 @@ const (
 type multiplexer struct {
 	cancel context.CancelFunc
 	wake   chan struct{}
+	// crowded is set if the latest answer was for many leases.
+	crowded atomic.Bool
 
 	mu       sync.Mutex
 	channels map[uint64]*channel
@@ -121,7 +124,9 @@ func (m *multiplexer) sendAll(ctx context.Context, call pb.LockService_Multiplex
 		case <-ctx.Done():
 			return
 		}
-		runtime.Gosched() // Leases that were woken together get to add their messages.
+		if m.crowded.Load() {
+			runtime.Gosched() // Leases that were woken together get to add their messages.
+		}
 		for _, batch := range m.takeBatches() {
 			if call.Send(batch) != nil {
 				return // Recv reports it, with the status.
@@ -155,6 +160,7 @@ func (m *multiplexer) takeBatches() (batches []*pb.MultiplexRequest) {
 }
 
 func (m *multiplexer) deliver(responses []*pb.ChannelResponse) {
+	m.crowded.Store(len(responses) > 2)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, response := range responses {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -60,7 +61,10 @@ var brokerDefaults = kong.Vars{
 	"max_sessions":               strconv.Itoa(lockengine.DefaultMaxSessions),
 }
 
-const startPatience = time.Second
+const (
+	startPatience = time.Second
+	heapFloor     = 24 << 20
+)
 
 // fileMode is permissions in octal.
 type fileMode fs.FileMode
@@ -175,6 +179,8 @@ func announce(what string, listener net.Listener) {
 
 // run serves until SIGTERM or SIGINT, and then drains.
 func (b *broker) run(st store.Store, places layout.Layout) error {
+	// A small heap would be collected hundreds of times a second. These pages are never touched.
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	signalled, stopSignals := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stopSignals()
 

@@ -7,8 +7,6 @@ import (
 	"runtime/debug"
 
 	"github.com/alecthomas/kong"
-
-	"github.com/lockbroker/lockbroker/cmd/lockbroker/internal/supervise"
 )
 
 // buildVersion is set for releases with -ldflags "-X main.buildVersion=…".
@@ -30,7 +28,6 @@ type commands struct {
 }
 
 func main() {
-	supervise.WatchdogMain()
 	os.Exit(report(execute(os.Args[1:])))
 }
 

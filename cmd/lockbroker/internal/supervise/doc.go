@@ -10,5 +10,5 @@
 // when the holder dies, and when the command exits and leaves others behind. It needs nothing from
 // the holder to do so, which may be stopped or dead.
 //
-// A program that uses this package calls [WatchdogMain] first in main.
+// The watchdog is the same program, started again: this package takes over in its init.
 package supervise

@@ -14,8 +14,9 @@ import (
 // watchdogName is the watchdog's argv[0]. Its arguments are its link's descriptor and the holder's group.
 const watchdogName = "lockbroker-watchdog"
 
-// WatchdogMain returns at once unless this process was started as a watchdog. Then it never returns.
-func WatchdogMain() {
+// init never returns in a process that was started as a watchdog. Taking over here, and not in
+// main, spares each run the initialisation of gRPC and most other packages a second time.
+func init() {
 	if len(os.Args) != 3 || os.Args[0] != watchdogName {
 		return
 	}

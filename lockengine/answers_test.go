@@ -1,0 +1,109 @@
+package lockengine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lockbroker/lockbroker/lockengine"
+	"github.com/lockbroker/lockbroker/lockengine/store"
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+func (w *world) check(at int, c *client) (current bool, err *lockengine.Error) {
+	b := w.brokers[at]
+	b.Do(func() {
+		b.engine.Check(c.asked.GetName(), c.grant.GetFencingToken(), func(is bool, failure *lockengine.Error) { current, err = is, failure })
+	})
+	w.RunFor(6 * time.Second)
+	return current, err
+}
+
+func TestCheckDoesNotMistakeTroubleForNo(t *testing.T) {
+	w := newWorld(1, 2, 0)
+	holder := w.open(0, &request{Name: "a"})
+	w.RunFor(time.Second)
+	if err := w.zk.Delete(w.layout.Questions()); err != nil {
+		t.Fatal(err)
+	}
+	if current, err := w.check(1, holder); !current {
+		t.Errorf("without the questions znode: %v, %v", current, err)
+	}
+	w.refuses = func(op store.Op) bool { return op.Kind == store.Check }
+	if _, err := w.check(0, holder); err == nil || err.Reason != lockengine.HolderUnreachable {
+		t.Errorf("with the confirmation refused: %v", err)
+	}
+}
+
+func TestFailedResumeIsNotReleased(t *testing.T) {
+	w := newWorld(1, 2, 0)
+	holder := w.open(0, &request{Name: "a", Ttl: span(time.Minute), LeaseId: leaseID(1)})
+	w.RunFor(time.Second)
+	holder.close(false)
+	b := w.brokers[0]
+	b.Do(func() { b.engine.Revoke("a", 0, func([]int64, *lockengine.Error) {}) })
+	w.RunFor(time.Second)
+
+	resume := &pb.Resume{Attempt: 1, Ticket: holder.grant.GetTicket(), Remaining: span(time.Second)}
+	resumed := w.open(1, &request{Name: "a", Ttl: span(time.Minute), LeaseId: leaseID(1), Resume: resume})
+	resumed.release()
+	w.RunFor(time.Second)
+	if resumed.released || resumed.err == nil || resumed.err.Reason != pb.Reason_REASON_REVOKED {
+		t.Errorf("released: %v, with %v, while the revoked znode remains", resumed.released, resumed.err)
+	}
+}
+
+func TestResumeDoesNotCombineTwoRequests(t *testing.T) {
+	w := newWorld(1, 1, 0)
+	for _, name := range []string{"a", "b"} {
+		w.open(0, &request{Name: name, Ttl: span(time.Minute), LeaseId: leaseID(1)})
+	}
+	w.RunFor(time.Second)
+	both := w.open(0, &request{Names: []string{"a", "b"}, Ttl: span(time.Minute), LeaseId: leaseID(1), Resume: &pb.Resume{Attempt: 1}})
+	w.RunFor(time.Second)
+	if both.grant != nil || both.ended {
+		t.Errorf("got %v, %v; want it to queue behind both", both.grant, both.err)
+	}
+}
+
+func TestWaiterWhoseZnodeGoesDuringItsResumeGetsANewToken(t *testing.T) {
+	w := newWorld(1, 2, 0)
+	waiter := w.open(0, &request{Name: "a", Ttl: span(time.Minute), LeaseId: leaseID(1)})
+	w.RunFor(time.Second)
+	w.refuses = func(op store.Op) bool {
+		if op.Kind == store.Delete {
+			_ = w.zk.Delete(op.Path) // between the resume's read and its write
+		}
+		return false
+	}
+	resumed := w.open(1, &request{Name: "a", Ttl: span(time.Minute), LeaseId: leaseID(1), Resume: &pb.Resume{Attempt: 1}})
+	w.RunFor(time.Second)
+	if current, err := w.check(0, resumed); !current || resumed.grant.GetFencingToken() <= waiter.grant.GetFencingToken() {
+		t.Errorf("%v after %v is current: %v, %v", resumed.grant, waiter.grant, current, err)
+	}
+}
+
+func TestSharedNameCannotPoseAsAHolder(t *testing.T) {
+	w := newWorld(1, 1, 0)
+	impostor := w.open(0, &request{Name: "s/job/lock-0000000000"})
+	w.RunFor(time.Second)
+	honest := w.open(0, &request{Name: "s/job"})
+	w.RunFor(time.Second)
+	if impostor.err == nil || honest.grant == nil {
+		t.Errorf("the impostor got %v, and the other %v", impostor.err, honest.grant)
+	}
+}
+
+func TestHoldersThatLapseTogetherShareTheirReads(t *testing.T) {
+	const holders = 500
+	w := newWorld(1, 1, 0)
+	for i := range holders {
+		w.open(0, &request{Name: "a", Mode: pb.Mode_MODE_SHARED, Ttl: span(2 * time.Second), LeaseId: leaseID(i)})
+		w.RunFor(ms / 10)
+	}
+	w.RunFor(time.Second)
+	w.gets = 0
+	w.RunFor(15 * time.Second)
+	if w.gets > 20*holders {
+		t.Errorf("%d lapses cost %d reads", holders, w.gets)
+	}
+}
