@@ -79,7 +79,7 @@ func (q *queue) clearWaiters() {
 			if i > 0 {
 				q.positions.noteHandOver(q.s.loop.Now())
 			}
-			e.clear = true
+			e.clear, q.blockerWent = true, false
 			e.claim.entryCleared()
 		}
 		if !e.released() {

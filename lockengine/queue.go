@@ -78,7 +78,7 @@ type queue struct {
 	again     bool
 	// advancePlanned is set between advanceSoon and the advance.
 	advancePlanned bool
-	// blockerWent is set while the queue advances after a watched blocker was deleted.
+	// blockerWent is set from the deletion of a watched blocker until its waiter has been looked at.
 	blockerWent bool
 }
 
