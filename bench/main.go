@@ -32,7 +32,7 @@ func main() {
 	contenderNames := flag.String("contenders", "", "which to run, of "+strings.Join(names(contenders), ", "))
 	flag.IntVar(&p.rounds, "rounds", 0, "measured rounds (default 5 for a target's workload, else 3)")
 	flag.DurationVar(&p.duration, "duration", 0, "length of a round (default 2s for a target's workload, else 1s)")
-	flag.DurationVar(&p.warmup, "warmup", 15*time.Second, "least warm-up for whatever compiles as it runs; 0 skips it, and makes the figures meaningless")
+	flag.DurationVar(&p.warmup, "warmup", 25*time.Second, "least warm-up for whatever compiles as it runs; 0 skips it, and makes the figures meaningless")
 	flag.StringVar(&out.markdown, "out", "", "also write the tables to this `file`, after every workload")
 	flag.StringVar(&out.chart, "chart", "", "write an SVG chart of the targets to this `file`")
 	flag.StringVar(&out.clientProfile, "cpuprofile", "", "write a CPU profile of the Go clients to this `file`, labelled by contender and workload")

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/lockbroker/lockbroker/lockengine/store/link"
 )
 
 // FormatVersion is the content of the format znode. A broker refuses a root with any other.
@@ -123,17 +124,9 @@ func CheckPath(path string) error {
 	if !strings.HasPrefix(path, "/") {
 		return errors.New("must start with / and name a znode below it")
 	}
-	if !utf8.ValidString(path) {
-		return errors.New("must be UTF-8")
-	}
 	for segment := range strings.SplitSeq(path[1:], "/") {
-		if segment == "" || segment == "." || segment == ".." {
-			return errors.New(`must not have an empty, "." or ".." segment`)
-		}
-	}
-	for _, r := range path {
-		if r < 0x20 || (r >= 0x7f && r <= 0x9f) || (r >= 0xd800 && r <= 0xf8ff) || r >= 0xfff0 {
-			return fmt.Errorf("must not contain %U", r)
+		if !link.IsValidName(segment) {
+			return fmt.Errorf(`must not have the segment %+q: ZooKeeper refuses "", ".", "..", control characters and emoji`, segment)
 		}
 	}
 	return nil
