@@ -107,3 +107,32 @@ func TestHoldersThatLapseTogetherShareTheirReads(t *testing.T) {
 		t.Errorf("%d lapses cost %d reads", holders, w.gets)
 	}
 }
+
+func TestHolderFromAnEarlierDirectoryHidesNobody(t *testing.T) {
+	w := newWorld(1, 2, 0)
+	for range 3 { // so that the stale holder's number is above those of the next directory
+		earlier := w.open(0, &request{Name: "a"})
+		w.RunFor(20 * ms)
+		earlier.release()
+	}
+	stale := w.open(0, &request{Name: "a"})
+	w.RunFor(20 * ms)
+	// Its delete stays pending, which keeps it in the view.
+	w.refuses = func(op store.Op) bool { return op.Kind == store.Delete }
+	stale.close(false)
+	w.RunFor(20 * ms)
+	dir, _ := w.layout.Dir("a")
+	children, _ := w.zk.Children(dir.Path)
+	for _, path := range []string{dir.Path + "/" + children[0], dir.Path} {
+		if err := w.zk.Delete(path); err != nil {
+			t.Fatal(err)
+		}
+	}
+	holder := w.open(1, &request{Name: "a"})
+	w.RunFor(20 * ms)
+	waiter := w.open(0, &request{Name: "a"})
+	w.RunFor(100 * ms)
+	if holder.grant == nil || waiter.grant != nil {
+		t.Errorf("the holder has %v, and the waiter %v", holder.grant, waiter.grant)
+	}
+}

@@ -114,7 +114,8 @@ func (q *queue) applyListing(serial uint64, children []string) {
 	for _, e := range view {
 		q.gates += gatesOf(e)
 		e.seen = e.seen || e.listsBefore < serial
-		if e.claim != nil && e.clear && e.Kind.Capacity() == 1 {
+		// A holder that the listing lacks may be from an earlier directory, with other numbers.
+		if listed := old[e.Name] == nil; listed && e.claim != nil && e.clear && e.Kind.Capacity() == 1 {
 			holder = e
 		}
 	}

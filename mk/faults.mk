@@ -1,5 +1,4 @@
 FAULTS ?= 500
-SEED ?= 0
 LOCKS ?= 100000
 
 FAULTS_TEST = go test ./test/faults -count=1 -timeout=0 -v
@@ -7,7 +6,7 @@ FAULTS_TEST = go test ./test/faults -count=1 -timeout=0 -v
 .PHONY: faults failover scale
 
 faults: ## Check the guarantees under FAULTS=500 real faults; SEED=n repeats a plan
-	$(FAULTS_TEST) -run='^TestRandomFaults$$' -faults=$(FAULTS) -seed=$(SEED)
+	$(FAULTS_TEST) -run='^TestRandomFaults$$' -faults=$(FAULTS) -seed=$(or $(SEED),0)
 
 failover: ## Measure how long each kind of failure takes to notice and to recover from
 	$(FAULTS_TEST) -run='^TestFailoverTimes$$' -failover
