@@ -200,7 +200,7 @@ func (in *inquiry) ask(id int64, done func()) {
 	}
 	in.call.cleanUps = append(in.call.cleanUps, func() {
 		reply.stop()
-		s.delete(func() {}, path)
+		s.delete(path, func() {})
 	})
 	s.lane.submit(plainWrite{
 		ops: []store.Op{

@@ -207,7 +207,8 @@ func (c *claim) broke(err *Error) {
 func (c *claim) leave(explicit bool, onGone func()) (handedOn bool) {
 	wasPlaced := c.state == placed
 	c.state, c.rejoin, c.onGone = leaving, false, onGone
-	c.released = explicit && wasPlaced
+	// Behind a pending write, its delete could come after that of its successor.
+	c.released = explicit && wasPlaced && !c.writing
 	c.confirmed(false)
 	handedOn = c.released
 	for _, e := range c.entries {

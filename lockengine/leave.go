@@ -82,15 +82,15 @@ func (e *entry) deleteStrandedCompanion(done func()) {
 			done()
 			return
 		}
-		s.delete(done, path)
+		s.delete(path, done)
 	})
 }
 
-// delete deletes znodes together, unless one has gone already.
-func (s *session) delete(done func(), paths ...string) {
-	s.lane.submit(plainWrite{ops: deletions(paths), done: func(_ store.Op, err error) {
+// delete deletes a znode, unless it has gone already.
+func (s *session) delete(path string, done func()) {
+	s.lane.submit(plainWrite{ops: []store.Op{deletion(path)}, done: func(_ store.Op, err error) {
 		if err != nil && !errors.Is(err, store.ErrNoNode) {
-			s.retryAfterRefusal(err, func() { s.delete(done, paths...) })
+			s.retryAfterRefusal(err, func() { s.delete(path, done) })
 			return
 		}
 		done()

@@ -195,13 +195,15 @@ func (r *Request) tookOver() {
 func (e *entry) deleteLeftovers() {
 	q := e.q
 	for _, ahead := range q.entries[:slices.Index(q.entries, e)] {
-		if ahead.claim != nil || ahead.Kind.Class == layout.Foreign || (ahead.Kind == e.Kind && e.Kind.Capacity() > 1) {
+		if ahead.claim != nil || ahead.Seq == e.Seq || ahead.Kind.Class == layout.Foreign || (ahead.Kind == e.Kind && e.Kind.Capacity() > 1) {
 			continue
 		}
 		paths := []string{ahead.path()}
 		if companion := q.companionOf(ahead.Znode); companion != "" {
 			paths = append(paths, companion)
 		}
-		q.s.delete(func() {}, paths...)
+		// The view may be newer than the resume. It counts only while our own znode exists.
+		ours := store.Op{Kind: store.Check, Path: e.path(), Version: store.AnyVersion}
+		q.s.lane.submit(plainWrite{ops: append([]store.Op{ours}, deletions(paths)...), done: func(store.Op, error) {}})
 	}
 }
