@@ -1,10 +1,13 @@
 package lockengine_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine"
+	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
@@ -134,5 +137,33 @@ func TestHolderFromAnEarlierDirectoryHidesNobody(t *testing.T) {
 	w.RunFor(100 * ms)
 	if holder.grant == nil || waiter.grant != nil {
 		t.Errorf("the holder has %v, and the waiter %v", holder.grant, waiter.grant)
+	}
+}
+
+func TestResumeThatIsAnsweredLateSparesItsSuccessor(t *testing.T) {
+	w := newWorld(1, 2, 0)
+	holder := w.open(0, &request{Name: "a", Ttl: span(time.Minute), LeaseId: leaseID(1)})
+	w.open(1, &request{Name: "a"})
+	w.RunFor(time.Second)
+	resume := func(at int, attempt uint32, mode pb.Mode) *client {
+		return w.open(at, &request{Name: "a", Mode: mode, Ttl: span(time.Minute), LeaseId: leaseID(1), Resume: &pb.Resume{
+			Attempt: attempt, Ticket: holder.grant.GetTicket(), Remaining: span(time.Second),
+		}})
+	}
+	dir, _ := w.layout.Dir("a")
+	has := func(start string) bool {
+		children, _ := w.zk.Children(dir.Path)
+		return slices.ContainsFunc(children, func(child string) bool { return strings.HasPrefix(child, start) })
+	}
+	id, slow := layout.ID("", leaseID(1)), w.zk.Sessions()[1]
+	resume(1, 1, pb.Mode_MODE_EXCLUSIVE)
+	w.RunUntil(time.Second, func() bool { return has("x-" + id + "-1-") })
+	w.zk.Disconnect(slow)
+	resume(0, 2, pb.Mode_MODE_SHARED) // its name sorts before the first resume's
+	w.RunFor(time.Second)
+	w.zk.Reconnect(slow)
+	w.RunFor(time.Second)
+	if !has("s-" + id + "-2-") {
+		t.Error("the holder's znode has been deleted")
 	}
 }
