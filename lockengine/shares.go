@@ -44,7 +44,7 @@ func (s *session) isLockDir(path string, done func(bool)) {
 			done(marked)
 			return
 		}
-		s.children(path, func(children []string, _ error) { done(len(queueOf(children, true)) > 0) })
+		s.children(path, func(children []string, _ error) { done(len(queueAmong(children, true)) > 0) })
 	})
 }
 

@@ -102,8 +102,8 @@ func query[T any](e *Engine, patience time.Duration, late *Error, done func(T, *
 	s.lane.barrier(func() { run(s, c) })
 }
 
-// queueOf picks a directory's holders and waiters out of its children, in order.
-func queueOf(children []string, shared bool) []layout.Znode {
+// queueAmong picks a directory's holders and waiters out of its children, in order.
+func queueAmong(children []string, shared bool) []layout.Znode {
 	var znodes []layout.Znode
 	for _, child := range children {
 		if z, role := layout.ParseZnode(child, shared); role == layout.InQueue {
@@ -131,7 +131,7 @@ func (s *session) readQueue(dir layout.Dir, done func([]layout.Znode, *Error)) {
 		if errors.Is(err, store.ErrNoNode) {
 			err = nil
 		}
-		done(queueOf(children, dir.Shared()), refusalOf(err))
+		done(queueAmong(children, dir.Shared()), refusalOf(err))
 	})
 }
 

@@ -80,7 +80,7 @@ func (w *watcher) read() {
 			w.end(refusedBy(err))
 			return
 		}
-		w.s.describe(w.dir, queueOf(children, w.dir.Shared()), complete, w.known, func(state State) {
+		w.s.describe(w.dir, queueAmong(children, w.dir.Shared()), complete, w.known, func(state State) {
 			if w.stopped {
 				return
 			}
