@@ -98,7 +98,7 @@ func (m *Manager) Stop(patience time.Duration, done func()) {
 	finish := func() {
 		limit.Stop()
 		m.drained = nil
-		m.each(func(s *Stream) { s.end(errStopping) })
+		m.each((*Stream).cutOff)
 		m.engine.Stop(patience, done)
 	}
 	m.each((*Stream).drain)

@@ -186,6 +186,13 @@ func (s *Stream) drain() {
 	}
 }
 
+// cutOff ends a stream that has outstayed a drain. A resumable request keeps its place.
+func (s *Stream) cutOff() {
+	s.reportFailure(errStopping)
+	s.out.End(errStopping)
+	s.Closed(false)
+}
+
 // fail ends the stream and the request.
 func (s *Stream) fail(err *wire.Error) {
 	if s.granted {

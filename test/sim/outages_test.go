@@ -4,6 +4,8 @@ import (
 	"math"
 	"testing"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
@@ -90,6 +92,29 @@ func TestHolderHearsOfALossFirst(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWaiterThatIsSlowToLeaveADrainingBrokerKeepsItsPlace(t *testing.T) {
+	script(t, func(w *world) {
+		holder, slow, next := w.hold(1), w.queue(0), w.queue(2)
+		w.pause(slow.name, slow.client.loop, 2*drainPatience)
+		w.hosts[0].broker.drain(ttl)
+		w.RunFor(2*drainPatience + promptly)
+		w.passAlong(holder, slow, next)
+	})
+}
+
+func TestWaitThatRunsOutDuringAMoveEndsAsATry(t *testing.T) {
+	script(t, func(w *world) {
+		holder := w.hold(1)
+		late := w.queue(0, func(_ *traffic, ask *pb.AcquireRequest) { ask.Wait = durationpb.New(promptly) })
+		next := w.queue(2)
+		w.cutFromClient(late, 2*promptly, 1, 2)
+		late.stream.reset(0, 0)
+		w.RunFor(promptly * 3 / 2)
+		w.passAlong(holder, next)
+		w.awaitGrant(late, promptly)
+	})
 }
 
 func TestPausedHolderIsNotHeld(t *testing.T) {
