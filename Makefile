@@ -32,6 +32,7 @@ run: build ## Start ZooKeeper and a broker on loopback, until Ctrl-C
 
 test: test-setup ## Run the tests of every language, against real ZooKeeper
 	@$(MAKE) --no-print-directory --keep-going --jobs=$(TEST_JOBS) test-go $(TEST_TARGETS)
+	@$(MAKE) --no-print-directory test-faults
 
 # Do once, and before any test's clock runs, what many packages would each do.
 test-setup:
@@ -42,7 +43,7 @@ test-setup:
 	go build -race -o /dev/null ./cmd/lockbroker
 
 test-go: ## Run the Go tests with the race detector
-	go test -race $(GO_TEST_FLAGS) ./...
+	go test -race $(GO_TEST_FLAGS) $$(go list ./... | grep -v '/test/faults$$')
 	go test -C bench -race ./...
 
 lint: $(LINT_TARGETS) ## Run every linter and type checker

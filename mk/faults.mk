@@ -3,7 +3,11 @@ LOCKS ?= 100000
 
 FAULTS_TEST = go test ./test/faults -count=1 -timeout=0 -v
 
-.PHONY: faults failover scale
+.PHONY: test-faults faults failover scale
+
+# make test runs these last and alone. They require leases to be renewed in time, which takes a free core.
+test-faults: ## Run the directed fault tests and a short random run, with the race detector
+	go test -race $(GO_TEST_FLAGS) ./test/faults
 
 faults: ## Check the guarantees under FAULTS=500 real faults; SEED=n repeats a plan
 	$(FAULTS_TEST) -run='^TestRandomFaults$$' -faults=$(FAULTS) -seed=$(or $(SEED),0)

@@ -38,8 +38,8 @@ const (
 type recorder struct {
 	t     *testing.T
 	start time.Time
-	// placesLast says that no fault of this run excuses a waiter's losing its place.
-	placesLast bool
+	// harmless says that no fault of this run excuses a lost lease, or a waiter's losing its place.
+	harmless bool
 
 	mu      sync.Mutex
 	history history.History
@@ -79,6 +79,7 @@ type request struct {
 	names                    []string
 	unfair, shared, campaign bool
 	permits                  int
+	wait                     *time.Duration
 	options                  []lockbroker.Option
 	// onQueued, if set, is called whenever the broker tells the request its place.
 	onQueued func()
@@ -86,6 +87,9 @@ type request struct {
 
 func (q request) send(ctx context.Context, client *lockbroker.Client, options ...lockbroker.Option) (*lockbroker.Lease, error) {
 	options = append(options, q.options...)
+	if q.wait != nil {
+		options = append(options, lockbroker.WithWait(*q.wait))
+	}
 	switch {
 	case q.unfair:
 		options = append(options, lockbroker.Unfair())
@@ -140,9 +144,11 @@ func (c *recordedClient) acquire(ctx context.Context, q request) *recordedLease 
 		Queued: history.Never, Downgrading: history.Never, Downgraded: history.Never, Released: history.Never,
 	}
 	var queuedOn int64
-	// On a new stream, a waiter whose place is gone joins the back of the queue unannounced.
+	// On a new stream, a waiter whose place is gone joins the back of the queue unannounced. No fault
+	// is needed for that: its wait may run out on the broker that it is leaving.
 	forgetDoubtfulPlace := func() {
-		if stream := c.streams.Load(); stream != queuedOn && !c.placesLast {
+		stream, waitRanOut := c.streams.Load(), q.wait != nil && c.now()-hold.Asked >= *q.wait
+		if stream != queuedOn && (!c.harmless || waitRanOut) {
 			hold.Queued, queuedOn = history.Never, stream
 		}
 	}
@@ -189,7 +195,7 @@ func (c *recordedClient) countLoss(err error) {
 	reason := reasonOf(err)
 	c.count(losses)
 	c.count(fmt.Sprint(losses, ": ", reason))
-	if reason == pb.Reason_REASON_INVALID_REQUEST || reason == pb.Reason_REASON_INTERNAL || reason == pb.Reason_REASON_KIND_MISMATCH {
+	if c.harmless || reason == pb.Reason_REASON_INVALID_REQUEST || reason == pb.Reason_REASON_INTERNAL || reason == pb.Reason_REASON_KIND_MISMATCH {
 		c.t.Errorf("at %v, a loss that no fault explains: %v", c.now(), err)
 	}
 }
@@ -224,7 +230,7 @@ func (l *recordedLease) release() {
 		l.hold.Released = c.now()
 	case errors.Is(err, lockbroker.ErrLost):
 		l.hold.Lost = true
-		c.countLoss(err)
+		c.countLoss(fmt.Errorf("%v: %w", l.hold, err))
 	case errors.Is(err, lockbroker.ErrUnavailable):
 		c.count(unconfirmed)
 	default:

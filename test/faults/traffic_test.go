@@ -100,9 +100,9 @@ func (tr *traffic) lockBriefly(ctx context.Context, client *recordedClient, rand
 	waiting := ctx
 	switch random.IntN(8) {
 	case 0, 1:
-		q.options = append(q.options, lockbroker.WithWait(0))
+		q.wait = new(time.Duration)
 	case 2, 3:
-		q.options = append(q.options, lockbroker.WithWait(upTo(random, time.Second)))
+		q.wait = new(upTo(random, time.Second))
 	case 4:
 		var cancel context.CancelFunc
 		waiting, cancel = context.WithTimeout(ctx, upTo(random, 300*time.Millisecond))
