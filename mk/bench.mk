@@ -7,6 +7,9 @@ LINT_TARGETS += lint-workers-java lint-workers-python lint-workers-node
 .PHONY: bench bench-all bench-driver worker-java worker-python worker-node \
 	lint-workers-java lint-workers-python lint-workers-node
 
+# Build lockbroker and etcd as their releases are built.
+bench bench-all: export CGO_ENABLED := 0
+
 bench: bench-driver ## Measure the Go SDK beside its peers; BENCH_FLAGS=-help lists the options
 	@exec .cache/bench $(BENCH_FLAGS)
 
