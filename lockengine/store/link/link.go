@@ -1,7 +1,7 @@
 // Package link builds a store.Session on a transport that only carries calls and notifications.
 //
 // It holds the rules that every store shares: which calls fail when a connection breaks, how
-// subscribers share a watch, and when a deletion is certain. All of it runs on the session's loop.
+// callers share a read or a watch, and when a deletion is certain. All of it runs on the session's loop.
 package link
 
 import "github.com/lockbroker/lockbroker/lockengine/store"

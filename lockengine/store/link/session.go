@@ -13,13 +13,16 @@ type Session struct {
 
 	connected, over bool
 	pending         Call // the head of a ring of calls, oldest first
-	watches         map[watchKey]*watch
+	watches         map[readKey]*watch
 	watchesMade     uint64
+	reads           map[readKey]*read
+	// heard counts the answers, notifications and handshakes.
+	heard uint64
 }
 
 // NewSession returns a session that is not yet connected.
 func NewSession(l loop.Loop, listener store.Listener, transport Transport) *Session {
-	s := &Session{loop: l, listener: listener, transport: transport, watches: map[watchKey]*watch{}}
+	s := &Session{loop: l, listener: listener, transport: transport, watches: map[readKey]*watch{}, reads: map[readKey]*read{}}
 	s.pending.prev, s.pending.next = &s.pending, &s.pending
 	return s
 }
@@ -27,16 +30,6 @@ func NewSession(l loop.Loop, listener store.Listener, transport Transport) *Sess
 // Multi implements store.Session.
 func (s *Session) Multi(ops []store.Op, done func([]store.Result, error)) {
 	s.send(&Call{Method: Multi, Ops: ops, multiDone: done})
-}
-
-// Get implements store.Session.
-func (s *Session) Get(path string, done func(store.Node, error)) {
-	s.send(&Call{Method: Get, Path: path, readDone: func(r Reply) { done(r.Node, r.Err) }})
-}
-
-// Children implements store.Session.
-func (s *Session) Children(path string, done func([]string, error)) {
-	s.send(&Call{Method: Children, Path: path, readDone: func(r Reply) { done(r.Children, r.Err) }})
 }
 
 // Close implements store.Session.
@@ -59,6 +52,7 @@ func (s *Session) Abandon() {
 func (s *Session) Up(handshake store.Handshake) {
 	if !s.over {
 		s.connected = true
+		s.heard++
 		s.listener.Connected(handshake)
 	}
 }
@@ -90,6 +84,7 @@ func (s *Session) Answer(call *Call, reply Reply) {
 		return
 	}
 	unlink(call)
+	s.heard++
 	call.finish(reply)
 }
 
@@ -116,7 +111,7 @@ func (s *Session) end() bool {
 	for s.pending.next != &s.pending {
 		unlink(s.pending.next)
 	}
-	s.watches = map[watchKey]*watch{}
+	s.watches = map[readKey]*watch{}
 	return true
 }
 

@@ -9,15 +9,10 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
-type watchKey struct {
-	method Method
-	path   string
-}
-
 // watch stands for one watch on the server, from the read that sets it until it fires. A server's
 // watch cannot be removed, so this outlives its subscribers and serves the next ones.
 type watch struct {
-	key   watchKey
+	key   readKey
 	order uint64
 	// isSet: the server has the watch. isSpent: it has fired, or could not be set.
 	isSet, isSpent bool
@@ -39,22 +34,22 @@ type subscriber struct {
 // Watch implements store.Session.
 func (s *Session) Watch(path string, done func(store.Node, error), fired func(store.Event)) func() {
 	sub := &subscriber{done: func(r Reply) { done(r.Node, r.Err) }, fired: fired}
-	s.subscribe(watchKey{Get, path}, sub)
+	s.subscribe(readKey{Get, path}, sub)
 	return sub.cancel
 }
 
 // WatchChildren implements store.Session.
 func (s *Session) WatchChildren(path string, done func([]string, error), fired func(store.Event)) func() {
-	// Subscribers may share a reply, and each is free to sort its list.
-	sub := &subscriber{done: func(r Reply) { done(slices.Clone(r.Children), r.Err) }, fired: fired}
-	s.subscribe(watchKey{Children, path}, sub)
+	sub := &subscriber{done: withOwnList(done), fired: fired}
+	s.subscribe(readKey{Children, path}, sub)
 	return sub.cancel
 }
 
 // Notify reports a notification that came on the present connection.
 func (s *Session) Notify(path string, change Change) {
+	s.heard++
 	for _, method := range [...]Method{Get, Children} {
-		w := s.watches[watchKey{method, path}]
+		w := s.watches[readKey{method, path}]
 		if w == nil || !change.Fires(method) {
 			continue
 		}
@@ -82,7 +77,7 @@ func (sub *subscriber) cancel() {
 	*sub = subscriber{cancelled: true}
 }
 
-func (s *Session) subscribe(key watchKey, subs ...*subscriber) {
+func (s *Session) subscribe(key readKey, subs ...*subscriber) {
 	if subs = slices.DeleteFunc(subs, func(sub *subscriber) bool { return sub.cancelled }); len(subs) == 0 {
 		return
 	}

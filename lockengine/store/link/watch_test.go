@@ -97,6 +97,21 @@ func TestServerWatchOutlivesItsSubscribers(t *testing.T) {
 	}
 }
 
+func TestReadsShareAnAnswerOnlyUntilSomethingNewIsHeard(t *testing.T) {
+	s := newScript(t)
+	get := func(label string) { s.Get("/a", func(store.Node, error) { s.heard = append(s.heard, label) }) }
+	get("first")
+	get("second")
+	s.Multi(nil, func([]store.Result, error) { get("after a write") })
+	s.Answer(s.sent[1], Reply{})
+	s.Notify("/b", DataSet)
+	get("after an event")
+	for i, want := range [][]string{{"first", "second"}, nil, {"after a write"}, {"after an event"}} {
+		s.Answer(s.sent[i], Reply{})
+		s.expect(want...)
+	}
+}
+
 func TestAnswerAfterABreakIsIgnored(t *testing.T) {
 	s := newScript(t)
 	s.watch("sent")

@@ -164,9 +164,9 @@ func TestFloodOfReadsDelaysNoWrite(t *testing.T) {
 	idle := runtime.NumGoroutine()
 	answered, failed := 0, 0
 	p.Loop.Do(func() {
-		for range reads {
-			p.Session.Get("/", func(_ store.Node, err error) {
-				if answered++; err != nil {
+		for i := range reads {
+			p.Session.Get(fmt.Sprint("/missing-", i), func(_ store.Node, err error) {
+				if answered++; errors.Is(err, store.ErrDisconnected) {
 					failed++
 				}
 			})
