@@ -1,5 +1,7 @@
 package lockengine
 
+import "github.com/lockbroker/lockbroker/lockengine/layout"
+
 // judgeOverdue answers busy to tries, and to waits that have run out, once that is known to be true.
 func (q *queue) judgeOverdue() {
 	overdue := q.overdue
@@ -11,7 +13,7 @@ func (q *queue) judgeOverdue() {
 			q.list()
 			q.overdue = append(q.overdue, e)
 		case !q.vet(e):
-		case q.blockedByTheLiving(e):
+		case q.blockedByTheLiving(e.Kind, e):
 			e.claim.broke(q.busy())
 		default:
 			q.overdue = append(q.overdue, e)
@@ -19,20 +21,40 @@ func (q *queue) judgeOverdue() {
 	}
 }
 
-func (q *queue) blockedByTheLiving(waiter *entry) bool {
+// lookBeforeTrying answers a try on a name that was busy a moment ago from a listing, where joining
+// and leaving would take two writes. If the name may be free, the try joins after all.
+func (r *Request) lookBeforeTrying() {
+	q, kind := r.queues[0], r.spec.kind()
+	r.s.lane.barrier(func() {
+		q.afterListing(func(err error) {
+			switch {
+			case r.state != waiting:
+			case err == nil && q.blockedByTheLiving(kind, nil) && q.head().Kind.Family() == kind.Family():
+				r.fail(q.busy())
+			default:
+				q.wasBusy = false
+				r.enter()
+			}
+		})
+	})
+}
+
+// blockedByTheLiving looks at the znodes ahead of a waiter, or at all of them if it is nil.
+func (q *queue) blockedByTheLiving(kind layout.Kind, waiter *entry) bool {
 	var ahead tally
 	for _, e := range q.entries {
-		if e == waiter || !ahead.admits(waiter.Kind) {
+		if e == waiter || !ahead.admits(kind) {
 			break
 		}
 		if !e.leaving() {
 			ahead.add(e.Kind)
 		}
 	}
-	return !ahead.admits(waiter.Kind)
+	return !ahead.admits(kind)
 }
 
 func (q *queue) busy() *Error {
+	q.wasBusy = true
 	err := Errorf(Busy, "%q is busy", q.dir.Name)
 	err.busyOn = q
 	return err

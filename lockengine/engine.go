@@ -34,6 +34,8 @@ type Config struct {
 	MaxSessions int
 	// SessionBudget limits the bytes of one session's ephemeral paths.
 	SessionBudget int
+	// SoloRun is how many requests in a row must find a name free before its directory is watched.
+	SoloRun int
 	// Seed makes the engine's secrets repeatable. Leave it nil outside a simulation.
 	Seed *[32]byte
 	// HealthChanged is called whenever Health turns nil or stops being nil.
@@ -61,6 +63,7 @@ func New(l loop.Loop, st store.Store, config Config) *Engine {
 	config.MaxWaiters = cmp.Or(config.MaxWaiters, DefaultMaxWaiters)
 	config.MaxSessions = cmp.Or(config.MaxSessions, DefaultMaxSessions)
 	config.SessionBudget = cmp.Or(config.SessionBudget, DefaultSessionBudget)
+	config.SoloRun = cmp.Or(config.SoloRun, DefaultSoloRun)
 	if config.Seed == nil {
 		config.Seed = new([32]byte)
 		_, _ = cryptorand.Read(config.Seed[:]) // it never fails

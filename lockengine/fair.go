@@ -94,12 +94,17 @@ func (q *queue) vet(e *entry) bool {
 	if e.vetted {
 		return true
 	}
-	head := q.entries[slices.IndexFunc(q.entries, func(e *entry) bool { return !e.leaving() })]
+	head := q.head()
 	if e.vetted = head.Kind.Family() == e.Kind.Family(); !e.vetted {
 		e.claim.broke(Errorf(KindMismatch, "%q is in use as %s, and was asked for as %s",
 			q.dir.Name, describeKind(head.Kind), describeKind(e.Kind)))
 	}
 	return e.vetted
+}
+
+// head is the first znode that is not on its way out. There must be one.
+func (q *queue) head() *entry {
+	return q.entries[slices.IndexFunc(q.entries, func(e *entry) bool { return !e.leaving() })]
 }
 
 func describeKind(kind layout.Kind) string {

@@ -45,7 +45,8 @@ type joinWrite struct {
 type builtJoin struct {
 	madeDir bool
 	// follows means that an earlier join of this Multi is in the same queue.
-	follows     bool
+	follows bool
+	// dir is -1 if the directory's children are not counted.
 	create, dir int
 }
 
@@ -76,7 +77,7 @@ func (w *joinWrite) build(b *batch) {
 		b.add(sequential(q.dir.Path+"/"+e.Prefix(q.dir.Shared()), w.c.data(e)))
 		if q.dir.Shared() {
 			b.add(sequential(q.dir.Path+"/"+e.TwinPrefix(), w.c.data(e)))
-		} else if !built.follows && !built.madeDir {
+		} else if !built.follows && !built.madeDir && !q.expectsSolitude() {
 			// This changes nothing, but its result counts the directory's children.
 			built.dir = len(b.ops) - base
 			b.add(store.Op{Kind: store.SetData, Path: q.dir.Path, Version: store.AnyVersion})
@@ -119,11 +120,16 @@ func (w *joinWrite) committed(zxid int64, results []store.Result) {
 			exhausted = true
 			q.startRenewal()
 		case built.madeDir:
-			q.joined(e, &store.Stat{Czxid: zxid, NumChildren: int32(1 + gatesOf(e))})
+			q.joined(e, onlyChild(e, zxid))
+		case built.dir >= 0:
+			q.joined(e, &results[built.dir].Stat)
+		case !built.follows && q.provesSolitude(e):
+			q.joined(e, onlyChild(e, q.solitude.czxid))
 		case built.follows:
 			q.joined(e, nil)
 		default:
-			q.joined(e, &results[built.dir].Stat)
+			q.tail = nil
+			q.joined(e, nil)
 		}
 	}
 	if c.state == outside && len(w.built) > 0 {
@@ -138,15 +144,26 @@ func (w *joinWrite) committed(zxid int64, results []store.Result) {
 	c.written()
 }
 
+// onlyChild is what a setData would have said of a directory that has nothing but e.
+func onlyChild(e *entry, czxid int64) *store.Stat {
+	return &store.Stat{Czxid: czxid, NumChildren: int32(1 + gatesOf(e))}
+}
+
 // joined works out, without a read, whether the view has every znode ahead of a new one. dir is
-// the directory just after the create, or nil if our previous join there was in the same Multi.
+// the directory just after the create. It may be nil if the tail, if any, is from the same Multi.
 func (q *queue) joined(e *entry, dir *store.Stat) {
 	// No number was skipped since our last znode, so nobody else has joined or resumed.
 	unbroken := q.tail != nil && q.tail.seen && e.Seq == q.tail.Seq+1+int64(gatesOf(e))
+	alone := dir != nil && int(dir.NumChildren) == 1+gatesOf(e)
+	if alone {
+		q.noteSolitude(e, dir.Czxid)
+	} else {
+		q.solitude.end()
+	}
 	switch {
 	case dir == nil:
 		e.seen = unbroken
-	case int(dir.NumChildren) == 1+gatesOf(e):
+	case alone:
 		// Any znode of our own that the view still has was resumed or deleted, as a listing will show.
 		q.dropAhead(e)
 		e.seen = q.entries[0] == e

@@ -68,6 +68,9 @@ type lane struct {
 	cutAt  int
 	onIdle []func()
 	linger loop.Alarm
+	// unhurried counts the pending writes that nobody waits for.
+	unhurried int
+	gathering gathering
 }
 
 func (l *lane) submit(w write) {
@@ -79,6 +82,7 @@ func (l *lane) submit(w write) {
 // after a moment. Each Multi has a fixed cost, which in a busy queue would slow the hand-offs.
 func (l *lane) submitUnhurried(w write) {
 	l.pending = append(l.pending, w)
+	l.unhurried++
 	if !l.linger.IsSet() {
 		l.linger.Set(l.s.loop, unhurriedDelay, l.touch)
 	}
@@ -87,7 +91,7 @@ func (l *lane) submitUnhurried(w write) {
 // touch makes sure that a Multi follows.
 func (l *lane) touch() {
 	l.wanted = true
-	if !l.busy && l.s.registered {
+	if !l.busy && l.s.registered && l.gathered() {
 		l.busy = true
 		l.s.loop.Soon(l.flush)
 	}
@@ -121,6 +125,8 @@ func (l *lane) flush() {
 	}
 	b.writes, l.pending = l.pending[:count:count], slices.Clone(l.pending[count:])
 	l.wanted, l.lastSize = len(l.pending) > 0, len(b.ops)
+	awaited := max(count-l.unhurried, 0)
+	l.unhurried = 0
 	l.linger.Stop()
 
 	sent := l.s.loop.Now()
@@ -128,7 +134,9 @@ func (l *lane) flush() {
 		var refusal *store.OpError
 		switch {
 		case err == nil:
-			l.s.wrote(roundTrip{sent: sent, answered: l.s.loop.Now()})
+			trip := roundTrip{sent: sent, answered: l.s.loop.Now()}
+			l.expect(awaited, trip)
+			l.s.wrote(trip)
 			l.commit(b, results)
 		case errors.As(err, &refusal):
 			l.refuse(b, refusal)

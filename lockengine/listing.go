@@ -44,8 +44,9 @@ func (q *queue) listAndWatch() {
 
 // afterListing calls done once the view is from a read that starts after now.
 func (q *queue) afterListing(done func(error)) {
-	q.listing.waiting = append(q.listing.waiting, done)
-	q.list()
+	if q.listing.waiting = append(q.listing.waiting, done); len(q.listing.waiting) == 1 {
+		q.s.loop.Soon(q.list) // so that all who ask in this task share the read
+	}
 }
 
 func (q *queue) startListing() func([]string, error) {

@@ -51,6 +51,8 @@ type queue struct {
 	dir layout.Dir
 	// dirExists is a guess. A wrong one costs a round trip.
 	dirExists bool
+	// wasBusy is a guess too: that the next try will fail, as the last one did.
+	wasBusy bool
 	// entries is the view, in queue order.
 	entries []*entry
 	gates   int
@@ -67,6 +69,7 @@ type queue struct {
 	joinedIn  *batch
 	nextIndex int64
 
+	solitude  solitude
 	listing   listing
 	positions positions
 	overdue   []*entry

@@ -131,6 +131,8 @@ func (r *Request) enter() {
 		r.leave()
 	case r.spec.Unfair && !r.overdue:
 		r.queues[0].contend(r)
+	case r.overdue && r.claim == nil && len(r.queues) == 1 && r.queues[0].wasBusy:
+		r.lookBeforeTrying()
 	default:
 		if r.claim == nil {
 			r.claim = r.newClaim()

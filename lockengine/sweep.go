@@ -43,6 +43,7 @@ func (s *session) sweepIdle(queues []*queue) {
 			s.idle.add(q)
 		default:
 			delete(s.queues, q.dir.Name)
+			q.solitude.end()
 			if q.dir.Shared() {
 				continue
 			}

@@ -1,6 +1,7 @@
 package lockengine_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -37,7 +38,15 @@ type world struct {
 	clients []*client
 	// refuses makes ZooKeeper refuse an operation, as an ACL or a quota would.
 	refuses func(store.Op) bool
-	gets    int
+	// steadyLatency, if set, replaces the store's random delays.
+	steadyLatency time.Duration
+	calls
+}
+
+// calls counts what the brokers have asked of the store. ops is by kind, without the fences.
+type calls struct {
+	multis, gets, listings int
+	ops                    [store.Check + 1]int
 }
 
 type broker struct {
@@ -52,7 +61,7 @@ func newWorld(seed uint64, brokers, sessionBudget int) *world {
 	for i := range brokers {
 		b := &broker{Loop: w.NewLoop(simloop.Clock{})}
 		b.Do(func() {
-			b.engine = lockengine.New(b, w, lockengine.Config{Layout: w.layout, Seed: &[32]byte{byte(i)}, SessionBudget: sessionBudget})
+			b.engine = lockengine.New(b, w, lockengine.Config{Layout: w.layout, Seed: &[32]byte{byte(i)}, SessionBudget: sessionBudget, SoloRun: 1})
 			b.leases = lease.NewManager(b, b.engine, lease.Limits{}, nil)
 		})
 		w.brokers = append(w.brokers, b)
@@ -62,19 +71,19 @@ func newWorld(seed uint64, brokers, sessionBudget int) *world {
 }
 
 func (w *world) Open(l loop.Loop, listener store.Listener) store.Session {
-	return fussySession{w.zk.Open(slowLoop{l, w.random}, listener), w}
+	return fussySession{w.zk.Open(slowLoop{l, w}, listener), w}
 }
 
 // slowLoop delays the store's answers.
 type slowLoop struct {
 	loop.Loop
-	random *rand.Rand
+	w *world
 }
 
 func (l slowLoop) Soon(task func()) { l.After(0, task) }
 
 func (l slowLoop) After(delay time.Duration, task func()) loop.Timer {
-	return l.Loop.After(delay+ms/10+time.Duration(l.random.Int64N(int64(3*ms))), task)
+	return l.Loop.After(delay+cmp.Or(l.w.steadyLatency, ms/10+time.Duration(l.w.random.Int64N(int64(3*ms)))), task)
 }
 
 type fussySession struct {
@@ -87,7 +96,16 @@ func (s fussySession) Get(path string, done func(store.Node, error)) {
 	s.Session.Get(path, done)
 }
 
+func (s fussySession) Children(path string, done func([]string, error)) {
+	s.w.listings++
+	s.Session.Children(path, done)
+}
+
 func (s fussySession) Multi(ops []store.Op, done func([]store.Result, error)) {
+	s.w.multis++
+	for _, op := range ops[1:] {
+		s.w.ops[op.Kind]++
+	}
 	for i := 1; i < len(ops) && s.w.refuses != nil; i++ {
 		if s.w.refuses(ops[i]) {
 			s.Session.Get("/", func(_ store.Node, err error) {
@@ -112,6 +130,8 @@ type client struct {
 	grant    *pb.Granted
 	deadline time.Duration
 	err      *wire.Error
+	// onMessage may be nil.
+	onMessage func()
 
 	shared, stopped, releasing, released, ended bool
 	// honest clients have a lease id of their own, and keep the rules.
@@ -141,6 +161,9 @@ func (c *client) Send(m *pb.AcquireResponse) {
 		c.deadline = max(c.deadline, c.sent[promise.GetHeartbeat()]+promise.GetValidFor().AsDuration())
 	}
 	c.stopped, c.released = c.stopped || m.GetLost() != nil, m.GetReleased() != nil
+	if c.onMessage != nil {
+		c.onMessage()
+	}
 }
 
 func (c *client) End(err *wire.Error) { c.ended, c.err = true, err }

@@ -2,7 +2,8 @@
 //
 // Every method is called on the engine's loop and returns at once. Every callback runs on that
 // loop, in a later task. Calls that are in flight together may be served and answered in any order,
-// but a call sees at least what calls answered before it was made have written or seen.
+// but a call sees at least what calls answered before it was made have written or seen. A
+// watch that a change fires does so before any call that saw the change is answered.
 package store
 
 import (

@@ -47,7 +47,7 @@ func (h *host) boot() {
 	var seed [32]byte
 	binary.BigEndian.PutUint64(seed[:], w.random.Uint64())
 	b.loop.Do(func() {
-		b.engine = lockengine.New(b.loop, b, lockengine.Config{Layout: w.layout, Seed: &seed, SessionBudget: w.sessionBudget})
+		b.engine = lockengine.New(b.loop, b, lockengine.Config{Layout: w.layout, Seed: &seed, SessionBudget: w.sessionBudget, SoloRun: w.soloRun})
 		b.leases = lease.NewManager(b.loop, b.engine, lease.Limits{}, nil)
 	})
 }

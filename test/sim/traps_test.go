@@ -5,10 +5,28 @@ import (
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine"
+	"github.com/lockbroker/lockbroker/lockengine/store"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
 // Each of these is a way in which one of the engine's short cuts could break a guarantee.
+
+func TestNewDirectoryWithTheExpectedNumberIsNotTakenForEmpty(t *testing.T) {
+	script(t, func(w *world) {
+		const run = lockengine.DefaultSoloRun + 1
+		lockOften := func(host, times int) {
+			for range times {
+				r := w.hold(host)
+				w.release(r)
+				w.awaitEnd(r, promptly)
+			}
+		}
+		lockOften(0, run)
+		w.expect(w.zk.commit("outsider", 0, []store.Op{{Kind: store.Delete, Path: w.dirOf("a"), Version: store.AnyVersion}}, nil) == nil, "the directory is empty")
+		lockOften(1, run-1)
+		w.passAlong(w.hold(1), w.queue(0))
+	})
+}
 
 func TestResumeIsNotTakenForARelease(t *testing.T) {
 	script(t, func(w *world) {

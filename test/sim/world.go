@@ -24,6 +24,7 @@ type setup struct {
 	// drift is the most that a clock's rate may be off.
 	drift         float64
 	sessionBudget int
+	soloRun       int
 	shares        bool
 	// lossless promises only faults that must cost no timed lease its lock or its place.
 	lossless bool
@@ -54,8 +55,8 @@ func (w *world) start(s setup) {
 	if s.shares {
 		w.layout.Shares = layout.Shares{{Prefix: sharePrefix, Path: "/foreign"}}
 	}
-	w.logf("world", "%d brokers, session timeout %v, latency %v, session budget %d, lossless %v",
-		s.brokers, s.timeout, s.latency, s.sessionBudget, s.lossless)
+	w.logf("world", "%d brokers, session timeout %v, latency %v, session budget %d, solo run %d, lossless %v",
+		s.brokers, s.timeout, s.latency, s.sessionBudget, s.soloRun, s.lossless)
 	w.model = newModel(w)
 	w.zk = newEnsemble(w)
 	for i := range s.brokers {

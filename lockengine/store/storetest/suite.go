@@ -41,6 +41,7 @@ func Run(t *testing.T, backend Backend) {
 		"OpsMayBeReusedAtOnce":          testOpsMayBeReusedAtOnce,
 		"WatchFiresOnce":                testWatchFiresOnce,
 		"SetThenDeleteIsOnlyChanged":    testSetThenDeleteIsOnlyChanged,
+		"EventPrecedesLaterAnswers":     testEventPrecedesLaterAnswers,
 		"WatchOfNothingNeverFires":      testWatchOfNothingNeverFires,
 		"SubscribersShareAWatch":        testSubscribersShareAWatch,
 		"WatchChildren":                 testWatchChildren,

@@ -1,6 +1,8 @@
 package storetest
 
 import (
+	"errors"
+
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
@@ -27,6 +29,30 @@ func testSetThenDeleteIsOnlyChanged(f fixture) {
 	f.other.Commit(Set(path, ""), Delete(path))
 	f.c.Expect("a changed")
 	f.quiet()
+}
+
+// A join without a setData relies on this to tell that its directory is still the same.
+func testEventPrecedesLaterAnswers(f fixture) {
+	path, marker := f.dir+"/a", f.dir+"/marker"
+	f.c.Commit(Create(path))
+	for range 100 {
+		f.watch(path, "a")
+		f.other.Loop.Do(func() {
+			f.other.Session.Multi([]store.Op{Delete(path), Create(path), Create(marker)}, func([]store.Result, error) {})
+		})
+		var race func()
+		race = func() {
+			f.c.Session.Multi([]store.Op{Delete(marker)}, func(_ []store.Result, err error) {
+				if errors.Is(err, store.ErrNoNode) {
+					f.c.Loop.After(0, race)
+				} else {
+					f.c.Note("answered")
+				}
+			})
+		}
+		f.c.Loop.Do(race)
+		f.c.Expect("a deleted", "answered")
+	}
 }
 
 func testWatchOfNothingNeverFires(f fixture) {

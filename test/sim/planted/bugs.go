@@ -79,6 +79,22 @@ var bugs = []bug{
 		"handedOn = handedOn && next != nil && next.clear && !next.leaving()", "_ = next",
 	},
 	{
+		"a new directory taken for the watched one", "lockengine/solitude.go",
+		"func(store.Event) { alone.end() }", "func(store.Event) {}",
+	},
+	{
+		"a join taken to be alone whatever its number", "lockengine/solitude.go",
+		"q.solitude.watched && e.Seq == q.solitude.nextSeq+int64(gatesOf(e))", "true",
+	},
+	{
+		"busy said on a lagging server's word", "lockengine/busy.go",
+		"r.s.lane.barrier(func() {", "r.s.loop.Soon(func() {",
+	},
+	{
+		"a read that shares an older one's answer", "lockengine/store/link/read.go",
+		"r != nil && r.heardBefore == s.heard", "r != nil",
+	},
+	{
 		"a directory that is never renewed", "lockengine/renewal.go",
 		"renewalSeq  = 1 << 30", "renewalSeq  = 1 << 31",
 	},

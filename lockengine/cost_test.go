@@ -1,0 +1,109 @@
+package lockengine_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/lockbroker/lockbroker/lockengine/store"
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+// These count what a broker asks of ZooKeeper, on virtual time.
+
+func TestRepeatedLockOfOneNameIsACreateAndADelete(t *testing.T) {
+	w := newWorld(1, 1, 0)
+	cycle := func() {
+		c := w.open(0, &request{Name: "a"})
+		w.RunFor(20 * ms)
+		c.release()
+		if w.RunFor(20 * ms); c.grant == nil || !c.released {
+			t.Fatalf("granted %v, released %v", c.grant, c.released)
+		}
+	}
+	cycle()
+	w.calls = calls{}
+	for range 10 {
+		cycle()
+	}
+	if want := [...]int{store.Create: 10, store.Delete: 10, store.Check: 0}; w.ops != want || w.gets+w.listings > 0 {
+		t.Errorf("ten cycles cost %+v", w.calls)
+	}
+}
+
+func TestTriesOnABusyNameShareAListingAndWriteNoZnode(t *testing.T) {
+	w := newWorld(1, 2, 0)
+	holder := w.open(0, &request{Name: "a", Owner: "holder"})
+	w.RunFor(20 * ms)
+	try := func(count int) (tries []*client) {
+		for range count {
+			tries = append(tries, w.open(1, &request{Name: "a", Wait: span(0)}))
+		}
+		w.RunFor(100 * ms)
+		return tries
+	}
+	try(1)
+	w.calls = calls{}
+	for _, c := range try(50) {
+		if c.err == nil || c.err.Reason != pb.Reason_REASON_BUSY || c.err.State.Holders[0].Owner != "holder" {
+			t.Fatalf("a try ended with %+v", c.err)
+		}
+	}
+	if w.ops[store.Create] > 0 || w.listings > 2 {
+		t.Errorf("fifty tries cost %+v", w.calls)
+	}
+	holder.release()
+	w.RunFor(20 * ms)
+	if c := try(1)[0]; c.grant == nil {
+		t.Errorf("a try on the free name ended with %v", c.err)
+	}
+}
+
+// loop has clients lock a name each, over and over. It returns the time from each request to its grant.
+func (w *world) loop(clients int, hold func() time.Duration, duration time.Duration) (waits []time.Duration) {
+	const turnaround = ms / 20
+	var cycle func(name string)
+	cycle = func(name string) {
+		c := w.open(0, &request{Name: name})
+		c.onMessage = func() {
+			if c.released {
+				w.After(turnaround, func() { cycle(name) })
+				return
+			}
+			waits = append(waits, w.Now()-c.sent[0])
+			w.After(turnaround+hold(), c.release)
+		}
+	}
+	for i := range clients {
+		w.After(time.Duration(i)*ms, func() { cycle(fmt.Sprint(i)) })
+	}
+	w.RunFor(duration)
+	return waits
+}
+
+func TestClientsInATightLoopShareEveryMulti(t *testing.T) {
+	const clients = 8
+	w := newWorld(1, 1, 0)
+	w.calls, w.steadyLatency = calls{}, ms
+	cycles := len(w.loop(clients, func() time.Duration { return 0 }, time.Second))
+	if perMulti := float64(2*cycles) / float64(w.multis); perMulti < clients-0.5 {
+		t.Errorf("a Multi carried %.1f writes", perMulti)
+	}
+}
+
+func TestClientsThatDoNotComeBackAreSeldomWaitedFor(t *testing.T) {
+	for _, clients := range []int{1, 8, 64} {
+		w := newWorld(1, 1, 0)
+		w.steadyLatency = ms
+		waits := w.loop(clients, func() time.Duration { return time.Duration(w.random.Int64N(int64(40 * ms))) }, 20*time.Second)
+		late := 0
+		for _, wait := range waits {
+			if wait > 2*ms { // the Multi in flight, and its own
+				late++
+			}
+		}
+		if late*100 > len(waits) {
+			t.Errorf("%d of %d requests of %d clients were held back", late, len(waits), clients)
+		}
+	}
+}
