@@ -59,19 +59,20 @@ func TestTriesOnABusyNameShareAListingAndWriteNoZnode(t *testing.T) {
 	}
 }
 
-// loop has clients lock a name each, over and over. It returns the time from each request to its grant.
-func (w *world) loop(clients int, hold func() time.Duration, duration time.Duration) (waits []time.Duration) {
+// loop has clients lock a name each, over and over, with a pause before each message. It returns the
+// time from each request to its grant.
+func (w *world) loop(clients int, pause func() time.Duration, duration time.Duration) (waits []time.Duration) {
 	const turnaround = ms / 20
 	var cycle func(name string)
 	cycle = func(name string) {
 		c := w.open(0, &request{Name: name})
 		c.onMessage = func() {
 			if c.released {
-				w.After(turnaround, func() { cycle(name) })
+				w.After(turnaround+pause(), func() { cycle(name) })
 				return
 			}
 			waits = append(waits, w.Now()-c.sent[0])
-			w.After(turnaround+hold(), c.release)
+			w.After(turnaround+pause(), c.release)
 		}
 	}
 	for i := range clients {
