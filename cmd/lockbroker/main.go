@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/alecthomas/kong"
 )
@@ -12,19 +13,33 @@ import (
 // buildVersion is set for releases with -ldflags "-X main.buildVersion=…".
 var buildVersion string
 
-type commands struct {
-	Version kong.VersionFlag `help:"Print the version."`
+type command struct {
+	name, help string
+	flags      any
+}
 
-	Serve   serveCmd   `cmd:"" help:"Run a broker in front of ZooKeeper."`
-	Dev     devCmd     `cmd:"" help:"Run a broker on an in-memory store, for laptops and tests."`
-	Run     runCmd     `cmd:"" help:"Run a command under a lock: run NAME -- COMMAND [ARG ...]."`
-	Health  healthCmd  `cmd:"" help:"Exit 0 if a broker can grant locks."`
-	List    listCmd    `cmd:"" help:"List the names that are held or awaited."`
-	Inspect inspectCmd `cmd:"" help:"Show who holds and who awaits a name."`
-	Watch   watchCmd   `cmd:"" help:"Show a name's holders and waiters whenever they change."`
-	Check   checkCmd   `cmd:"" help:"Exit 0 if a fencing token is current, and 1 if it is not."`
-	Revoke  revokeCmd  `cmd:"" help:"Take a lock from its holders."`
-	Leader  leaderCmd  `cmd:"" help:"Print the value of an election's leader."`
+// commandsFor leaves out all commands but the one that args name, if they name one. Reading every
+// command's flags would take a fifth of the time of a short run.
+func commandsFor(args []string, run *runCmd) (options []kong.Option) {
+	commands := []command{
+		{"serve", "Run a broker in front of ZooKeeper.", &serveCmd{}},
+		{"dev", "Run a broker on an in-memory store, for laptops and tests.", &devCmd{}},
+		{"run", "Run a command under a lock: run NAME -- COMMAND [ARG ...].", run},
+		{"health", "Exit 0 if a broker can grant locks.", &healthCmd{}},
+		{"list", "List the names that are held or awaited.", &listCmd{}},
+		{"inspect", "Show who holds and who awaits a name.", &inspectCmd{}},
+		{"watch", "Show a name's holders and waiters whenever they change.", &watchCmd{}},
+		{"check", "Exit 0 if a fencing token is current, and 1 if it is not.", &checkCmd{}},
+		{"revoke", "Take a lock from its holders.", &revokeCmd{}},
+		{"leader", "Print the value of an election's leader.", &leaderCmd{}},
+	}
+	if at := slices.IndexFunc(commands, func(c command) bool { return len(args) > 0 && c.name == args[0] }); at >= 0 {
+		commands = commands[at : at+1]
+	}
+	for _, c := range commands {
+		options = append(options, kong.DynamicCommand(c.name, c.help, "", c.flags))
+	}
+	return options
 }
 
 func main() {
@@ -32,8 +47,11 @@ func main() {
 }
 
 func execute(args []string) error {
-	var cli commands
-	parser := kong.Must(&cli,
+	var cli struct {
+		Version kong.VersionFlag `help:"Print the version."`
+	}
+	var run runCmd
+	parser := kong.Must(&cli, append(commandsFor(args, &run),
 		kong.Name("lockbroker"),
 		kong.Description("Distributed locks over gRPC, kept in ZooKeeper.\n\n"+
 			"Every flag also reads LOCKBROKER_<FLAG>: --ca-file reads LOCKBROKER_CA_FILE."),
@@ -41,10 +59,10 @@ func execute(args []string) error {
 		brokerDefaults,
 		kong.Resolvers(kong.ResolverFunc(flagFromEnvironment)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-	)
+	)...)
 	if len(args) > 0 && args[0] == "run" {
 		// kong cannot tell where one list of arguments ends and another begins.
-		args, cli.Run.command = cutAtDashes(args)
+		args, run.command = cutAtDashes(args)
 	}
 	selected, err := parser.Parse(args)
 	if err != nil {

@@ -1,9 +1,10 @@
 package supervise
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
-	"net"
+	"io"
 	"os"
 	"slices"
 	"syscall"
@@ -45,50 +46,69 @@ type outcome struct {
 
 // link is one end of the socket between the holder and the watchdog.
 type link struct {
-	conn *net.UnixConn
+	file *os.File
+	raw  syscall.RawConn
 	kept []int // The sockets that the other end has sent. Only Read touches it.
 }
 
 // newLink takes fd over.
 func newLink(fd int) (*link, error) {
-	file := os.NewFile(uintptr(fd), "watchdog link")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
+	unix.CloseOnExec(fd)
+	if err := unix.SetNonblock(fd, true); err != nil {
 		return nil, err
 	}
-	unixConn, ok := conn.(*net.UnixConn)
-	if !ok {
-		return nil, errors.New("the watchdog's link is not a Unix socket")
-	}
-	return &link{conn: unixConn}, nil
+	file := os.NewFile(uintptr(fd), "watchdog link")
+	raw, err := file.SyscallConn()
+	return &link{file: file, raw: raw}, err
 }
 
 // send ignores errors, since receive reports the other end's death.
 func (l *link) send(message any) {
-	_ = json.NewEncoder(l.conn).Encode(message)
+	_ = json.NewEncoder(l.file).Encode(message)
 }
 
-// sendSocket attaches fd to a space, which the JSON decoder skips. The socket is safe from closing
-// as soon as this returns, even before the other end has read it.
-func (l *link) sendSocket(fd int) error {
-	_, _, err := l.conn.WriteMsgUnix([]byte(" "), unix.UnixRights(fd), nil)
-	return err
+// sendSocket attaches socket to a space, which the JSON decoder skips. The socket is safe from
+// closing as soon as this returns, even before the other end has read it.
+func (l *link) sendSocket(socket int) error {
+	return whenReady(l.raw.Write, func(fd int) error { return unix.Sendmsg(fd, []byte(" "), unix.UnixRights(socket), nil, 0) })
 }
 
 // Read reads the stream of messages, and keeps open any socket that comes with them.
-func (l *link) Read(data []byte) (int, error) {
-	control := make([]byte, unix.CmsgSpace(4))
-	n, controlLen, _, _, err := l.conn.ReadMsgUnix(data, control)
-	if err != nil {
-		return 0, err
+func (l *link) Read(data []byte) (n int, err error) {
+	control, controlLen := make([]byte, unix.CmsgSpace(4)), 0
+	// The command must not inherit a socket that arrives just as it is started.
+	err = whenReady(l.raw.Read, func(fd int) (err error) {
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+		if n, controlLen, _, _, err = unix.Recvmsg(fd, data, control, 0); err == nil {
+			l.keep(control[:controlLen])
+		}
+		return err
+	})
+	if err != nil || n == 0 {
+		return 0, cmp.Or(err, io.EOF)
 	}
-	messages, err := unix.ParseSocketControlMessage(control[:controlLen])
+	return n, nil
+}
+
+func (l *link) keep(control []byte) {
+	messages, _ := unix.ParseSocketControlMessage(control)
 	for _, message := range messages {
 		fds, _ := unix.ParseUnixRights(&message)
+		for _, fd := range fds {
+			unix.CloseOnExec(fd)
+		}
 		l.kept = append(slices.DeleteFunc(l.kept, closeIfHungUp), fds...)
 	}
-	return n, err
+}
+
+// whenReady makes a call that does not block, and again for as long as it would have to.
+func whenReady(poll func(func(uintptr) bool) error, call func(fd int) error) (err error) {
+	pollErr := poll(func(fd uintptr) bool {
+		err = call(int(fd))
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	return cmp.Or(pollErr, err)
 }
 
 func closeIfHungUp(fd int) bool {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"strconv"
 	"syscall"
@@ -75,15 +74,20 @@ func Start() (*Supervisor, error) {
 	adoptOrphans()
 	watchdog, err := os.StartProcess(executable,
 		[]string{watchdogName, strconv.Itoa(ends[1]), strconv.Itoa(syscall.Getpgrp())},
-		&os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Setpgid: true}})
+		&os.ProcAttr{
+			// It starts sooner with fewer threads. The command's environment comes with the order to start it.
+			Env:   append([]string{"GOMAXPROCS=1"}, os.Environ()...),
+			Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
+			Sys:   &syscall.SysProcAttr{Setpgid: true},
+		})
 	if err != nil {
-		return nil, errors.Join(err, link.conn.Close())
+		return nil, errors.Join(err, link.file.Close())
 	}
 	return &Supervisor{watchdog: watchdog, link: link}, nil
 }
 
 // KeepOpen stops conn from closing, even if this process dies, until the command's group is dead.
-func (s *Supervisor) KeepOpen(conn *net.UnixConn) error {
+func (s *Supervisor) KeepOpen(conn syscall.Conn) error {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return err
@@ -158,7 +162,7 @@ func (s *Supervisor) Run(command Command, lease Lease) (Result, error) {
 
 // Close ends the watchdog. Do not call it during Run.
 func (s *Supervisor) Close() {
-	_ = s.link.conn.Close()
+	_ = s.link.file.Close()
 	_ = s.watchdog.Kill()
 	_, _ = s.watchdog.Wait()
 }

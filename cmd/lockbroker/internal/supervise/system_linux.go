@@ -3,7 +3,6 @@ package supervise
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"strconv"
 	"syscall"
 
@@ -28,8 +27,9 @@ func dieWithParent(attributes *syscall.SysProcAttr) {
 // command is in another group, but it relies on our lease too.
 func hasAdoptedWatchdog() bool {
 	ownChild := []byte("\nPPid:\t" + strconv.Itoa(os.Getpid()) + "\n")
-	processes, _ := filepath.Glob("/proc/[0-9]*")
-	for _, process := range processes {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		process := "/proc/" + entry.Name()
 		status, _ := os.ReadFile(process + "/status")
 		if !bytes.Contains(status, ownChild) {
 			continue

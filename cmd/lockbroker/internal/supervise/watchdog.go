@@ -15,7 +15,8 @@ import (
 const watchdogName = "lockbroker-watchdog"
 
 // init never returns in a process that was started as a watchdog. Taking over here, and not in
-// main, spares each run the initialisation of gRPC and most other packages a second time.
+// main, spares each run the initialisation of gRPC and most other packages a second time. That is
+// why this package imports neither net nor path/filepath, which Go initialises after them.
 func init() {
 	if len(os.Args) != 3 || os.Args[0] != watchdogName {
 		return
@@ -31,8 +32,8 @@ func runWatchdog(linkArgument, jobArgument string) error {
 	// The parent-death signal follows the thread that forked.
 	runtime.LockOSThread()
 	adoptOrphans()
-	// Caught and dropped, not ignored, as the command would inherit that.
-	Catch(make(chan os.Signal, 1), append(EndingSignals(), passingSignals...)...)
+	// Caught and dropped, not ignored, as the command would inherit that. Go drops the others itself.
+	Catch(make(chan os.Signal, 1), append(EndingSignals(), syscall.SIGTSTP)...)
 
 	fd, fdErr := strconv.Atoi(linkArgument)
 	job, jobErr := strconv.Atoi(jobArgument)
