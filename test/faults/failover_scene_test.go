@@ -41,7 +41,7 @@ func setScene(t *testing.T, zookeeper *harness.ZooKeeper, f failure) *scene {
 	second := harness.StartServe(t, zookeeper.Addr(), root)
 	s.client, s.holderLinks = newClient(t, second.Addr()), startProxies(t, []string{s.broker.Addr(), second.Addr()})
 
-	job := holderJob{Address: joinAddrs(s.holderLinks), StreamBound: f.streamBound}
+	job := holderJob{TellsOfResumes: true, Address: joinAddrs(s.holderLinks), StreamBound: f.streamBound}
 	if f.unix {
 		job.Address = socket
 	} else if f.streamBound {

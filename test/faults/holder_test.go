@@ -27,6 +27,8 @@ type holderJob struct {
 	Count         int
 	TTL           time.Duration
 	StreamBound   bool
+	// TellsOfResumes takes an interceptor, and with it a gRPC call for each lease.
+	TellsOfResumes bool
 }
 
 // holderEvent is a line of its output.
@@ -95,8 +97,11 @@ func runHolder(text string) {
 }
 
 func (job holderJob) timed() func(name string) {
-	watcher := spy{opened: func() {}, resumed: func(bool) { announce("resumed", 0) }}
-	client, err := lockbroker.New(lockbroker.Options{Address: job.Address, TTL: job.TTL, DialOptions: []grpc.DialOption{watcher.option()}})
+	options := lockbroker.Options{Address: job.Address, TTL: job.TTL}
+	if job.TellsOfResumes {
+		options.DialOptions = []grpc.DialOption{spy{opened: func() {}, resumed: func(bool) { announce("resumed", 0) }}.option()}
+	}
+	client, err := lockbroker.New(options)
 	orExit(err)
 	return func(name string) {
 		lease, err := client.Acquire(context.Background(), name)

@@ -34,30 +34,24 @@ func TestScale(t *testing.T) {
 	client := newClient(t, broker.Addr())
 
 	idle := residentKiB(t, broker)
-	probe(t, client, func(done int) bool { return done < 2000 }) // warms ZooKeeper's JIT up
-	t.Logf("acquire with no locks held: %v", probe(t, client, func(done int) bool { return done < 500 }))
+	enough := func(done int) bool { return done < 4000 }
+	probe(t, client, enough) // warms ZooKeeper's JIT up
+	t.Logf("acquire with no locks held: %v", probe(t, client, enough))
 
-	start := time.Now()
-	holder := startHolder(t, holderJob{Address: broker.Addr(), Name: "held/", Count: locks, TTL: scaleTTL, StreamBound: *boundFlag})
-	for _, held := holder.first("held"); !held; _, held = holder.first("held") {
-		if time.Sleep(100 * time.Millisecond); !holder.Running() {
-			t.Fatal("the holder has died")
+	// A tenth first, to show whether the costs stay flat.
+	var holders []holderProcess
+	held := 0
+	for i, total := range []int{locks / 10, locks} {
+		job := holderJob{Address: broker.Addr(), Name: fmt.Sprintf("held/%d/", i), Count: total - held, TTL: scaleTTL, StreamBound: *boundFlag}
+		holders, held = append(holders, holdMany(t, job)), total
+		most := mostResidentKiB(t, broker)
+		perLock := float64(most-idle) / float64(held)
+		t.Logf("resident memory: %d MiB idle, at most %d MiB with %d held, %.1f KiB for each lock", idle>>10, most>>10, held, perLock)
+		if held == locks && perLock > maxKiBPerLock {
+			t.Errorf("the limit is %d KiB for each lock", maxKiBPerLock)
 		}
+		t.Logf("acquire with %d held: %v", held, probe(t, client, enough))
 	}
-	t.Logf("took %d locks in %v", locks, since(start))
-
-	// Long enough for every hold to have its watch, and for heartbeats to have made their garbage.
-	most := 0
-	for range 20 {
-		time.Sleep(time.Second)
-		most = max(most, residentKiB(t, broker))
-	}
-	perLock := float64(most-idle) / float64(locks)
-	t.Logf("resident memory: %d MiB idle, at most %d MiB while holding, %.1f KiB for each lock", idle>>10, most>>10, perLock)
-	if perLock > maxKiBPerLock {
-		t.Errorf("the limit is %d KiB for each lock", maxKiBPerLock)
-	}
-	t.Logf("acquire with all held: %v", probe(t, client, func(done int) bool { return done < 500 }))
 
 	listing, listed := context.WithCancel(t.Context())
 	go func() {
@@ -66,14 +60,15 @@ func TestScale(t *testing.T) {
 	}()
 	t.Logf("acquire during the listing: %v", probe(t, client, func(done int) bool { return done == 0 || listing.Err() == nil }))
 	<-listing.Done()
-	if loss, lost := holder.first("lost"); lost {
-		t.Errorf("a lock was lost: %v", loss.Reason)
+	for _, holder := range holders {
+		if loss, lost := holder.first("lost"); lost {
+			t.Errorf("a lock was lost: %v", loss.Reason)
+		}
+		holder.Pause() // or it would look for another broker
 	}
 
-	holder.Pause() // or it would release, or look for a broker
 	broker.Kill()
-	holder.Kill()
-	start = time.Now()
+	start := time.Now()
 	harness.EventuallyEqual(t, "the ephemeral znodes to expire", 0, func() int { return zookeeper.Metric(t, "zk_ephemerals_count") })
 	t.Logf("ZooKeeper had expired them %v after the kill", since(start))
 
@@ -87,13 +82,33 @@ func TestScale(t *testing.T) {
 
 	start = time.Now()
 	second := harness.StartServe(t, zookeeper.Addr(), root)
-	must(t, acquire(t, second.Addr(), "held/0", lockbroker.WithWait(0)).Release())
+	must(t, acquire(t, second.Addr(), "held/0/0", lockbroker.WithWait(0)).Release())
 	harness.EventuallyEqual(t, "the directories to be swept", 0, func() int {
 		time.Sleep(time.Second)
 		return directories(t, zookeeper, root)
 	})
 	t.Logf("another broker had swept the directories %v after its start", since(start))
 	awaitNoLitter(t, zookeeper, root, 1)
+}
+
+func holdMany(t *testing.T, job holderJob) holderProcess {
+	start, holder := time.Now(), startHolder(t, job)
+	for _, held := holder.first("held"); !held; _, held = holder.first("held") {
+		if time.Sleep(100 * time.Millisecond); !holder.Running() {
+			t.Fatal("the holder has died")
+		}
+	}
+	t.Logf("took %d locks in %v", job.Count, since(start))
+	return holder
+}
+
+// mostResidentKiB looks for long enough that every hold has its watch, and heartbeats have made their garbage.
+func mostResidentKiB(t *testing.T, broker *harness.Broker) (most int) {
+	for range 20 {
+		time.Sleep(time.Second)
+		most = max(most, residentKiB(t, broker))
+	}
+	return most
 }
 
 func since(start time.Time) time.Duration { return time.Since(start).Round(100 * time.Millisecond) }
