@@ -34,7 +34,7 @@ $(WORKERS_BUILT)/java/classpath: $$(JAVA_BUILT) $(wildcard $(WORKERS)/java/*.jav
 	"$$(scripts/need.sh javac)" -Xlint:all,-classfile -Werror -proc:none -cp "$$path" -d $(@D) $(filter %.java,$^) && \
 	echo "$(CURDIR)/$(@D):$$path" >$@
 
-$(WORKERS_BUILT)/python/ready: $(WORKERS)/python/requirements.txt .cache/python-dev/ready
+$(WORKERS_BUILT)/python/ready: $(PEERS)/requirements.txt .cache/python-dev/ready
 	rm -rf $(@D)
 	'$(PYTHON_BIN)/pip' install --quiet --disable-pip-version-check --target $(@D) --requirement $<
 	touch $@

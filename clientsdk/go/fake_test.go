@@ -231,12 +231,7 @@ func await[T any](t *testing.T, c <-chan T) T {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = harness.Must
 
 // wantKind also checks that err is of no other kind.
 func wantKind(t *testing.T, err, kind error) lockbroker.Error {

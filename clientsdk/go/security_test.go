@@ -1,13 +1,7 @@
 package lockbroker_test
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,6 +14,7 @@ import (
 	"google.golang.org/grpc/peer"
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
+	"github.com/lockbroker/lockbroker/test/harness"
 )
 
 func write(t *testing.T, path, content string) string {
@@ -27,31 +22,12 @@ func write(t *testing.T, path, content string) string {
 	return path
 }
 
-// writeIdentity writes a self-signed certificate for 127.0.0.1 and its key into one file.
-func writeIdentity(t *testing.T, path, name string) string {
-	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour),
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
-	return write(t, path, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))+
-		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-}
-
 func TestTLSFilesAreReadForEachConnection(t *testing.T) {
-	dir := t.TempDir()
-	server := writeIdentity(t, filepath.Join(dir, "server"), "server")
-	certificate, err := tls.LoadX509KeyPair(server, server)
-	must(t, err)
-	config := &tls.Config{Certificates: []tls.Certificate{certificate}, ClientAuth: tls.RequireAnyClientCert}
+	authority := harness.NewAuthority(t)
+	config := &tls.Config{Certificates: []tls.Certificate{authority.Issue("server").TLS}, ClientAuth: tls.RequireAnyClientCert}
 	f := startFake(t, grpc.Creds(credentials.NewTLS(config)))
 
-	ca := writeIdentity(t, filepath.Join(dir, "ca"), "someone else")
-	own := writeIdentity(t, filepath.Join(dir, "own"), "old")
+	ca, own := harness.NewAuthority(t).CertFile, authority.Issue("old").BothFile
 	t.Setenv("LOCKBROKER_ADDR", f.addr)
 	t.Setenv("LOCKBROKER_CA_FILE", ca)
 	t.Setenv("LOCKBROKER_CERT_FILE", own)
@@ -61,8 +37,8 @@ func TestTLSFilesAreReadForEachConnection(t *testing.T) {
 		t.Fatalf("an untrusted broker gave %v", err)
 	}
 
-	must(t, os.Rename(server, ca))
-	writeIdentity(t, own, "new")
+	must(t, os.Rename(authority.CertFile, ca))
+	must(t, os.Rename(authority.Issue("new").BothFile, own))
 	lease, c, _ := f.hold(client)
 	caller, _ := peer.FromContext(c.stream.Context())
 	wantEqual(t, caller.AuthInfo.(credentials.TLSInfo).State.PeerCertificates[0].Subject.CommonName, "new")

@@ -29,9 +29,9 @@ const (
 // guardFlags let reader read team/, monitor monitor, and worker do everything else.
 func guardFlags(t *testing.T) []string {
 	return []string{
-		"--tokens", writeFile(t, fmt.Sprintf("reader %s\nmonitor %s\nworker %s\nroot %s 2020-01-01T00:00:00Z\n",
+		"--tokens", harness.TempFile(t, fmt.Sprintf("reader %s\nmonitor %s\nworker %s\nroot %s 2020-01-01T00:00:00Z\n",
 			readerToken, monitorToken, workerToken, expiredToken)),
-		"--rules", writeFile(t, `
+		"--rules", harness.TempFile(t, `
 - {identity: reader, allow: [read], prefix: team/}
 - {identity: monitor, allow: [monitor]}
 - {identity: worker, allow: [acquire, revoke], prefix: ""}
@@ -88,7 +88,7 @@ func TestEveryRouteRefusesBadCredentials(t *testing.T) {
 	})
 	live, err := none("/livez")
 	must(t, err)
-	equal(t, "the status of /livez", live.status, http.StatusOK)
+	harness.Equal(t, "the status of /livez", live.status, http.StatusOK)
 
 	const unknown, noHandshake = "", "no handshake"
 	for name, c := range map[string]struct {
@@ -140,9 +140,9 @@ func TestEveryRouteRefusesBadCredentials(t *testing.T) {
 	_, err = b.Terminate()
 	must(t, err)
 	log := b.Stdout() + b.Stderr()
-	equal(t, "the logging of refusals", strings.Contains(log, "caller refused") && strings.Contains(log, "call denied"), true)
+	harness.Equal(t, "the logging of refusals", strings.Contains(log, "caller refused") && strings.Contains(log, "call denied"), true)
 	for _, secret := range []string{"SECRET", base64.StdEncoding.EncodeToString([]byte("root:" + wrongToken))} {
-		equal(t, secret+" in the log", strings.Contains(log, secret), false)
+		harness.Equal(t, secret+" in the log", strings.Contains(log, secret), false)
 	}
 }
 
@@ -158,10 +158,10 @@ func TestPageShowsOnlyWhatTheCallerMayRead(t *testing.T) {
 		t.Errorf("the reader sees %s", all)
 	}
 	for _, path := range []string{"/api/overview?prefix=private/", "/api/lock?name=private/plans"} {
-		equal(t, "the status of "+path, b.get(path, bearer(readerToken)).status, http.StatusForbidden)
+		harness.Equal(t, "the status of "+path, b.get(path, bearer(readerToken)).status, http.StatusForbidden)
 	}
 	named := b.get("/", bearer(readerToken), func(r *http.Request) { r.Host = "locks.example" })
-	equal(t, "the status under any host name, with a token", named.status, http.StatusOK)
+	harness.Equal(t, "the status under any host name, with a token", named.status, http.StatusOK)
 }
 
 func TestOpenLocalListener(t *testing.T) {
@@ -174,7 +174,7 @@ func TestOpenLocalListener(t *testing.T) {
 	} {
 		for path := range guardedRoutes {
 			if !strings.HasPrefix(path, "/debug/") {
-				equal(t, "the status of "+host+path, b.get(path, func(r *http.Request) { r.Host = host }).status, want)
+				harness.Equal(t, "the status of "+host+path, b.get(path, func(r *http.Request) { r.Host = host }).status, want)
 			}
 		}
 	}
@@ -182,11 +182,11 @@ func TestOpenLocalListener(t *testing.T) {
 		"/debug/pprof/": http.StatusNotFound, "/page/index.html": http.StatusNotFound, "/api/lock": http.StatusBadRequest,
 		"/api/lock?name=%ff": http.StatusBadRequest, "/api/overview?prefix=%ff": http.StatusOK,
 	} {
-		equal(t, "the status of "+path, b.get(path).status, want)
+		harness.Equal(t, "the status of "+path, b.get(path).status, want)
 	}
 	posted, err := fetch(http.DefaultClient, http.MethodPost, b.url+"/")
 	must(t, err)
-	equal(t, "the status of a POST", posted.status, http.StatusMethodNotAllowed)
+	harness.Equal(t, "the status of a POST", posted.status, http.StatusMethodNotAllowed)
 }
 
 func TestUnixSocket(t *testing.T) {
@@ -196,13 +196,13 @@ func TestUnixSocket(t *testing.T) {
 	defer os.RemoveAll(dir)
 	socket := filepath.Join(dir, "admin.sock")
 	b := harness.StartDev(t, "--admin-listen", "unix://"+socket)
-	equal(t, "the address", adminLine.FindStringSubmatch(b.Stdout())[1], "unix://"+socket)
+	harness.Equal(t, "the address", adminLine.FindStringSubmatch(b.Stdout())[1], "unix://"+socket)
 	client := &http.Client{Transport: &http.Transport{
 		DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", socket) },
 	}}
 	r, err := fetch(client, http.MethodGet, "http://broker/metrics")
 	must(t, err)
-	equal(t, "the status", r.status, http.StatusOK)
+	harness.Equal(t, "the status", r.status, http.StatusOK)
 }
 
 func TestBadSettingsStopTheStart(t *testing.T) {

@@ -46,7 +46,7 @@ func TestWaitsAndHoldsAreCounted(t *testing.T) {
 	if m := b.scrape(); m[writes] < 2 || m[batches+"_sum"] <= m[batches+"_count"] || m["go_goroutines"] < 1 {
 		t.Errorf("%v writes, %v operations in %v batches, %v goroutines", m[writes], m[batches+"_sum"], m[batches+"_count"], m["go_goroutines"])
 	}
-	equal(t, "a lock's name among the metrics", strings.Contains(b.get("/metrics").body, name), false)
+	harness.Equal(t, "a lock's name among the metrics", strings.Contains(b.get("/metrics").body, name), false)
 }
 
 // lossesLogged returns the log's lines about losses.
@@ -90,8 +90,8 @@ func TestLossesAreLoggedAndCounted(t *testing.T) {
 		"holders": 0, `holds_total{outcome="lost"}`: 3, `holds_total{outcome="released"}`: 0,
 		`losses_total{reason="revoked"}`: 1, `losses_total{reason="znode_deleted"}`: 1, `losses_total{reason="lease_expired"}`: 1,
 	})
-	equal(t, "the number of losses in the log", len(b.lossesLogged()), 3)
-	equal(t, "the revoke in the log", strings.Contains(b.Stderr(), `"msg":"revoke","name":"revoked"`), true)
+	harness.Equal(t, "the number of losses in the log", len(b.lossesLogged()), 3)
+	harness.Equal(t, "the revoke in the log", strings.Contains(b.Stderr(), `"msg":"revoke","name":"revoked"`), true)
 }
 
 func TestResumeIsNeitherALossNorAWait(t *testing.T) {
@@ -124,10 +124,10 @@ func TestResumeIsNeitherALossNorAWait(t *testing.T) {
 			grants := 0.0
 			for b := range map[*broker]bool{from: true, to: true} {
 				b.shows(map[string]float64{"holders": 0, `holds_total{outcome="lost"}`: 0})
-				equal(t, "the losses in the log", strings.Join(b.lossesLogged(), ""), "")
+				harness.Equal(t, "the losses in the log", strings.Join(b.lossesLogged(), ""), "")
 				grants += b.metric(`waits_total{outcome="granted"}`)
 			}
-			equal(t, "the number of waits", grants, 1)
+			harness.Equal(t, "the number of waits", grants, 1)
 			to.shows(map[string]float64{`holds_total{outcome="released"}`: 1, "hold_seconds_count": 1})
 		})
 	}
@@ -157,7 +157,7 @@ func TestLeaseThatLeavesACutOffBrokerIsNotLost(t *testing.T) {
 	holder.request.Ttl = longTTL
 	holder.resumeOn(to).granted()
 	from.shows(map[string]float64{"holders": 0, `holds_total{outcome="moved"}`: 1})
-	equal(t, "the losses in the log", strings.Join(from.lossesLogged(), ""), "")
+	harness.Equal(t, "the losses in the log", strings.Join(from.lossesLogged(), ""), "")
 }
 
 func TestProbesAndGaugesFollowZooKeeper(t *testing.T) {
@@ -174,9 +174,9 @@ func TestProbesAndGaugesFollowZooKeeper(t *testing.T) {
 	link.Refuse()
 	link.Reset()
 	harness.EventuallyEqual(t, "/readyz", "not ready: REASON_NO_ZOOKEEPER", readiness)
-	equal(t, "the status of /readyz", b.get("/readyz").status, http.StatusServiceUnavailable)
-	equal(t, "the status of /livez", b.get("/livez").status, http.StatusOK)
-	equal(t, "the status of the page's data", b.get("/api/overview").status, http.StatusServiceUnavailable)
+	harness.Equal(t, "the status of /readyz", b.get("/readyz").status, http.StatusServiceUnavailable)
+	harness.Equal(t, "the status of /livez", b.get("/livez").status, http.StatusOK)
+	harness.Equal(t, "the status of the page's data", b.get("/api/overview").status, http.StatusServiceUnavailable)
 	holder.lost()
 	b.shows(map[string]float64{
 		"ready": 0, "zookeeper_proof_seconds": 0, `zookeeper_sessions{state="up"}`: 0, `zookeeper_sessions{state="down"}`: 1,
@@ -188,5 +188,5 @@ func TestProbesAndGaugesFollowZooKeeper(t *testing.T) {
 	b.open(resumable(&request{Name: "keeps the drain going"})).granted()
 	b.Signal(syscall.SIGTERM)
 	harness.EventuallyEqual(t, "/readyz", "not ready: REASON_BROKER_STOPPING", readiness)
-	equal(t, "the status of /livez", b.get("/livez").status, http.StatusOK)
+	harness.Equal(t, "the status of /livez", b.get("/livez").status, http.StatusOK)
 }

@@ -46,8 +46,8 @@ func TestAlertsAreTestedAndExplained(t *testing.T) {
 	promtool(t, "", "test", "rules", "alerts_test.yml")
 	tests, manual := readFile(t, "deploy/monitoring/alerts_test.yml"), readFile(t, "docs/monitoring.md")
 	for _, alert := range matches(t, `- alert: (\w+)`, readFile(t, "deploy/monitoring/alerts.yml")) {
-		equal(t, "a test of "+alert, strings.Contains(tests, "alertname: "+alert+"\n"), true)
-		equal(t, "an explanation of "+alert, strings.Contains(manual, "`"+alert+"`"), true)
+		harness.Equal(t, "a test of "+alert, strings.Contains(tests, "alertname: "+alert+"\n"), true)
+		harness.Equal(t, "an explanation of "+alert, strings.Contains(manual, "`"+alert+"`"), true)
 	}
 }
 
@@ -56,10 +56,10 @@ func TestMetricsAreWellNamedAndExplained(t *testing.T) {
 	exported, manual := startDev(t).get("/metrics").body, readFile(t, "docs/monitoring.md")
 	promtool(t, exported, "check", "metrics")
 	for _, name := range matches(t, `# TYPE (lockbroker_\w+)`, exported) {
-		equal(t, "an explanation of "+name, strings.Contains(manual, "`"+name+"`"), true)
+		harness.Equal(t, "an explanation of "+name, strings.Contains(manual, "`"+name+"`"), true)
 	}
 	for _, name := range matches(t, "`(lockbroker_\\w+)`", manual) {
-		equal(t, "the export of "+name, strings.Contains(exported, "# TYPE "+name+" "), true)
+		harness.Equal(t, "the export of "+name, strings.Contains(exported, "# TYPE "+name+" "), true)
 	}
 }
 
@@ -76,7 +76,7 @@ func TestDashboardAndAlertsQueryWhatIsExported(t *testing.T) {
 	}
 
 	dashboard := readFile(t, "deploy/monitoring/dashboard.json")
-	equal(t, "the validity of the dashboard's JSON", json.Valid([]byte(dashboard)), true)
+	harness.Equal(t, "the validity of the dashboard's JSON", json.Valid([]byte(dashboard)), true)
 	var queries []string
 	for _, quoted := range matches(t, `"expr": ("(?:[^"\\]|\\.)*")`, dashboard) {
 		var query string
@@ -101,5 +101,5 @@ func TestDashboardAndAlertsQueryWhatIsExported(t *testing.T) {
 	}
 	suite, err := json.Marshal(object{"tests": []object{{"interval": "1m", "input_series": series, "promql_expr_test": checks}}})
 	must(t, err)
-	promtool(t, "", "test", "rules", writeFile(t, string(suite)))
+	promtool(t, "", "test", "rules", harness.TempFile(t, string(suite)))
 }

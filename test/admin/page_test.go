@@ -121,7 +121,7 @@ func TestPageShowsLocksLive(t *testing.T) {
 	p.shows("#queue bdi", "billing-1|billing-2|billing-3|billing-4")
 	p.shows("#queue small", fmt.Sprint("token ", invoices[0].grant.GetFencingToken()))
 	harness.Eventually(t, "the age to advance", func() bool { return p.text("#oldest") != "0s" })
-	equal(t, "whether light and dark differ", p.inScheme("light") != p.inScheme("dark"), true)
+	harness.Equal(t, "whether light and dark differ", p.inScheme("light") != p.inScheme("dark"), true)
 
 	invoices[0].release()
 	p.shows("#queue bdi", "billing-2|billing-3|billing-4")
@@ -166,13 +166,13 @@ func TestPageShowsHostileTextAsText(t *testing.T) {
 		p.click(row + "button")
 		p.shows("#selected, #queue bdi", text+"|"+text+"|"+text)
 	}
-	equal(t, "the title", p.eval("document.title"), "lockbroker")
-	equal(t, "the markup in users' text", p.eval(`document.querySelector("bdi *, img, body script")?.outerHTML ?? ""`), "")
+	harness.Equal(t, "the title", p.eval("document.title"), "lockbroker")
+	harness.Equal(t, "the markup in users' text", p.eval(`document.querySelector("bdi *, img, body script")?.outerHTML ?? ""`), "")
 	for _, width := range []int64{1200, 400} {
 		p.do(chromedp.EmulateViewport(width, 760))
-		equal(t, "whether the page fits", p.eval(`String(document.documentElement.scrollWidth <= innerWidth)`), "true")
+		harness.Equal(t, "whether the page fits", p.eval(`String(document.documentElement.scrollWidth <= innerWidth)`), "true")
 	}
-	equal(t, "what writing markup throws", p.eval(`try { document.body.innerHTML = "<b>" } catch (e) { e.name }`), "TypeError")
+	harness.Equal(t, "what writing markup throws", p.eval(`try { document.body.innerHTML = "<b>" } catch (e) { e.name }`), "TypeError")
 
 	for i := range 250 {
 		b.openIn(asWorker(t), &request{Name: fmt.Sprint("team/many/", i)})
@@ -213,6 +213,6 @@ func TestOverviewIsBoundedButHasTheLongestQueues(t *testing.T) {
 		waiters[lock.Name] = lock.WaiterCount
 	}
 	for i := 2; i < 12; i++ {
-		equal(t, fmt.Sprint("the waiters on name/", i), waiters[fmt.Sprint("name/", i)], i+1)
+		harness.Equal(t, fmt.Sprint("the waiters on name/", i), waiters[fmt.Sprint("name/", i)], i+1)
 	}
 }

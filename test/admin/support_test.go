@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -29,26 +27,7 @@ type request = pb.AcquireRequest
 
 var longTTL = durationpb.New(5 * time.Minute)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s is %v, want %v", what, got, want)
-	}
-}
-
-func writeFile(t *testing.T, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
+var must = harness.Must
 
 // broker has an admin listener. api and url suit one without TLS.
 type broker struct {
@@ -127,7 +106,7 @@ func bearer(token string) func(*http.Request) {
 func (b *broker) scrape() map[string]float64 {
 	b.t.Helper()
 	r := b.get("/metrics")
-	equal(b.t, "the status of /metrics", r.status, http.StatusOK)
+	harness.Equal(b.t, "the status of /metrics", r.status, http.StatusOK)
 	values := map[string]float64{}
 	for line := range strings.Lines(r.body) {
 		if split := strings.LastIndex(line, " "); !strings.HasPrefix(line, "#") {
@@ -142,7 +121,7 @@ func (b *broker) scrape() map[string]float64 {
 func (b *broker) metric(series string) float64 {
 	b.t.Helper()
 	value, exported := b.scrape()["lockbroker_"+series]
-	equal(b.t, "the presence of "+series, exported, true)
+	harness.Equal(b.t, "the presence of "+series, exported, true)
 	return value
 }
 

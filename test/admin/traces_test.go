@@ -118,7 +118,7 @@ func TestSpansOfWaitAndHold(t *testing.T) {
 			root.lost()
 
 			service, spans := c.after(b)
-			equal(t, "the service", service, "locks")
+			harness.Equal(t, "the service", service, "locks")
 			var got []string
 			for _, s := range spans {
 				of := func(key string) *commonpb.AnyValue { return attribute(s.GetAttributes(), "lockbroker."+key) }
@@ -126,12 +126,12 @@ func TestSpansOfWaitAndHold(t *testing.T) {
 					of("names").GetArrayValue().GetValues()[0].GetStringValue(), of("owner").GetStringValue(), of("outcome").GetStringValue(),
 					of("fencing_token").GetIntValue(), s.GetParentSpanId(), s.GetStatus().GetMessage()))
 			}
-			equal(t, "the spans", strings.Join(got, "\n"), fmt.Sprintf(`lockbroker.wait x child granted token=%[1]d parent=%[3]s error=
+			harness.Equal(t, "the spans", strings.Join(got, "\n"), fmt.Sprintf(`lockbroker.wait x child granted token=%[1]d parent=%[3]s error=
 lockbroker.hold x child released token=%[1]d parent=%[3]s error=
 lockbroker.wait y root granted token=%[2]d parent= error=
 lockbroker.hold y root lost token=%[2]d parent= error=revoked`, child.grant.GetFencingToken(), root.grant.GetFencingToken(), parentID))
 			for _, s := range spans[:2] {
-				equal(t, "the trace", hex.EncodeToString(s.GetTraceId()), traceID)
+				harness.Equal(t, "the trace", hex.EncodeToString(s.GetTraceId()), traceID)
 				if took := time.Duration(s.GetEndTimeUnixNano() - s.GetStartTimeUnixNano()); took < pause || took > harness.Patience {
 					t.Errorf("%s took %v, with a pause of %v", s.GetName(), took, pause)
 				}
@@ -148,7 +148,7 @@ func TestTracingCanBeTurnedOff(t *testing.T) {
 			b := startDev(t)
 			b.open(&request{Name: "x"}).granted().release()
 			_, spans := c.after(b)
-			equal(t, "the number of spans", len(spans), 0)
+			harness.Equal(t, "the number of spans", len(spans), 0)
 		})
 	}
 }
@@ -161,6 +161,6 @@ func TestBrokenTracingIsLoggedWithoutItsSecret(t *testing.T) {
 	b.open(&request{Name: "x"}).granted().release()
 	harness.Eventually(t, "a complaint", func() bool { return strings.Contains(b.Stderr(), "connection refused") })
 	b.open(&request{Name: "x"}).granted().release()
-	equal(t, "a complaint about the header", strings.Contains(b.Stderr(), "parse headers"), true)
-	equal(t, "the secret in the log", strings.Contains(b.Stderr(), "SECRET"), false)
+	harness.Equal(t, "a complaint about the header", strings.Contains(b.Stderr(), "parse headers"), true)
+	harness.Equal(t, "the secret in the log", strings.Contains(b.Stderr(), "SECRET"), false)
 }

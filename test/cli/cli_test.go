@@ -53,12 +53,7 @@ func socketAddr(t *testing.T) string {
 	return "unix://" + dir + "/broker.sock"
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = harness.Must
 
 func (u user) with(env ...string) user {
 	u.env = slices.Concat(u.env, env)

@@ -143,9 +143,4 @@ func only[T any](t *testing.T, all []T) T {
 	return all[0]
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = harness.Must

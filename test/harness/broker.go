@@ -20,7 +20,7 @@ type Broker struct {
 func StartServe(t testing.TB, zookeeper, root string, flags ...string) *Broker {
 	t.Helper()
 	b := StartBroker(t, append([]string{"serve", "--zookeeper", zookeeper, "--root", root}, flags...)...)
-	check(t, b.AwaitServing())
+	Must(t, b.AwaitServing())
 	return b
 }
 
@@ -28,7 +28,7 @@ func StartServe(t testing.TB, zookeeper, root string, flags ...string) *Broker {
 func StartDev(t testing.TB, flags ...string) *Broker {
 	t.Helper()
 	b := StartBroker(t, append([]string{"dev"}, flags...)...)
-	check(t, b.AwaitServing())
+	Must(t, b.AwaitServing())
 	return b
 }
 
@@ -37,7 +37,7 @@ func StartDev(t testing.TB, flags ...string) *Broker {
 func StartBroker(t testing.TB, args ...string) *Broker {
 	t.Helper()
 	b, err := LaunchBroker(args...)
-	check(t, err)
+	Must(t, err)
 	b.endWith(t)
 	return b
 }

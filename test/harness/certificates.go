@@ -64,32 +64,26 @@ func (a *Authority) IssueUntil(name string, expiry time.Time) Certificate {
 
 func sign(t testing.TB, template *x509.Certificate, issuer *tls.Certificate) Certificate {
 	t.Helper()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(err)
+	Must(t, err)
 	if issuer == nil {
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
 	template.NotBefore = time.Now().Add(-24 * time.Hour)
 	certDER, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
-	check(err)
+	Must(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	check(err)
+	Must(t, err)
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
 	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})
 
 	dir := t.TempDir()
 	write := func(name string, content []byte) string {
-		check(os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		Must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 		return filepath.Join(dir, name)
 	}
 	pair, err := tls.X509KeyPair(certPEM, keyPEM)
-	check(err)
+	Must(t, err)
 	return Certificate{
 		CertFile: write("cert.pem", certPEM), KeyFile: write("key.pem", keyPEM),
 		BothFile: write("both.pem", append(keyPEM, certPEM...)), TLS: pair,

@@ -14,7 +14,7 @@ const Patience = 90 * time.Second
 // what completes the sentence "timed out waiting for …".
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	check(t, Poll(what, func() (bool, error) { return condition(), nil }))
+	Must(t, Poll(what, func() (bool, error) { return condition(), nil }))
 }
 
 // EventuallyEqual waits until get returns want, and fails the test with the

@@ -35,10 +35,3 @@ func onShutdown(f func()) {
 	defer atExit.Unlock()
 	atExit.funcs = append(atExit.funcs, f)
 }
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

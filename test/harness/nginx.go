@@ -57,14 +57,14 @@ func StartNginx(t testing.TB, upstream string, options NginxOptions) *Nginx {
 	path := filepath.Join(dir, "nginx.conf")
 	config := fmt.Sprintf(nginxConfig, addr, upstream,
 		cmp.Or(options.IdleTimeout, time.Minute).Milliseconds(), cmp.Or(options.ShutdownTimeout, time.Second).Milliseconds())
-	check(t, os.WriteFile(path, []byte(config), 0o600))
+	Must(t, os.WriteFile(path, []byte(config), 0o600))
 	p := StartProcess(t, Command{
 		Path:       Program(t, "nginx"),
 		Args:       []string{"-p", dir, "-c", path, "-e", "stderr"},
 		killSignal: syscall.SIGTERM,
 	})
 	n := &Nginx{Process: p, addr: addr}
-	check(t, n.await("nginx to start a worker", func() bool { return n.workersStarted() > 0 }))
+	Must(t, n.await("nginx to start a worker", func() bool { return n.workersStarted() > 0 }))
 	return n
 }
 

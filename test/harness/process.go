@@ -56,7 +56,7 @@ func Environ() []string {
 func StartProcess(t testing.TB, command Command) *Process {
 	t.Helper()
 	p, err := LaunchProcess(command)
-	check(t, err)
+	Must(t, err)
 	p.endWith(t)
 	return p
 }

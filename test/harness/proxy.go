@@ -41,7 +41,7 @@ type proxied struct{ client, server *net.TCPConn }
 func StartProxy(t testing.TB, target string) *Proxy {
 	t.Helper()
 	p, err := LaunchProxy(target)
-	check(t, err)
+	Must(t, err)
 	t.Cleanup(p.Close)
 	return p
 }

@@ -38,7 +38,7 @@ func output(name string, args ...string) (string, error) {
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := output("scripts/need.sh", name)
-	check(t, err)
+	Must(t, err)
 	return path
 }
 
@@ -46,7 +46,7 @@ func Program(t testing.TB, name string) string {
 func Grpcurl(t testing.TB) string {
 	t.Helper()
 	path, err := grpcurl()
-	check(t, err)
+	Must(t, err)
 	return path
 }
 
@@ -61,7 +61,7 @@ func GoTool(dir, tool string) (string, error) {
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := BuildBinary()
-	check(t, err)
+	Must(t, err)
 	return path
 }
 

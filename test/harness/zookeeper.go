@@ -49,7 +49,7 @@ type Node struct {
 func SharedZooKeeper(t testing.TB) *ZooKeeper {
 	t.Helper()
 	z, err := sharedZooKeeper()
-	check(t, err)
+	Must(t, err)
 	return z
 }
 
@@ -65,7 +65,7 @@ var sharedZooKeeper = sync.OnceValues(func() (*ZooKeeper, error) {
 func StartZooKeeper(t testing.TB, options ZooKeeperOptions) *ZooKeeper {
 	t.Helper()
 	z, err := LaunchZooKeeper(options)
-	check(t, err)
+	Must(t, err)
 	t.Cleanup(z.Close)
 	for _, n := range z.Nodes {
 		n.endWith(t)

@@ -83,7 +83,7 @@ func (z *ZooKeeper) Metric(t testing.TB, name string) int {
 	sum := 0
 	for _, n := range z.Nodes {
 		metrics, err := n.Metrics()
-		check(t, err)
+		Must(t, err)
 		value, ok := metrics[name]
 		if !ok {
 			t.Fatalf("mntr on node %d has no %s", n.ID, name)
@@ -101,7 +101,7 @@ func (z *ZooKeeper) Watches(t testing.TB, root string) []string {
 	var paths []string
 	for _, n := range z.Nodes {
 		answer, err := n.Ask("wchc")
-		check(t, err)
+		Must(t, err)
 		for line := range strings.Lines(answer) {
 			if path := strings.TrimSpace(line); strings.HasPrefix(path+"/", strings.TrimSuffix(root, "/")+"/") {
 				paths = append(paths, path)
@@ -116,7 +116,7 @@ func (z *ZooKeeper) Watches(t testing.TB, root string) []string {
 func (z *ZooKeeper) Connect(t testing.TB) *zk.Conn {
 	t.Helper()
 	conn, err := Dial(z.Addrs()...)
-	check(t, err)
+	Must(t, err)
 	t.Cleanup(conn.Close)
 	return conn
 }
@@ -141,7 +141,7 @@ func Znodes(t testing.TB, conn *zk.Conn, root string) []string {
 	if errors.Is(err, zk.ErrNoNode) {
 		return nil
 	}
-	check(t, err)
+	Must(t, err)
 	slices.Sort(children)
 	var paths []string
 	for _, child := range children {

@@ -11,12 +11,7 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = harness.Must
 
 func create(t *testing.T, conn *zk.Conn, paths ...string) {
 	t.Helper()

@@ -28,12 +28,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 const name = "legacy/orders/7"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = harness.Must
 
 // world is two brokers that share the names under legacy/.
 type world struct {

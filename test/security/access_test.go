@@ -171,7 +171,7 @@ func TestUnixSocketIsPrivateAndNeedsATokenToo(t *testing.T) {
 	if _, err := s.sdk(t, lockbroker.Options{Address: "unix://" + socket}).Acquire(t.Context(), "x"); !errors.Is(err, lockbroker.ErrDenied) {
 		t.Errorf("without a token: %v", err)
 	}
-	_, err = s.sdk(t, lockbroker.Options{Address: "unix://" + socket, TokenFile: write(t, opsToken)}).Acquire(t.Context(), "x")
+	_, err = s.sdk(t, lockbroker.Options{Address: "unix://" + socket, TokenFile: harness.TempFile(t, opsToken)}).Acquire(t.Context(), "x")
 	must(t, err)
 }
 
@@ -180,8 +180,8 @@ func TestCommandLineAuthenticates(t *testing.T) {
 	s := startSecured(t)
 	billing := s.authority.Issue("billing")
 	for credentials, want := range map[string]int{
-		"--token-file " + write(t, billingToken+"\n") + " billing/1":                             0,
-		"--token-file " + write(t, billingToken) + " payroll/1":                                  77,
+		"--token-file " + harness.TempFile(t, billingToken+"\n") + " billing/1":                  0,
+		"--token-file " + harness.TempFile(t, billingToken) + " payroll/1":                       77,
 		fmt.Sprintf("--cert-file %s --key-file %s billing/1", billing.CertFile, billing.KeyFile): 0,
 		"billing/1": 77,
 	} {
@@ -196,17 +196,17 @@ func TestCommandLineAuthenticates(t *testing.T) {
 func TestMistakesStopTheStart(t *testing.T) {
 	t.Parallel()
 	c := harness.NewAuthority(t).Issue("broker")
-	withTLS, tokens := fmt.Sprintf("--tls-cert %s --tls-key %s ", c.CertFile, c.KeyFile), "--tokens "+write(t, tokensText)+" "
+	withTLS, tokens := fmt.Sprintf("--tls-cert %s --tls-key %s ", c.CertFile, c.KeyFile), "--tokens "+harness.TempFile(t, tokensText)+" "
 	for flags, want := range map[string]string{
-		"--listen :0 " + withTLS:         "--insecure",
-		"--listen :0 " + tokens:          "--insecure",
-		"--tls-cert " + c.CertFile:       "go together",
-		"--client-ca " + c.CertFile:      "needs --tls-cert",
-		"--rules " + write(t, rulesText): "needs --tokens",
-		tokens + "--rules " + write(t, rulesText+"- {identity: x, allow: [write], prefix: a}"): `rule 4, line 5: allow: "write"`,
-		"--tokens " + write(t, "# tokens\n"+opsToken+" ops\n"):                                 "line 2: a token must be",
-		"--zookeeper-digest-file user:password-0123456789":                                     "no such file",
-		"--zookeeper-digest-file " + write(t, opsToken):                                        "USER:PASSWORD",
+		"--listen :0 " + withTLS:                    "--insecure",
+		"--listen :0 " + tokens:                     "--insecure",
+		"--tls-cert " + c.CertFile:                  "go together",
+		"--client-ca " + c.CertFile:                 "needs --tls-cert",
+		"--rules " + harness.TempFile(t, rulesText): "needs --tokens",
+		tokens + "--rules " + harness.TempFile(t, rulesText+"- {identity: x, allow: [write], prefix: a}"): `rule 4, line 5: allow: "write"`,
+		"--tokens " + harness.TempFile(t, "# tokens\n"+opsToken+" ops\n"):                                 "line 2: a token must be",
+		"--zookeeper-digest-file user:password-0123456789":                                                "no such file",
+		"--zookeeper-digest-file " + harness.TempFile(t, opsToken):                                        "USER:PASSWORD",
 	} {
 		args := strings.Fields("serve --zookeeper " + harness.FreeAddr() + " " + flags)
 		p := harness.StartProcess(t, harness.Command{Path: harness.Binary(t), Args: args})

@@ -68,9 +68,9 @@ func TestEverythingRotatesUnderLoadWithNoLoss(t *testing.T) {
 	must(t, os.Rename(s.rules+".new", s.rules))
 	harness.Eventually(t, "the new files to take effect", func() bool {
 		return try(lockbroker.Options{CAFile: next.CertFile, CertFile: user.CertFile, KeyFile: user.KeyFile}, "billing/new") == nil &&
-			try(lockbroker.Options{CAFile: next.CertFile, TokenFile: write(t, newToken)}, "payroll/new") == nil
+			try(lockbroker.Options{CAFile: next.CertFile, TokenFile: harness.TempFile(t, newToken)}, "payroll/new") == nil
 	})
-	if err := try(lockbroker.Options{CAFile: next.CertFile, TokenFile: write(t, opsToken)}, "x"); !errors.Is(err, lockbroker.ErrDenied) {
+	if err := try(lockbroker.Options{CAFile: next.CertFile, TokenFile: harness.TempFile(t, opsToken)}, "x"); !errors.Is(err, lockbroker.ErrDenied) {
 		t.Errorf("a removed token: %v", err)
 	}
 	if oldOptions.CAFile = next.CertFile; try(oldOptions, "billing/new") == nil {
@@ -88,7 +88,7 @@ func TestBrokerReachesZooKeeperWithTLSAndKeepsOthersOut(t *testing.T) {
 	zookeeper, secureAddr := harness.StartTLSZooKeeper(t, authority)
 	c := authority.Issue("broker")
 	withTLS := []string{"--zookeeper-ca", authority.CertFile, "--zookeeper-cert", c.CertFile, "--zookeeper-key", c.KeyFile, "--log-level", "debug"}
-	digest := []string{"--zookeeper-digest-file", write(t, "lockbroker:password-0123456789\r\n")}
+	digest := []string{"--zookeeper-digest-file", harness.TempFile(t, "lockbroker:password-0123456789\r\n")}
 	broker := harness.StartServe(t, secureAddr, "/locks", append(withTLS, digest...)...)
 	client, err := lockbroker.New(lockbroker.Options{Address: broker.Addr(), IgnoreEnvironment: true})
 	must(t, err)

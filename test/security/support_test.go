@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"google.golang.org/grpc"
@@ -33,19 +32,7 @@ const (
 `
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func write(t *testing.T, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
+var must = harness.Must
 
 // secured is a broker with TLS, both kinds of authentication, and rules.
 type secured struct {
@@ -57,8 +44,8 @@ type secured struct {
 
 func startSecured(t *testing.T, flags ...string) *secured {
 	t.Helper()
-	s := &secured{authority: harness.NewAuthority(t), rules: write(t, rulesText), list: write(t, tokensText)}
-	s.certificate, s.clientCA = s.authority.Issue("broker"), write(t, read(t, s.authority.CertFile))
+	s := &secured{authority: harness.NewAuthority(t), rules: harness.TempFile(t, rulesText), list: harness.TempFile(t, tokensText)}
+	s.certificate, s.clientCA = s.authority.Issue("broker"), harness.TempFile(t, read(t, s.authority.CertFile))
 	s.Broker = harness.StartBroker(t, append([]string{
 		"serve", "--zookeeper", harness.SharedZooKeeper(t).Addr(), "--root", harness.UniqueRoot(t), "--log-level", "debug",
 		"--tls-cert", s.certificate.CertFile, "--tls-key", s.certificate.KeyFile,
@@ -93,7 +80,7 @@ func (s *secured) sdk(t *testing.T, options lockbroker.Options) *lockbroker.Clie
 
 func (s *secured) as(t *testing.T, token string) *lockbroker.Client {
 	t.Helper()
-	return s.sdk(t, lockbroker.Options{TokenFile: write(t, token+"\r\n")})
+	return s.sdk(t, lockbroker.Options{TokenFile: harness.TempFile(t, token+"\r\n")})
 }
 
 // dial presents a certificate even if the broker's authorities did not issue it.

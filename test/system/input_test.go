@@ -93,7 +93,7 @@ func TestLimitsRefuseAndNameThemselves(t *testing.T) {
 	}
 	refused(open(t, first, &request{Name: "x", Ttl: durationpb.New(time.Millisecond)}), "--min-ttl")
 	refused(open(t, first, &request{Name: "x", Ttl: durationpb.New(time.Hour)}), "--max-ttl")
-	equal(t, "the status of a huge message", status.Code(open(t, first, &request{Name: strings.Repeat("x", 1<<20)}).end()), codes.ResourceExhausted)
+	harness.Equal(t, "the status of a huge message", status.Code(open(t, first, &request{Name: strings.Repeat("x", 1<<20)}).end()), codes.ResourceExhausted)
 
 	flood, _ := hold(t, first, &request{Name: "flood", Ttl: longTTL})
 	for i := range uint64(200) {

@@ -13,6 +13,8 @@ import (
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+
+	"github.com/lockbroker/lockbroker/test/harness"
 )
 
 func TestReadersAndWritersGoInOrder(t *testing.T) {
@@ -49,8 +51,8 @@ func TestDowngradeLeavesNoGap(t *testing.T) {
 	reader.release()
 	stillWaiting(writer)
 	now := inspect(t, c.b, "doc").GetHolders()[0]
-	equal(t, "the mode", now.GetMode(), pb.Mode_MODE_SHARED)
-	equal(t, "the token", now.GetFencingToken(), token)
+	harness.Equal(t, "the mode", now.GetMode(), pb.Mode_MODE_SHARED)
+	harness.Equal(t, "the token", now.GetFencingToken(), token)
 
 	holder.release()
 	writer.granted()
@@ -73,7 +75,7 @@ func TestSemaphoreAdmitsItsPermits(t *testing.T) {
 	stillWaiting(fifth)
 	second.cancel()
 	rising(t, token1, token2, token3, token4, fifth.granted().GetFencingToken())
-	equal(t, "holders", inspect(t, c.a, "pool").GetHolderCount(), 3)
+	harness.Equal(t, "holders", inspect(t, c.a, "pool").GetHolderCount(), 3)
 }
 
 func TestContendersMustAgreeOnTheKind(t *testing.T) {
@@ -111,7 +113,7 @@ func TestSeveralNamesAreAllOrNone(t *testing.T) {
 	both := queue(t, c.b, &request{Names: []string{"x", "y"}}, 1)
 	holder.release()
 	tokens := both.granted().GetFencingTokens()
-	equal(t, "the number of tokens", len(tokens), 2)
+	harness.Equal(t, "the number of tokens", len(tokens), 2)
 	rising(t, token, tokens[1])
 	for _, name := range []string{"x", "y"} {
 		open(t, c.a, &request{Name: name, Wait: try}).busy()
@@ -184,7 +186,7 @@ func TestFollowersSeeEachLeader(t *testing.T) {
 		t.Helper()
 		response, err := follower.Recv()
 		must(t, err)
-		equal(t, "the leader", response.GetLeader().GetValue(), value)
+		harness.Equal(t, "the leader", response.GetLeader().GetValue(), value)
 	}
 	expectLeader("")
 	first, _ := hold(t, c.a, &request{Name: "scheduler", Campaign: &pb.Campaign{Value: "node-1:80"}})

@@ -9,6 +9,8 @@ import (
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+
+	"github.com/lockbroker/lockbroker/test/harness"
 )
 
 func TestHalfCloseIsNotARelease(t *testing.T) {
@@ -32,7 +34,7 @@ func TestTimedLeaseOutlivesItsStreamUntilThePromiseRunsOut(t *testing.T) {
 	sent := time.Now()
 	holder.send(&request{Heartbeat: 1})
 	promise := holder.next("a renewal", func(e *pb.AcquireResponse) bool { return e.GetRenewed() != nil }).GetRenewed()
-	equal(t, "the heartbeat answered", promise.GetHeartbeat(), 1)
+	harness.Equal(t, "the heartbeat answered", promise.GetHeartbeat(), 1)
 	validFor := promise.GetValidFor().AsDuration()
 	if validFor <= ttl/2 || validFor > ttl {
 		t.Fatalf("promised %v of a ttl of %v", validFor, ttl)
@@ -76,7 +78,7 @@ func TestWaiterKeepsItsPlaceForTwentyTimesItsTTL(t *testing.T) {
 		}
 		leases <- lease
 	}()
-	equal(t, "the position", <-queued, 1)
+	harness.Equal(t, "the position", <-queued, 1)
 	later := queue(t, c.a, &request{Name: "job"}, 2)
 	time.Sleep(20 * ttl)
 
@@ -84,7 +86,7 @@ func TestWaiterKeepsItsPlaceForTwentyTimesItsTTL(t *testing.T) {
 	stillWaiting(later)
 	lease := <-leases
 	time.Sleep(2 * ttl)
-	equal(t, "whether the lease is held", lease.Held(), true)
+	harness.Equal(t, "whether the lease is held", lease.Held(), true)
 	stillWaiting(later)
 	must(t, lease.Release())
 	later.granted()
@@ -110,7 +112,7 @@ func TestResumeNeedsTheLeasesOwnSecrets(t *testing.T) {
 	open(t, c.b, lease(holderID, 1, forged)).lost(pb.Reason_REASON_LEASE_EXPIRED)
 
 	holder := open(t, c.b, lease(holderID, 3, grant.GetTicket()))
-	equal(t, "the token after a resume", holder.granted().GetFencingToken(), grant.GetFencingToken())
+	harness.Equal(t, "the token after a resume", holder.granted().GetFencingToken(), grant.GetFencingToken())
 	waiter := queue(t, c.b, lease(waiterID, 1, nil), 1)
 	open(t, c.a, lease(holderID, 2, grant.GetTicket())).lost(pb.Reason_REASON_ZNODE_DELETED) // a delayed resume
 	stillWaiting(waiter, last)

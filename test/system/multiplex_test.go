@@ -30,7 +30,7 @@ func TestChannelsOfOneCallAreSeparateStreams(t *testing.T) {
 		if failure := unread[0].GetFailure(); failure != nil {
 			got = fmt.Sprint(unread[0].GetChannel(), failure.GetReason(), len(failure.GetLock().GetHolders()))
 		}
-		equal(t, "the answer", got, want)
+		harness.Equal(t, "the answer", got, want)
 		unread = unread[1:]
 	}
 	const event = " *lockbrokerv1.AcquireResponse_"
@@ -42,7 +42,7 @@ func TestChannelsOfOneCallAreSeparateStreams(t *testing.T) {
 	exchange("9 REASON_LIMIT_EXCEEDED 0", on(9, &request{Name: "one too many"}))
 	exchange("7"+event+"Granted", on(1, nil))
 	exchange("7"+event+"Released", on(7, &request{Release: true}))
-	equal(t, "the held names", fmt.Sprint(listAll(t, c.b, "", 10)), "[other]")
+	harness.Equal(t, "the held names", fmt.Sprint(listAll(t, c.b, "", 10)), "[other]")
 }
 
 func TestCallThatNeverReadsLosesItsChannelsAndNothingElse(t *testing.T) {

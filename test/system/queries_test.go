@@ -58,8 +58,8 @@ func TestListPagesByPrefix(t *testing.T) {
 	freed, _ := hold(t, c.a, &request{Name: "orders/freed"})
 	freed.release()
 	slices.Sort(want)
-	equal(t, "the listing", fmt.Sprint(listAll(t, c.a, "orders", 9)), fmt.Sprint(want))
-	equal(t, "names under a long prefix", len(listAll(t, c.b, "orders of a name that is too long to stay readable/00", 500)), 3)
+	harness.Equal(t, "the listing", fmt.Sprint(listAll(t, c.a, "orders", 9)), fmt.Sprint(want))
+	harness.Equal(t, "names under a long prefix", len(listAll(t, c.b, "orders of a name that is too long to stay readable/00", 500)), 3)
 
 	_, err := c.a.List(t.Context(), &pb.ListRequest{PageToken: "nonsense"})
 	expectStatus(t, err, codes.InvalidArgument, pb.Reason_REASON_INVALID_REQUEST)
@@ -86,9 +86,9 @@ func TestInspectAndWatchShowBothBrokers(t *testing.T) {
 	await("one|two")
 
 	state := inspect(t, c.b, "job")
-	equal(t, "the owners", owners(state), "one|two")
-	equal(t, "the token", state.GetHolders()[0].GetFencingToken(), token)
-	equal(t, "the waiter's mode", state.GetWaiters()[0].GetMode(), pb.Mode_MODE_SHARED)
+	harness.Equal(t, "the owners", owners(state), "one|two")
+	harness.Equal(t, "the token", state.GetHolders()[0].GetFencingToken(), token)
+	harness.Equal(t, "the waiter's mode", state.GetWaiters()[0].GetMode(), pb.Mode_MODE_SHARED)
 	holder.release()
 	await("two|")
 }
@@ -112,10 +112,10 @@ func TestCheckFollowsHandOffsThatZooKeeperDoesNotShow(t *testing.T) {
 		holder, token := hold(t, c.a, job)
 		for i := range 10 {
 			next := open(t, c.a, job)
-			equal(t, "whether the holder's token is current", current(t, c.either(i), job.GetName(), token), true)
-			equal(t, "whether a future token is current", current(t, c.either(i), job.GetName(), token+1), false)
+			harness.Equal(t, "whether the holder's token is current", current(t, c.either(i), job.GetName(), token), true)
+			harness.Equal(t, "whether a future token is current", current(t, c.either(i), job.GetName(), token+1), false)
 			holder.release()
-			equal(t, "whether a released token is current", current(t, c.either(i), job.GetName(), token), false)
+			harness.Equal(t, "whether a released token is current", current(t, c.either(i), job.GetName(), token), false)
 			holder, token = next, next.granted().GetFencingToken()
 		}
 		holder.release()
@@ -136,7 +136,7 @@ func TestCheckAndRevokeDoNotGuessWhenTheHoldersBrokerIsSilent(t *testing.T) {
 	_, err := c.b.Check(t.Context(), &pb.CheckRequest{Name: "job", FencingToken: token})
 	expectStatus(t, err, codes.Unavailable, pb.Reason_REASON_HOLDER_UNREACHABLE)
 	expectStatus(t, <-errs, codes.Unavailable, pb.Reason_REASON_HOLDER_UNREACHABLE)
-	equal(t, "whether an older token is current", current(t, c.b, "job", token-1), false)
+	harness.Equal(t, "whether an older token is current", current(t, c.b, "job", token-1), false)
 	open(t, c.b, &request{Name: "job", Wait: try}).busy()
 }
 
@@ -150,10 +150,10 @@ func TestRevokedLockMovesOnlyWhenAcknowledged(t *testing.T) {
 		token := grant.GetFencingToken()
 		waiter := queue(t, c.b, &request{Name: name}, 1)
 
-		equal(t, "revoked by a wrong token", revoke(t, c.b, name, token+1), "[]")
-		equal(t, "revoked", revoke(t, c.b, name, 0), fmt.Sprint([]int64{token}))
+		harness.Equal(t, "revoked by a wrong token", revoke(t, c.b, name, token+1), "[]")
+		harness.Equal(t, "revoked", revoke(t, c.b, name, 0), fmt.Sprint([]int64{token}))
 		holder.lost(pb.Reason_REASON_REVOKED)
-		equal(t, "whether the token is current", current(t, c.b, name, token), false)
+		harness.Equal(t, "whether the token is current", current(t, c.b, name, token), false)
 
 		resume := &pb.Resume{Attempt: 1, Ticket: grant.GetTicket(), Remaining: durationpb.New(time.Second)}
 		open(t, c.b, &request{Name: name, Policy: policy, Ttl: longTTL, LeaseId: id, Resume: resume}).lost(pb.Reason_REASON_REVOKED)
@@ -187,8 +187,8 @@ func TestRevokeTakesEverySharedHolderOrOne(t *testing.T) {
 	for i := range holders {
 		holders[i], tokens[i] = hold(t, c.either(i), &request{Name: "doc", Mode: pb.Mode_MODE_SHARED})
 	}
-	equal(t, "revoked", revoke(t, c.b, "doc", tokens[0]), fmt.Sprint(tokens[:1]))
-	equal(t, "revoked", revoke(t, c.a, "doc", 0), fmt.Sprint(tokens[1:]))
+	harness.Equal(t, "revoked", revoke(t, c.b, "doc", tokens[0]), fmt.Sprint(tokens[:1]))
+	harness.Equal(t, "revoked", revoke(t, c.a, "doc", 0), fmt.Sprint(tokens[1:]))
 	for _, holder := range holders {
 		holder.lost(pb.Reason_REASON_REVOKED)
 		holder.fails(codes.FailedPrecondition, pb.Reason_REASON_REVOKED)

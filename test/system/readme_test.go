@@ -24,7 +24,7 @@ func TestTheReadmesCommands(t *testing.T) {
 			lines = append(lines, programs.Replace(line))
 		}
 	}
-	equal(t, "the number of commands", len(lines), 3)
+	harness.Equal(t, "the number of commands", len(lines), 3)
 	start := func(line string) *harness.Process {
 		return harness.StartProcess(t, harness.Command{
 			Path: "/bin/sh", Args: []string{"-c", "exec " + line}, Env: []string{"LOCKBROKER_ADDR=" + c.brokers[0].Addr()},
@@ -34,12 +34,12 @@ func TestTheReadmesCommands(t *testing.T) {
 		t.Helper()
 		code, err := p.Wait()
 		must(t, err)
-		equal(t, "the exit code", code, want)
+		harness.Equal(t, "the exit code", code, want)
 	}
 
 	run := start(lines[0])
 	exits(run, 0)
-	equal(t, "the command's output", run.Stdout(), "only one of us runs this\n")
+	harness.Equal(t, "the command's output", run.Stdout(), "only one of us runs this\n")
 
 	holder := start(lines[1])
 	must(t, holder.AwaitStdout(`"granted"`))

@@ -27,8 +27,8 @@ func TestFairLockServesInOrderOverTwoBrokers(t *testing.T) {
 		return strings.Count(strings.Join(c.lockWatches(t), " "), contender.GetZnode())
 	}
 	harness.EventuallyEqual(t, "watches on the holder: its own and B's", 2, func() int { return watchers(state.GetHolders()[0]) })
-	equal(t, "watches on B", watchers(state.GetWaiters()[0]), 1)
-	equal(t, "watches on C", watchers(state.GetWaiters()[1]), 0)
+	harness.Equal(t, "watches on B", watchers(state.GetWaiters()[0]), 1)
+	harness.Equal(t, "watches on C", watchers(state.GetWaiters()[1]), 0)
 
 	a.cancel()
 	tokenB := b.granted().GetFencingToken()
@@ -80,7 +80,7 @@ func TestUnfairLockHasOneWinnerEachTime(t *testing.T) {
 	}
 	exists, _, err := c.zookeeper.Connect(t).Exists(inspect(t, c.a, "job").GetPath() + "/unfair")
 	must(t, err)
-	equal(t, "whether the fixed-name znode exists", exists, true)
+	harness.Equal(t, "whether the fixed-name znode exists", exists, true)
 
 	for len(waiters) > 0 {
 		if len(waiters)%2 == 0 {
@@ -118,7 +118,7 @@ func TestPoliciesExcludeEachOtherBlockingTimedAndTrying(t *testing.T) {
 
 				refusal := open(t, client, &request{Name: name, Policy: asked, Wait: try}).busy()
 				state, _ := refusal.Details()[1].(*pb.LockState)
-				equal(t, "the holder in a busy answer", state.GetHolders()[0].GetOwner(), "the holder")
+				harness.Equal(t, "the holder in a busy answer", state.GetHolders()[0].GetOwner(), "the holder")
 
 				began := time.Now()
 				open(t, client, &request{Name: name, Policy: asked, Wait: durationpb.New(wait)}).busy()

@@ -24,7 +24,7 @@ func TestBrokerStartedBeforeZooKeeperWaitsAndSaysWhy(t *testing.T) {
 	link.Refuse()
 	broker := harness.StartBroker(t, "serve", "--zookeeper", link.Addr(), "--root", harness.UniqueRoot(t))
 	awaitLog(t, broker, "connection refused")
-	equal(t, "whether it is serving", harness.Serving(broker.Addr()), false)
+	harness.Equal(t, "whether it is serving", harness.Serving(broker.Addr()), false)
 	client := dial(t, broker.Addr())
 	open(t, client, &request{Name: "job", Wait: try}).fails(codes.Unavailable, pb.Reason_REASON_NO_ZOOKEEPER)
 
@@ -43,8 +43,8 @@ func TestBrokerRefusesARootOfAnotherFormat(t *testing.T) {
 	}
 	broker := harness.StartBroker(t, "serve", "--zookeeper", zookeeper.Addr(), "--root", root)
 	awaitLog(t, broker, "it has format")
-	equal(t, "whether it is serving", harness.Serving(broker.Addr()), false)
-	equal(t, "znodes under the root", len(harness.Znodes(t, conn, root)), 1)
+	harness.Equal(t, "whether it is serving", harness.Serving(broker.Addr()), false)
+	harness.Equal(t, "znodes under the root", len(harness.Znodes(t, conn, root)), 1)
 }
 
 func TestChrootAndRootNameTheSameLocks(t *testing.T) {

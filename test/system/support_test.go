@@ -97,19 +97,7 @@ func dial(t *testing.T, addr string, options ...grpc.DialOption) pb.LockServiceC
 	return pb.NewLockServiceClient(conn)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s is %v, want %v", what, got, want)
-	}
-}
+var must = harness.Must
 
 // call is one Acquire stream.
 type call struct {
@@ -204,7 +192,7 @@ func (c *call) granted() *pb.Granted {
 func (c *call) lost(reason pb.Reason) {
 	c.t.Helper()
 	lost := c.next("the loss", func(e *pb.AcquireResponse) bool { return e.GetLost() != nil }).GetLost()
-	equal(c.t, "the reason", lost.GetReason(), reason)
+	harness.Equal(c.t, "the reason", lost.GetReason(), reason)
 }
 
 func (c *call) end() error {
@@ -217,13 +205,13 @@ func (c *call) release() {
 	c.t.Helper()
 	c.send(&request{Release: true})
 	c.next("released", func(e *pb.AcquireResponse) bool { return e.GetReleased() != nil })
-	equal(c.t, "the status", c.end(), io.EOF)
+	harness.Equal(c.t, "the status", c.end(), io.EOF)
 }
 
 func (c *call) fails(code codes.Code, reason pb.Reason) *status.Status {
 	c.t.Helper()
 	s := expectStatus(c.t, c.end(), code, reason)
-	equal(c.t, "the trailer", strings.Join(c.stream.Trailer().Get("lockbroker-reason"), ","), reason.String())
+	harness.Equal(c.t, "the trailer", strings.Join(c.stream.Trailer().Get("lockbroker-reason"), ","), reason.String())
 	return s
 }
 

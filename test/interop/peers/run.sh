@@ -21,7 +21,8 @@ curator)
 	exec "$(need java)" -XX:TieredStopAtLevel=1 -cp "$jars/*" "$here/CuratorPeer.java" "$@"
 	;;
 kazoo)
-	kazoo=kazoo==2.11.0 venv=$cache/kazoo-2.11.0
+	kazoo=$(<"$here/requirements.txt")
+	venv=$cache/$kazoo
 	with_lock kazoo fetch_kazoo >&2
 	exec "$venv/bin/python" "$here/kazoo_peer.py" "$@"
 	;;
