@@ -167,3 +167,29 @@ func TestResumeThatIsAnsweredLateSparesItsSuccessor(t *testing.T) {
 		t.Error("the holder's znode has been deleted")
 	}
 }
+
+func TestTryThatLeavesDuringAListingHoldsNobodyUp(t *testing.T) {
+	w := newWorld(1, 2, 0)
+	w.stallsWatches = true
+	holder := w.open(0, &request{Name: "a"})
+	w.RunFor(20 * ms)
+	waiter := w.open(1, &request{Name: "a"})
+	w.RunFor(20 * ms)
+	try := func() *client {
+		defer w.RunFor(50 * ms)
+		return w.open(1, &request{Name: "a", Wait: span(0)})
+	}
+	try()
+	w.RunFor(time.Second) // by now the waiter's listing is in flight
+	stuck := try()
+	if stuck.ended {
+		t.Fatal("the try did not have to wait for the listing")
+	}
+	stuck.close(false)
+	waiter.release()
+	holder.release()
+	w.RunFor(50 * ms)
+	if next := try(); next.grant == nil {
+		t.Errorf("a try on the free name got %v", next.err)
+	}
+}

@@ -14,6 +14,7 @@ func (q *queue) judgeOverdue() {
 			q.overdue = append(q.overdue, e)
 		case !q.vet(e):
 		case q.blockedByTheLiving(e.Kind, e):
+			q.wasBusy = true
 			e.claim.broke(q.busy())
 		default:
 			q.overdue = append(q.overdue, e)
@@ -21,15 +22,22 @@ func (q *queue) judgeOverdue() {
 	}
 }
 
-// lookBeforeTrying answers a try on a name that was busy a moment ago from a listing, where joining
-// and leaving would take two writes. If the name may be free, the try joins after all.
+// shouldLookFirst picks the tries that are likely to fail. In a long queue that this session knows,
+// joining and leaving is cheaper than a listing.
+func (r *Request) shouldLookFirst() bool {
+	q := r.queues[0]
+	return r.overdue && r.claim == nil && len(r.queues) == 1 && q.wasBusy && len(q.entries) <= backlog
+}
+
+// lookBeforeTrying answers a try from a listing, where joining and leaving would take two writes. If
+// the name may be free, the try joins after all, two round trips late.
 func (r *Request) lookBeforeTrying() {
 	q, kind := r.queues[0], r.spec.kind()
 	r.s.lane.barrier(func() {
 		q.afterListing(func(err error) {
 			switch {
 			case r.state != waiting:
-			case err == nil && q.blockedByTheLiving(kind, nil) && q.head().Kind.Family() == kind.Family():
+			case err == nil && q.blockedByTheLiving(kind, nil) && q.otherKindThan(kind) == nil:
 				r.fail(q.busy())
 			default:
 				q.wasBusy = false
@@ -54,7 +62,6 @@ func (q *queue) blockedByTheLiving(kind layout.Kind, waiter *entry) bool {
 }
 
 func (q *queue) busy() *Error {
-	q.wasBusy = true
 	err := Errorf(Busy, "%q is busy", q.dir.Name)
 	err.busyOn = q
 	return err

@@ -213,6 +213,7 @@ func (c *claim) leave(explicit bool, onGone func()) (handedOn bool) {
 	handedOn = c.released
 	for _, e := range c.entries {
 		e.watch.stop()
+		e.q.wasBusy = e.q.wasBusy && !e.clear
 		if !c.released || !e.clear {
 			e.q.advanceSoon()
 			handedOn = false

@@ -59,6 +59,29 @@ func TestTriesOnABusyNameShareAListingAndWriteNoZnode(t *testing.T) {
 	}
 }
 
+func TestTryDoesNotListALongQueueOrANameThatWasFreedHere(t *testing.T) {
+	for _, waiters := range []int{0, 100} {
+		w := newWorld(1, 1, 0)
+		try := func() {
+			w.open(0, &request{Name: "a", Wait: span(0)})
+			w.RunFor(20 * ms)
+		}
+		holder := w.open(0, &request{Name: "a"})
+		for range waiters {
+			w.open(0, &request{Name: "a"})
+		}
+		try()
+		if waiters == 0 {
+			holder.release()
+			w.RunFor(20 * ms)
+		}
+		w.calls = calls{}
+		if try(); w.listings > 0 {
+			t.Errorf("with %d waiters, a try cost %+v", waiters, w.calls)
+		}
+	}
+}
+
 // loop has clients lock a name each, over and over, with a pause before each message. It returns the
 // time from each request to its grant.
 func (w *world) loop(clients int, pause func() time.Duration, duration time.Duration) (waits []time.Duration) {

@@ -13,6 +13,7 @@
 //     for every kind of lock. unfair.go races for the gate and passes a turn around.
 //   - The lane commits the writes of all claims in shared Multis, and finds out what became of a
 //     Multi whose reply was lost. Its writes are also the proof that the session lives.
+//   - gather.go and solitude.go only save work: the one makes Multis fuller, the other joins smaller.
 //
 // Two rules carry the safety of all of it. A queue's view may list znodes that are gone, but for
 // an entry that is marked seen it misses none ahead. And a znode stays until its client has sent

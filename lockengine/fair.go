@@ -94,17 +94,21 @@ func (q *queue) vet(e *entry) bool {
 	if e.vetted {
 		return true
 	}
-	head := q.head()
-	if e.vetted = head.Kind.Family() == e.Kind.Family(); !e.vetted {
+	head := q.otherKindThan(e.Kind)
+	if e.vetted = head == nil; !e.vetted {
 		e.claim.broke(Errorf(KindMismatch, "%q is in use as %s, and was asked for as %s",
 			q.dir.Name, describeKind(head.Kind), describeKind(e.Kind)))
 	}
 	return e.vetted
 }
 
-// head is the first znode that is not on its way out. There must be one.
-func (q *queue) head() *entry {
-	return q.entries[slices.IndexFunc(q.entries, func(e *entry) bool { return !e.leaving() })]
+// otherKindThan returns the head of the queue if that cannot queue together with kind.
+func (q *queue) otherKindThan(kind layout.Kind) *entry {
+	at := slices.IndexFunc(q.entries, func(e *entry) bool { return !e.leaving() })
+	if at < 0 || q.entries[at].Kind.Family() == kind.Family() {
+		return nil
+	}
+	return q.entries[at]
 }
 
 func describeKind(kind layout.Kind) string {

@@ -14,16 +14,18 @@ const (
 // gathering holds a Multi back for the clients that the last one has just answered.
 //
 // Clients that lock in a tight loop would otherwise split into two groups for good, each waiting out
-// the other's Multi, and a Multi costs ZooKeeper as much as a hundred operations. The wait is one
-// round trip at most, and a lone client never has any. Where clients do not come back that soon,
-// it is tried ever more rarely.
+// the other's Multi, and a Multi costs ZooKeeper as much as a hundred operations. The wait is
+// given as long as that Multi took, which an idle Go process rounds up to a millisecond. A lone
+// client never has any. Where clients do not come back that soon, it is tried ever more rarely.
 type gathering struct {
 	// expected is the number of pending writes that ends the wait.
 	expected int
 	until    loop.Time
 	alarm    loop.Alarm
-	// rest is how many more Multis go without a wait, and penalty what the next vain one makes of it.
-	rest, penalty int
+	// rest is how many more Multis go without a wait.
+	rest int
+	// penalty is the rest that follows the next wait in vain.
+	penalty int
 }
 
 // expect starts a wait, after a Multi whose clients were waiting for it.
@@ -37,8 +39,8 @@ func (l *lane) expect(answered int, last roundTrip) {
 	g.until = last.answered + min(last.answered-last.sent, maxGatherWait)
 }
 
-// gathered reports whether the next Multi may go. If not, it touches the lane when the time is up.
-func (l *lane) gathered() bool {
+// gather goes on with the wait or ends it. If it goes on, the lane is touched when the time is up.
+func (l *lane) gather() (over bool) {
 	g := &l.gathering
 	if len(l.pending) < g.expected {
 		if g.alarm.IsSet() {

@@ -120,16 +120,15 @@ func (w *joinWrite) committed(zxid int64, results []store.Result) {
 			exhausted = true
 			q.startRenewal()
 		case built.madeDir:
-			q.joined(e, onlyChild(e, zxid))
-		case built.dir >= 0:
-			q.joined(e, &results[built.dir].Stat)
-		case !built.follows && q.provesSolitude(e):
-			q.joined(e, onlyChild(e, q.solitude.czxid))
+			q.joinedAlone(e, zxid)
 		case built.follows:
-			q.joined(e, nil)
-		default:
-			q.tail = nil
-			q.joined(e, nil)
+			q.joinedBehind(e, q.continuesTail(e))
+		case built.dir >= 0:
+			q.joinedAndCounted(e, results[built.dir].Stat)
+		case q.provesSolitude(e):
+			q.joinedAlone(e, q.solitude.czxid)
+		default: // it expected to be alone, and only a listing can tell who else has come
+			q.joinedBehind(e, false)
 		}
 	}
 	if c.state == outside && len(w.built) > 0 {
@@ -144,35 +143,34 @@ func (w *joinWrite) committed(zxid int64, results []store.Result) {
 	c.written()
 }
 
-// onlyChild is what a setData would have said of a directory that has nothing but e.
-func onlyChild(e *entry, czxid int64) *store.Stat {
-	return &store.Stat{Czxid: czxid, NumChildren: int32(1 + gatesOf(e))}
+// joinedAndCounted works out, without a read, whether the view has every znode ahead of a new one.
+// dir is the directory just after the create.
+func (q *queue) joinedAndCounted(e *entry, dir store.Stat) {
+	if int(dir.NumChildren) == 1+gatesOf(e) {
+		q.joinedAlone(e, dir.Czxid)
+		return
+	}
+	q.joinedBehind(e, q.continuesTail(e) && dir.Czxid == q.tailDir && int(dir.NumChildren) == len(q.entries)+q.gates)
+	q.tailDir = dir.Czxid
 }
 
-// joined works out, without a read, whether the view has every znode ahead of a new one. dir is
-// the directory just after the create. It may be nil if the tail, if any, is from the same Multi.
-func (q *queue) joined(e *entry, dir *store.Stat) {
-	// No number was skipped since our last znode, so nobody else has joined or resumed.
-	unbroken := q.tail != nil && q.tail.seen && e.Seq == q.tail.Seq+1+int64(gatesOf(e))
-	alone := dir != nil && int(dir.NumChildren) == 1+gatesOf(e)
-	if alone {
-		q.noteSolitude(e, dir.Czxid)
-	} else {
-		q.solitude.end()
-	}
-	switch {
-	case dir == nil:
-		e.seen = unbroken
-	case alone:
-		// Any znode of our own that the view still has was resumed or deleted, as a listing will show.
-		q.dropAhead(e)
-		e.seen = q.entries[0] == e
-	default:
-		e.seen = unbroken && dir.Czxid == q.tailDir && int(dir.NumChildren) == len(q.entries)+q.gates
-	}
-	if q.tail = e; dir != nil {
-		q.tailDir = dir.Czxid
-	}
+// continuesTail reports whether no number was skipped since our last znode. Within one directory,
+// that means that nobody else has joined or resumed.
+func (q *queue) continuesTail(e *entry) bool {
+	return q.tail != nil && q.tail.seen && e.Seq == q.tail.Seq+1+int64(gatesOf(e))
+}
+
+// joinedAlone takes the only znode in the directory made by czxid.
+func (q *queue) joinedAlone(e *entry, czxid int64) {
+	// Any znode of our own that the view still has was resumed or deleted, as a listing will show.
+	q.dropAhead(e)
+	e.seen, q.tail, q.tailDir = q.entries[0] == e, e, czxid
+	q.noteSolitude(e, czxid)
+}
+
+func (q *queue) joinedBehind(e *entry, seen bool) {
+	e.seen, q.tail = seen, e
+	q.solitude.end()
 }
 
 func (w *joinWrite) refused(op store.Op, err error) bool {

@@ -91,7 +91,7 @@ func (l *lane) submitUnhurried(w write) {
 // touch makes sure that a Multi follows.
 func (l *lane) touch() {
 	l.wanted = true
-	if !l.busy && l.s.registered && l.gathered() {
+	if !l.busy && l.s.registered && l.gather() {
 		l.busy = true
 		l.s.loop.Soon(l.flush)
 	}

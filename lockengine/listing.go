@@ -44,9 +44,12 @@ func (q *queue) listAndWatch() {
 
 // afterListing calls done once the view is from a read that starts after now.
 func (q *queue) afterListing(done func(error)) {
-	if q.listing.waiting = append(q.listing.waiting, done); len(q.listing.waiting) == 1 {
-		q.s.loop.Soon(q.list) // so that all who ask in this task share the read
-	}
+	q.listing.waiting = append(q.listing.waiting, done)
+	q.s.loop.Soon(func() { // so that all who ask in this task share the read
+		if len(q.listing.waiting) > 0 {
+			q.list()
+		}
+	})
 }
 
 func (q *queue) startListing() func([]string, error) {

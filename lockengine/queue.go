@@ -51,7 +51,8 @@ type queue struct {
 	dir layout.Dir
 	// dirExists is a guess. A wrong one costs a round trip.
 	dirExists bool
-	// wasBusy is a guess too: that the next try will fail, as the last one did.
+	// wasBusy is a guess too: that the next try will fail, as the last one did. A holder's
+	// leaving this session ends it.
 	wasBusy bool
 	// entries is the view, in queue order.
 	entries []*entry

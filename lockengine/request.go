@@ -131,7 +131,7 @@ func (r *Request) enter() {
 		r.leave()
 	case r.spec.Unfair && !r.overdue:
 		r.queues[0].contend(r)
-	case r.overdue && r.claim == nil && len(r.queues) == 1 && r.queues[0].wasBusy:
+	case r.shouldLookFirst():
 		r.lookBeforeTrying()
 	default:
 		if r.claim == nil {

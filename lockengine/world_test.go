@@ -38,6 +38,8 @@ type world struct {
 	clients []*client
 	// refuses makes ZooKeeper refuse an operation, as an ACL or a quota would.
 	refuses func(store.Op) bool
+	// stallsWatches leaves every WatchChildren unanswered.
+	stallsWatches bool
 	// steadyLatency, if set, replaces the store's random delays.
 	steadyLatency time.Duration
 	calls
@@ -99,6 +101,13 @@ func (s fussySession) Get(path string, done func(store.Node, error)) {
 func (s fussySession) Children(path string, done func([]string, error)) {
 	s.w.listings++
 	s.Session.Children(path, done)
+}
+
+func (s fussySession) WatchChildren(path string, done func([]string, error), fired func(store.Event)) func() {
+	if s.w.stallsWatches {
+		return func() {}
+	}
+	return s.Session.WatchChildren(path, done, fired)
 }
 
 func (s fussySession) Multi(ops []store.Op, done func([]store.Result, error)) {

@@ -29,12 +29,7 @@ func newStore(t *testing.T, config Config, servers ...string) *Store {
 	return s
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = harness.Must
 
 // proxied is a session behind its own proxy.
 type proxied struct {
