@@ -31,8 +31,8 @@ run: build ## Start ZooKeeper and a broker on loopback, until Ctrl-C
 	@exec .cache/localrun bin/lockbroker '$(LISTEN)'
 
 test: test-setup ## Run the tests of every language, against real ZooKeeper
-	@$(MAKE) --no-print-directory --keep-going --jobs=$(TEST_JOBS) test-go $(TEST_TARGETS)
-	@$(MAKE) --no-print-directory test-faults
+	@$(MAKE) --no-print-directory --keep-going --jobs=$(TEST_JOBS) test-go $(TEST_TARGETS); others=$$?; \
+		$(MAKE) --no-print-directory test-faults && exit $$others
 
 # Do once, and before any test's clock runs, what many packages would each do.
 test-setup:

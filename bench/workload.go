@@ -96,6 +96,7 @@ var workloads = []workload{
 	{name: "tries", clients: 64, naming: oneName, operation: failingTry, contenders: withEtcd},
 	{name: "skewed", clients: 256, naming: skewedNames, hold: time.Millisecond, contenders: withGoPeers},
 	{name: "own-8", clients: 8, contenders: withGoPeers},
+	{name: "own-held", clients: 64, hold: 20 * time.Millisecond, contenders: withGoPeers},
 	{name: "own-4096", clients: 4096, contenders: withGoPeers},
 	{name: "waiters", clients: 10_000, naming: oneName, contenders: alone},
 	{name: "long-names", clients: 256, nameBytes: 512, contenders: withGoPeers},

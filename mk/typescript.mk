@@ -15,7 +15,7 @@ TS_PROGRAMS := $(TS)/build/adapter/main.mjs
 
 $(TS_MODULES): $(TS)/package.json $(TS)/package-lock.json
 	@scripts/need.sh npm >/dev/null
-	cd $(TS) && npm ci --ignore-scripts --no-audit --no-fund
+	cd $(TS) && npm ci --engine-strict --ignore-scripts --no-audit --no-fund
 
 # Directories are among the sources, so that deleting a file counts as a change.
 $(TS_LIB): $(TS_MODULES) $(TS)/tsconfig.json $(shell find $(TS)/src)

@@ -186,7 +186,8 @@ func (s *Stream) drain() {
 	}
 }
 
-// cutOff ends a stream that has outstayed a drain. A resumable request keeps its place.
+// cutOff ends a stream that has outstayed a drain. It is as if its link had broken, so a
+// resumable request keeps its place, and without a resume does so until the session expires.
 func (s *Stream) cutOff() {
 	s.reportFailure(errStopping)
 	s.out.End(errStopping)
