@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 	"github.com/lockbroker/lockbroker/test/harness"
@@ -20,11 +21,12 @@ func TestCostToZooKeeper(t *testing.T) {
 				few.add(c.measureReleases(t, &request{Name: fmt.Sprint("few", i), Policy: policy}, 2, 2))
 			}
 			many := c.measureReleases(t, &request{Name: "many", Policy: policy}, 1000, 300)
+			many = many.withoutPositionUpdates()
 			t.Logf("per release: %v with 2 waiters, %v with 1,000", few, many)
 			if many.per(many.requests) > 1.5*few.per(few.requests)+1 || many.per(many.events) > few.per(few.events)+1 {
 				t.Error("a release costs more in the long queue")
 			}
-			if oneListing := 1000.0 * 30; many.per(many.bytes) > oneListing/4 {
+			if many.per(many.bytes) > listingBytes/4 {
 				t.Error("releases list the long queue")
 			}
 			c.awaitNoLitter(t)
@@ -39,10 +41,23 @@ func TestCostToZooKeeper(t *testing.T) {
 	})
 }
 
-type cost struct{ steps, requests, events, bytes int }
+// listingBytes is about the size of a listing of 1,000 waiters.
+const listingBytes = 30_000
+
+type cost struct {
+	steps, requests, events, bytes int
+	took                           time.Duration
+}
+
+// withoutPositionUpdates leaves out what depends on time, and so on the machine: each of two brokers
+// may list a long queue every 450 ms to tell its waiters where they stand.
+func (c cost) withoutPositionUpdates() cost {
+	listings := 2 * int(c.took/(450*time.Millisecond))
+	return cost{c.steps, c.requests - listings, c.events - listings, max(c.bytes-listings*listingBytes, 0), c.took}
+}
 
 func (c *cost) add(d cost) {
-	*c = cost{c.steps + d.steps, c.requests + d.requests, c.events + d.events, c.bytes + d.bytes}
+	*c = cost{c.steps + d.steps, c.requests + d.requests, c.events + d.events, c.bytes + d.bytes, c.took + d.took}
 }
 
 func (c cost) per(total int) float64 { return float64(total) / float64(c.steps) }
@@ -57,15 +72,15 @@ func (c *cluster) measure(t *testing.T, steps int, work func()) cost {
 		metrics, err := c.zookeeper.Nodes[0].Metrics()
 		must(t, err)
 		events := metrics["zk_sum_node_deleted_watch_count"] + metrics["zk_sum_node_changed_watch_count"] + metrics["zk_sum_node_children_watch_count"]
-		return cost{0, int(metrics["zk_packets_received"]), int(events), int(metrics["zk_response_bytes"])}
+		return cost{0, int(metrics["zk_packets_received"]), int(events), int(metrics["zk_response_bytes"]), 0}
 	}
-	before := read()
+	before, start := read(), time.Now()
 	work()
 	after := read()
 	if after.bytes == before.bytes {
 		t.Fatal("the server does not count its response bytes")
 	}
-	return cost{steps, after.requests - before.requests - 1, after.events - before.events, after.bytes - before.bytes}
+	return cost{steps, after.requests - before.requests - 1, after.events - before.events, after.bytes - before.bytes, time.Since(start)}
 }
 
 func (c *cluster) measureReleases(t *testing.T, m *request, waiterCount, releases int) cost {
