@@ -56,11 +56,11 @@ func TestTokenIsTrimmedAndRotates(t *testing.T) {
 		return strings.Join(metadata.ValueFromIncomingContext(c.stream.Context(), "authorization"), ",")
 	}
 	wantEqual(t, sent(), "Bearer old")
-	for _, step := range []struct{ content, want string }{{"", "Bearer old"}, {"new\n", "Bearer new"}} {
-		write(t, path, step.content)
-		time.Sleep(time.Second)
-		wantEqual(t, sent(), step.want)
-	}
+	write(t, path, "")
+	time.Sleep(2 * time.Second) // a call takes new leases for a second, and a token is kept as long
+	wantEqual(t, sent(), "Bearer old")
+	write(t, path, "new\n")
+	harness.EventuallyEqual(t, "the new token", "Bearer new", sent)
 }
 
 func TestBadOptions(t *testing.T) {
