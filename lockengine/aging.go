@@ -8,9 +8,11 @@ import (
 
 // aging hands items back between one and two periods after they were added, with one timer for all.
 type aging[T any] struct {
-	loop       loop.Loop
-	period     time.Duration
-	aged       func([]T)
+	loop   loop.Loop
+	period time.Duration
+	aged   func([]T)
+	// crowd, if above zero, is a number of new items that ends a period early.
+	crowd      int
 	young, old []T
 	alarm      loop.Alarm
 }
@@ -19,6 +21,8 @@ func (a *aging[T]) add(item T) {
 	a.young = append(a.young, item)
 	if !a.alarm.IsSet() {
 		a.turn()
+	} else if len(a.young) == a.crowd {
+		a.alarm.Set(a.loop, 0, a.turn)
 	}
 }
 

@@ -82,6 +82,30 @@ func TestTryDoesNotListALongQueueOrANameThatWasFreedHere(t *testing.T) {
 	}
 }
 
+func TestFloodOfNewNamesIsSweptAsItComes(t *testing.T) {
+	w := newWorld(1, 1, 0)
+	idle := len(w.zk.Paths())
+	lockAll := func(first, count int) {
+		for i := range count {
+			c := w.open(0, &request{Name: fmt.Sprint(first + i)})
+			c.onMessage = func() { w.After(0, c.release) }
+		}
+		w.RunFor(15 * ms)
+	}
+	lockAll(-1, 1)
+	lockAll(-1, 1)
+	for round := range 40 {
+		lockAll(round*250, 250)
+	}
+	if left := len(w.zk.Paths()) - idle; left > 2000 {
+		t.Errorf("%d directories of 10,000 are left", left)
+	}
+	reused, _ := w.layout.Dir("-1")
+	if _, err := w.zk.Get(reused.Path); err != nil {
+		t.Errorf("the directory of a name that was used twice: %v", err)
+	}
+}
+
 // loop has clients lock a name each, over and over, with a pause before each message. It returns the
 // time from each request to its grant.
 func (w *world) loop(clients int, pause func() time.Duration, duration time.Duration) (waits []time.Duration) {

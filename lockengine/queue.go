@@ -59,9 +59,9 @@ type queue struct {
 	gates   int
 
 	// requests and claims count who needs the queue.
-	requests, claims int
-	idleSince        loop.Time
-	sweepPlanned     bool
+	requests, claims     int
+	idleSince            loop.Time
+	sweepPlanned, reused bool
 
 	// tail is the znode that this session created last, in the directory made by tailDir.
 	tail    *entry
@@ -89,6 +89,8 @@ func (s *session) queueOf(dir layout.Dir) *queue {
 	if q == nil {
 		q = &queue{s: s, dir: dir, dirExists: dir.Shared()}
 		s.queues[dir.Name] = q
+	} else {
+		q.reused = true
 	}
 	return q
 }

@@ -51,12 +51,12 @@ type session struct {
 	pathBytes int
 	rivals    []*rival
 	// onReconnect and onProof are run at the next handshake, and the next write.
-	onReconnect []func()
-	onProof     []func()
-	bell        watch
-	answering   map[string]bool
-	holds       aging[*claim]
-	idle        aging[*queue]
+	onReconnect   []func()
+	onProof       []func()
+	bell          watch
+	answering     map[string]bool
+	holds         aging[*claim]
+	idle, oneOffs aging[*queue]
 }
 
 func newSession(e *Engine) *session {
@@ -74,6 +74,7 @@ func newSession(e *Engine) *session {
 	s.lane.s = s
 	s.holds = aging[*claim]{loop: e.loop, period: lastingHold, aged: watchHolds}
 	s.idle = aging[*queue]{loop: e.loop, period: idleLinger, aged: s.sweepIdle}
+	s.oneOffs = aging[*queue]{loop: e.loop, period: idleLinger, crowd: oneOffCrowd, aged: s.sweepIdle}
 	s.conn = e.store.Open(e.loop, s)
 	s.ticker.Set(s.loop, s.tickPeriod(), s.tick)
 	return s
@@ -219,6 +220,7 @@ func (s *session) end(err *Error) {
 	s.ticker.Stop()
 	s.holds.alarm.Stop()
 	s.idle.alarm.Stop()
+	s.oneOffs.alarm.Stop()
 	s.endWatchers(err)
 	for _, r := range s.requests.all() {
 		r.sessionEnded(err)

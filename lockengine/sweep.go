@@ -15,7 +15,10 @@ const (
 	// idleLinger is how long an unused directory is kept, in case its name is used again.
 	idleLinger = time.Second
 	// sweepChunk bounds one Multi of deletions, which delays the locks behind it.
-	sweepChunk = 500
+	sweepChunk = 1000
+	// oneOffCrowd is how many names that were used once bring the sweep of the earlier ones forward.
+	// Directories that die young cost ZooKeeper less, and no burst of deletions builds up.
+	oneOffCrowd = 750
 	// orphanPoll is how often a broker looks whether a session has ended.
 	orphanPoll = 10 * time.Second
 	// orphanRescan bounds the life of a directory that every other way has missed.
@@ -24,11 +27,18 @@ const (
 
 func (s *session) planSweep(q *queue) {
 	q.idleSince = s.loop.Now()
-	if !q.sweepPlanned && !s.over {
-		q.sweepPlanned = true
+	if q.sweepPlanned || s.over {
+		return
+	}
+	if q.sweepPlanned = true; q.oneOff() {
+		s.oneOffs.add(q)
+	} else {
 		s.idle.add(q)
 	}
 }
+
+// oneOff reports whether the name has had one request, which met nobody.
+func (q *queue) oneOff() bool { return !q.reused && q.listing.sent == 0 }
 
 // sweepIdle deletes the directories that this session has stopped using. Whoever leaves a
 // directory last finds it empty.
@@ -38,7 +48,7 @@ func (s *session) sweepIdle(queues []*queue) {
 		q.sweepPlanned = false
 		switch {
 		case !q.unused():
-		case s.loop.Now()-q.idleSince < idleLinger:
+		case !q.oneOff() && s.loop.Now()-q.idleSince < idleLinger:
 			q.sweepPlanned = true
 			s.idle.add(q)
 		default:
