@@ -19,6 +19,7 @@ const (
 	curator     = "curator"
 	kazoo       = "kazoo"
 	etcd        = "etcd"
+	bound       = "bound"
 )
 
 var peers = []string{goZooKeeper, curator, kazoo, etcd}
@@ -48,6 +49,7 @@ var contenders = []contender{
 	{name: curator, deploy: deployZooKeeper, compiles: true},
 	{name: kazoo, deploy: deployZooKeeper},
 	{name: etcd, deploy: deployEtcd, connect: connectEtcd},
+	{name: bound, deploy: deployZooKeeper, connect: connectBound},
 }
 
 // deployment is the servers of one contender on one workload.

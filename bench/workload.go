@@ -78,7 +78,7 @@ var (
 	alone       = []string{goSDK}
 )
 
-var own = workload{name: "own", target: true, clients: 256, contenders: slices.Insert(slices.Clone(withAllSDKs), 1, withMetrics)}
+var own = workload{name: "own", target: true, clients: 256, contenders: slices.Insert(slices.Clone(withAllSDKs), 1, withMetrics, bound)}
 
 var workloads = []workload{
 	{name: "solo", target: true, clients: 1, contenders: withPeers},
