@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-zookeeper/zk"
 
@@ -91,6 +92,11 @@ func (s *session) perform(call *link.Call, r *request) link.Reply {
 		stat  *zk.Stat
 		err   error
 	)
+	if call.Watch {
+		// The library looks for old watches after the first handshake too, with the data race that
+		// awaitSetWatches describes. It gives no sign of having looked, so let it find none.
+		time.Sleep(time.Until(s.watchesFrom))
+	}
 	switch {
 	case call == authenticate:
 		err = s.addAuth()

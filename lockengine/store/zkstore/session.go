@@ -32,6 +32,8 @@ type session struct {
 	// alive ends with the session, and with it all dialling.
 	alive context.Context
 	end   context.CancelFunc
+	// watchesFrom is set at the first handshake, before any call.
+	watchesFrom time.Time
 
 	// The rest belongs to the loop.
 	socket        *socket // nil between connections
@@ -137,6 +139,9 @@ func (s *session) onState(reported zk.State) {
 	case s.socket == nil:
 	case reported == zk.StateHasSession && s.alive.Err() == nil:
 		s.state, s.timeout = stateSettling, s.socket.granted
+		if s.watchesFrom.IsZero() {
+			s.watchesFrom = time.Now().Add(min(setWatchesWait, s.patience()/2))
+		}
 		s.settle()
 	case reported == zk.StateExpired:
 		broken.drop(errEnded)

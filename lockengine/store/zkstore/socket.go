@@ -16,7 +16,8 @@ const (
 	maxHandshakeBytes    = 256
 	readBufferBytes      = 16 << 10
 	opSetWatches         = 101
-	setWatchesWait       = 50 * time.Millisecond
+	// setWatchesWait is how long the library is given, after a handshake, to look for old watches.
+	setWatchesWait = 100 * time.Millisecond
 )
 
 var errNotZooKeeper = errors.New("the reply is not a ZooKeeper handshake")
