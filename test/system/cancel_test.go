@@ -41,7 +41,7 @@ func TestCancelledRequestsLeaveNothingBehind(t *testing.T) {
 	c := &cluster{zookeeper: harness.SharedZooKeeper(t), root: harness.UniqueRoot(t)}
 	c.a, c.b = startInProcess(t, c.zookeeper, c.root), startInProcess(t, c.zookeeper, c.root)
 	conn := c.zookeeper.Connect(t)
-	idleGoroutines, idleWatches := goleak.IgnoreCurrent(), c.zookeeper.Metric(t, "zk_watch_count")
+	idleGoroutines := goleak.IgnoreCurrent()
 
 	const names, workers, each = 20, 50, 200
 	seed := rand.Uint64()
@@ -84,7 +84,7 @@ func TestCancelledRequestsLeaveNothingBehind(t *testing.T) {
 		free.release()
 	}
 	harness.EventuallyEqual(t, "lock znodes", 0, func() int { return len(c.lockZnodes(t, conn)) })
-	harness.EventuallyEqual(t, "watches", idleWatches, func() int { return c.zookeeper.Metric(t, "zk_watch_count") })
+	harness.EventuallyEqual(t, "lock watches", 0, func() int { return len(c.lockWatches(t)) })
 	harness.EventuallyEqual(t, "extra goroutines", "<nil>", func() string { return fmt.Sprint(goleak.Find(idleGoroutines)) })
 }
 
