@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/lockbroker/lockbroker/clientsdk/go/clock"
 	"github.com/lockbroker/lockbroker/lockengine"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
 	"github.com/lockbroker/lockbroker/lockengine/store"
@@ -77,7 +78,7 @@ type Server struct {
 
 // New starts a broker, which connects to its store in the background.
 func New(config Config) *Server {
-	s := &Server{config: config, log: cmp.Or(config.Logger, zap.NewNop()), loop: loop.New()}
+	s := &Server{config: config, log: cmp.Or(config.Logger, zap.NewNop()), loop: loop.New(clock.Now)}
 	s.guard, s.ready = cmp.Or(config.Guard, &access.Guard{}), make(chan struct{})
 	markReady := sync.OnceFunc(func() { close(s.ready) })
 	s.streams.inAll = int64(cmp.Or(config.MaxStreams, DefaultMaxStreams))

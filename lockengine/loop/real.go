@@ -10,13 +10,13 @@ import (
 // realLoop has no goroutine of its own: each caller runs its task under one mutex, which spares a
 // thread switch per message.
 type realLoop struct {
-	start time.Time
-	mu    sync.Mutex
-	soon  []func()
+	now  func() Time
+	mu   sync.Mutex
+	soon []func()
 }
 
-// New returns a loop on the system's monotonic clock.
-func New() Loop { return &realLoop{start: time.Now()} }
+// New returns a loop on a clock that never goes back. Timers may ring late by that clock.
+func New(now func() Time) Loop { return &realLoop{now: now} }
 
 func (l *realLoop) Do(task func()) {
 	l.mu.Lock()
@@ -43,7 +43,7 @@ func (l *realLoop) finish() {
 
 func (l *realLoop) Soon(task func()) { l.soon = append(l.soon, task) }
 
-func (l *realLoop) Now() Time { return time.Since(l.start) }
+func (l *realLoop) Now() Time { return l.now() }
 
 func (l *realLoop) After(delay time.Duration, task func()) Timer {
 	t := &realTimer{task: task}
