@@ -25,17 +25,12 @@ func deletion(path string) store.Op {
 	return store.Op{Kind: store.Delete, Path: path, Version: store.AnyVersion}
 }
 
-// companionOf returns the path of the gate or twin that came with a znode, or "". The gate's name
-// is reused, so it is deleted only in one Multi with its uniquely named znode.
+// companionOf returns the path of the gate or twin that came with a znode, or "".
 func (q *queue) companionOf(z layout.Znode) string {
-	switch {
-	case q.dir.Shared():
-		return q.dir.Path + "/" + z.Twin()
-	case z.Kind.Class == layout.RacedTurn:
-		return q.gatePath()
-	default:
-		return ""
+	if name := q.dir.CompanionOf(z); name != "" {
+		return q.dir.Path + "/" + name
 	}
+	return ""
 }
 
 func (w leaveWrite) committed(int64, []store.Result) {

@@ -83,12 +83,11 @@ func (e *Engine) Acquire(spec Spec, client Client) (*Request, *Error) {
 	}
 	now := e.loop.Now()
 	r := &Request{spec: spec, client: client, since: now, promisedUntil: now}
-	if spec.Resume != nil && len(spec.Resume.Ticket) > 0 {
-		ticket, err := layout.ParseTicket(spec.Resume.Ticket)
-		if err != nil {
-			return nil, Errorf(Invalid, "resume.ticket: %v", err)
-		}
-		r.ticket, r.promisedUntil = &ticket, now+spec.Resume.Remaining+DriftMargin(spec.Resume.Remaining)
+	if r.ticket, err = spec.ticket(); err != nil {
+		return nil, err
+	}
+	if r.ticket != nil {
+		r.promisedUntil = now + spec.Resume.Remaining + DriftMargin(spec.Resume.Remaining)
 	}
 	if r.s, err = e.sessionFor(dirs, znodeCost(dirs, spec.Unfair)); err != nil {
 		return nil, err
@@ -266,6 +265,14 @@ func (r *Request) Promise(from loop.Time, ttl time.Duration) loop.Time {
 	until := min(from+ttl, r.s.proof.until)
 	r.promisedUntil = max(r.promisedUntil, until)
 	return until
+}
+
+// PromisedUntil is when the last promise ends.
+func (r *Request) PromisedUntil() loop.Time { return r.promisedUntil }
+
+// Shorten cuts the promises made so far to span from now, on the client's word that it has done so.
+func (r *Request) Shorten(span time.Duration) {
+	r.promisedUntil = min(r.promisedUntil, r.s.loop.Now()+span+DriftMargin(span))
 }
 
 // Stranded reports whether the request's session has had no word from ZooKeeper for a while, and

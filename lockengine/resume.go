@@ -3,7 +3,6 @@ package lockengine
 import (
 	"bytes"
 	"cmp"
-	"crypto/subtle"
 	"errors"
 	"slices"
 
@@ -138,7 +137,7 @@ func (r *Request) objectionTo(f *found) *Error {
 		return errLeaseGone
 	case f.Attempt >= r.spec.Resume.Attempt:
 		return errVanished
-	case held && subtle.ConstantTimeCompare(f.record.Seal, layout.Seal(r.spec.Identity, r.ticket.Secret)) != 1:
+	case held && !r.ticket.Opens(f.record, r.spec.Identity):
 		return errLeaseGone
 	case f.record.Revoked:
 		return errRevoked
@@ -189,13 +188,17 @@ func (r *Request) tookOver() {
 	}
 }
 
-// deleteLeftovers deletes the znodes ahead of a resumed holder that conflict with it. They were
-// released on the broker that it came from, and would block others until that session expires.
-// Among a semaphore's znodes there is no telling which those are.
+// isLeftover reports whether a znode is ahead of a holder's although it conflicts with it. It was
+// released on the holder's first broker, and would block others until that session expires. Among a
+// semaphore's znodes there is no telling which those are.
+func isLeftover(z, holder layout.Znode) bool {
+	return z.Seq < holder.Seq && z.Kind.Class != layout.Foreign && (z.Kind != holder.Kind || holder.Kind.Capacity() == 1)
+}
+
 func (e *entry) deleteLeftovers() {
 	q := e.q
 	for _, ahead := range q.entries[:slices.Index(q.entries, e)] {
-		if ahead.claim != nil || ahead.Seq == e.Seq || ahead.Kind.Class == layout.Foreign || (ahead.Kind == e.Kind && e.Kind.Capacity() > 1) {
+		if ahead.claim != nil || !isLeftover(ahead.Znode, e.Znode) {
 			continue
 		}
 		paths := []string{ahead.path()}

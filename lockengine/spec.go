@@ -48,6 +48,8 @@ type Resume struct {
 	Ticket []byte
 	// Remaining is how much longer the client may rely on earlier promises.
 	Remaining time.Duration
+	// HeldFor is, in a repeated release, how long the client had held the lock when it first released.
+	HeldFor time.Duration
 }
 
 func (s *Spec) kind() layout.Kind {
@@ -61,6 +63,18 @@ func (s *Spec) kind() layout.Kind {
 	default:
 		return layout.Kind{Class: layout.Exclusive}
 	}
+}
+
+// ticket is nil unless the spec continues a request that was granted.
+func (s *Spec) ticket() (*layout.Ticket, *Error) {
+	if s.Resume == nil || len(s.Resume.Ticket) == 0 {
+		return nil, nil
+	}
+	ticket, err := layout.ParseTicket(s.Resume.Ticket)
+	if err != nil {
+		return nil, Errorf(Invalid, "resume.ticket: %v", err)
+	}
+	return &ticket, nil
 }
 
 // brokenRule returns the first rule that the spec breaks, or "".

@@ -44,6 +44,19 @@ type Dir struct {
 // Shared reports whether other libraries lock in the directory too.
 func (d Dir) Shared() bool { return d.SharedUnder != "" }
 
+// CompanionOf returns the name of the gate or twin that came with a znode, or "". The gate's name is
+// reused, so it is deleted only in one Multi with its uniquely named znode.
+func (d Dir) CompanionOf(z Znode) string {
+	switch {
+	case d.Shared():
+		return z.Twin()
+	case z.Kind.Class == RacedTurn:
+		return Gate
+	default:
+		return ""
+	}
+}
+
 // New checks a root and its shares.
 func New(root string, shares Shares) (Layout, error) {
 	root = strings.TrimSuffix(root, "/")

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/binary"
 	"errors"
 )
@@ -39,6 +40,11 @@ type Ticket struct {
 	Secret [SecretLength]byte
 	// Token says which of an unfair turn's grants this was.
 	Token int64
+}
+
+// Opens reports whether the ticket comes from a grant to identity through the znode with that record.
+func (t Ticket) Opens(record Record, identity string) bool {
+	return subtle.ConstantTimeCompare(record.Seal, Seal(identity, t.Secret)) == 1
 }
 
 // Bytes is the ticket as a client keeps it.

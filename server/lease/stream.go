@@ -64,7 +64,7 @@ func (s *Stream) Receive(m *pb.AcquireRequest) {
 			s.fail(wire.FromEngine(err))
 		}
 	default:
-		s.renew(m.GetHeartbeat())
+		s.renew(m)
 	}
 }
 
@@ -73,7 +73,7 @@ func (s *Stream) Refuse(err *wire.Error) { s.end(err) }
 
 // HalfClosed reports that the client will send no more. That is not a release.
 func (s *Stream) HalfClosed() {
-	if s.request == nil {
+	if s.request == nil && !s.releasing {
 		s.end(wire.Errorf(pb.Reason_REASON_INVALID_REQUEST, "name: the stream was closed before any request"))
 	}
 }
@@ -109,7 +109,13 @@ func (s *Stream) begin(m *pb.AcquireRequest) {
 		s.end(err)
 		return
 	}
-	spec.Identity = s.identity
+	if spec.Identity = s.identity; m.GetRelease() {
+		s.releasing = true
+		s.alarm.Stop()
+		s.enter(reported)
+		s.m.engine.ReleaseAgain(spec, (*client)(s).Released)
+		return
+	}
 	s.names, s.owner, s.ttl, s.heardAt = spec.Names, spec.Owner, ttl, s.m.loop.Now()
 	s.several, s.unfair, s.resumable = len(m.GetNames()) > 0, spec.Unfair, len(spec.LeaseID) > 0
 	s.freeOnClose, s.believesHeld, s.credit = m.GetFreeOnClose(), len(m.GetResume().GetTicket()) > 0, s.heardAt
@@ -132,7 +138,7 @@ func (s *Stream) neverSpoke() {
 // heartbeatBurst is how far a client may run ahead of the rate, as when a stalled link recovers.
 const heartbeatBurst = 10 * time.Second
 
-func (s *Stream) renew(heartbeat uint64) {
+func (s *Stream) renew(m *pb.AcquireRequest) {
 	now, rate := s.m.loop.Now(), s.m.limits.HeartbeatRate
 	s.credit = max(s.credit, now) + time.Second/time.Duration(rate)
 	switch {
@@ -141,7 +147,12 @@ func (s *Stream) renew(heartbeat uint64) {
 	case s.credit > now+heartbeatBurst:
 		s.fail(wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED, "heartbeat: more than %d a second (--max-heartbeat-rate)", rate))
 	default:
-		s.heartbeat, s.heardAt = heartbeat, now
+		s.heartbeat, s.heardAt = m.GetHeartbeat(), now
+		if short := m.GetShortenTtl(); short != nil {
+			s.ttl = min(s.ttl, max(short.AsDuration(), s.m.limits.MinTTL))
+			s.request.Shorten(s.ttl)
+			s.alarm.Set(s.m.loop, s.ttl, s.lapse)
+		}
 		s.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Renewed{Renewed: s.promise()}})
 		if s.request.Stranded(s.ttl) {
 			s.askToMove()
@@ -154,19 +165,27 @@ func (s *Stream) renew(heartbeat uint64) {
 func (s *Stream) promise() *pb.Promise {
 	promise := &pb.Promise{Heartbeat: s.heartbeat}
 	if s.granted {
-		if span := s.request.Promise(s.heardAt, s.ttl) - s.heardAt; span > 0 {
+		until := s.request.Promise(s.heardAt, s.ttl)
+		if span := until - s.heardAt; span > 0 {
 			promise.ValidFor = durationpb.New(span - lockengine.DriftMargin(span))
+		}
+		if until < s.heardAt+s.ttl {
+			s.alarm.Set(s.m.loop, until-s.m.loop.Now(), s.lapse)
 		}
 	}
 	return promise
 }
 
 func (s *Stream) lapse() {
-	if left := s.heardAt + s.ttl - s.m.loop.Now(); left > 0 {
+	end := s.heardAt + s.ttl
+	if s.granted {
+		end = s.request.PromisedUntil()
+	}
+	if left := end - s.m.loop.Now(); left > 0 {
 		s.alarm.Set(s.m.loop, left, s.lapse)
 		return
 	}
-	s.fail(wire.Errorf(pb.Reason_REASON_LEASE_EXPIRED, "no heartbeat came within the ttl of %v", s.ttl))
+	s.fail(wire.Errorf(pb.Reason_REASON_LEASE_EXPIRED, "no heartbeat came within %v; the ttl is %v", (end - s.heardAt).Round(time.Millisecond), s.ttl))
 }
 
 func (s *Stream) askToMove() {

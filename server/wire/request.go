@@ -48,6 +48,7 @@ func Request(m *pb.AcquireRequest) (spec lockengine.Spec, ttl time.Duration, err
 			Attempt:   resume.GetAttempt(),
 			Ticket:    resume.GetTicket(),
 			Remaining: min(resume.GetRemaining().AsDuration(), ttl),
+			HeldFor:   resume.GetHeldFor().AsDuration(),
 		}
 	}
 	return spec, ttl, nil
@@ -60,8 +61,10 @@ func brokenRule(m *pb.AcquireRequest) string {
 	_, knownPolicy := pb.Policy_name[int32(m.GetPolicy())]
 	_, knownMode := pb.Mode_name[int32(m.GetMode())]
 	switch {
-	case m.GetRelease():
+	case m.GetRelease() && m.GetResume() == nil:
 		return "release: cannot be the first message, which must be a request with a name"
+	case m.GetShortenTtl() != nil:
+		return "shorten_ttl: goes with a heartbeat"
 	case m.GetHeartbeat() != 0:
 		return "heartbeat: cannot be the first message, which must be a request with a name"
 	case m.GetDowngrade():
@@ -79,7 +82,7 @@ func brokenRule(m *pb.AcquireRequest) string {
 	case m.GetTtl() == nil && len(m.GetLeaseId()) > 0:
 		return "lease_id: only a timed lease can be resumed, so it needs a ttl"
 	case negative(m.GetResume().GetRemaining()),
-		len(m.GetResume().GetTicket()) > 0 && m.GetResume().GetRemaining() == nil:
+		len(m.GetResume().GetTicket()) > 0 && m.GetResume().GetRemaining() == nil && !m.GetRelease():
 		return "resume.remaining: must be a duration of zero or more, and is required with a ticket"
 	}
 	return ""
@@ -100,6 +103,9 @@ func CheckLater(m *pb.AcquireRequest) *Error {
 	}
 	if commands != 1 || hasRequestFields(m) {
 		return invalid("a message after the first must have exactly one of release, heartbeat and downgrade, and nothing else")
+	}
+	if short := m.GetShortenTtl(); short != nil && (m.GetHeartbeat() == 0 || negative(short)) {
+		return invalid("shorten_ttl: must be a duration of zero or more, and goes with a heartbeat")
 	}
 	return nil
 }

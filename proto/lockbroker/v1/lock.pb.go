@@ -140,7 +140,7 @@ const (
 	Reason_REASON_BUSY Reason = 1
 	// INVALID_ARGUMENT: the message names the field and the rule.
 	Reason_REASON_INVALID_REQUEST Reason = 2
-	// RESOURCE_EXHAUSTED: the message names the limit.
+	// RESOURCE_EXHAUSTED: the message names the limit. With a retry delay, it will pass.
 	Reason_REASON_LIMIT_EXCEEDED Reason = 3
 	// UNAVAILABLE: the broker cannot reach ZooKeeper, or ZooKeeper refuses it.
 	Reason_REASON_NO_ZOOKEEPER Reason = 4
@@ -293,6 +293,7 @@ func (Kind) EnumDescriptor() ([]byte, []int) {
 
 // The first message of a stream is the request: it has `name` or `names`, and none of `release`,
 // `heartbeat` and `downgrade`. Each later message has exactly one of those three and nothing else.
+// The exceptions are a repeated release (see Resume) and `shorten_ttl`.
 type AcquireRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The lock: any UTF-8 text of 1 to 512 bytes. Two names that differ never interact.
@@ -334,7 +335,11 @@ type AcquireRequest struct {
 	// Declares that the client is connected straight to the broker's Unix socket, and closes that
 	// socket only by dying or after it has stopped using the lock. The lock then frees as soon as
 	// the socket closes. Ignored over TCP.
-	FreeOnClose   bool `protobuf:"varint,15,opt,name=free_on_close,json=freeOnClose,proto3" json:"free_on_close,omitempty"`
+	FreeOnClose bool `protobuf:"varint,15,opt,name=free_on_close,json=freeOnClose,proto3" json:"free_on_close,omitempty"`
+	// With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+	// after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+	// promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+	ShortenTtl    *durationpb.Duration `protobuf:"bytes,16,opt,name=shorten_ttl,json=shortenTtl,proto3" json:"shorten_ttl,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +479,13 @@ func (x *AcquireRequest) GetFreeOnClose() bool {
 	return false
 }
 
+func (x *AcquireRequest) GetShortenTtl() *durationpb.Duration {
+	if x != nil {
+		return x.ShortenTtl
+	}
+	return nil
+}
+
 // A bid to lead an election.
 type Campaign struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -529,9 +541,14 @@ func (x *Campaign) GetValue() string {
 // `downgrade`. Two rules keep it safe:
 //
 //   - Once you have sent a resume, believe nothing more from older streams and send nothing on them.
-//   - Once you have sent `release`, never resume.
+//   - Once you have sent `release`, only ever repeat the release.
 //
 // A holder's deadline stands while it resumes. It is answered `granted` again, or `lost`.
+//
+// To repeat a release whose stream failed, send a resume with `release` set in that same message,
+// and nothing after it. It is answered `released`, also if the lock had been released already, and
+// it never frees another request's lock. An unfair request without a ticket has nothing to repeat.
+// On REASON_HOLDER_UNREACHABLE, try again.
 type Resume struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 1 for the first resume of a lease, and higher each time.
@@ -540,7 +557,12 @@ type Resume struct {
 	Ticket []byte `protobuf:"bytes,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// Required with a ticket: the time left until your deadline, rounded up. The new broker honours
 	// it even if you never hear from it.
-	Remaining     *durationpb.Duration `protobuf:"bytes,3,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	Remaining *durationpb.Duration `protobuf:"bytes,3,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	// The latest `bookmark` that came for this `lease_id`, if any. It makes the resume much cheaper.
+	Bookmark []byte `protobuf:"bytes,4,opt,name=bookmark,proto3" json:"bookmark,omitempty"`
+	// In a repeated release: the time from the arrival of the first `granted` to the first sending of
+	// `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+	HeldFor       *durationpb.Duration `protobuf:"bytes,5,opt,name=held_for,json=heldFor,proto3" json:"held_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -592,6 +614,20 @@ func (x *Resume) GetTicket() []byte {
 func (x *Resume) GetRemaining() *durationpb.Duration {
 	if x != nil {
 		return x.Remaining
+	}
+	return nil
+}
+
+func (x *Resume) GetBookmark() []byte {
+	if x != nil {
+		return x.Bookmark
+	}
+	return nil
+}
+
+func (x *Resume) GetHeldFor() *durationpb.Duration {
+	if x != nil {
+		return x.HeldFor
 	}
 	return nil
 }
@@ -774,7 +810,9 @@ func (*AcquireResponse_Move) isAcquireResponse_Event() {}
 type Queued struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 1 is next. 0 under the unfair policy, which has no order.
-	Position      uint32 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	Position uint32 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	// If not empty, keep it for Resume.
+	Bookmark      []byte `protobuf:"bytes,2,opt,name=bookmark,proto3" json:"bookmark,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -816,6 +854,13 @@ func (x *Queued) GetPosition() uint32 {
 	return 0
 }
 
+func (x *Queued) GetBookmark() []byte {
+	if x != nil {
+		return x.Bookmark
+	}
+	return nil
+}
+
 // The lock is the caller's.
 type Granted struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -832,7 +877,9 @@ type Granted struct {
 	// Resumable leases only: proof of this grant, for Resume. Keep it secret.
 	Ticket []byte `protobuf:"bytes,4,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// Whether `downgrade` is allowed: for fair, exclusive locks outside shared directories.
-	CanDowngrade  bool `protobuf:"varint,5,opt,name=can_downgrade,json=canDowngrade,proto3" json:"can_downgrade,omitempty"`
+	CanDowngrade bool `protobuf:"varint,5,opt,name=can_downgrade,json=canDowngrade,proto3" json:"can_downgrade,omitempty"`
+	// If not empty, keep it for Resume.
+	Bookmark      []byte `protobuf:"bytes,6,opt,name=bookmark,proto3" json:"bookmark,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -902,13 +949,23 @@ func (x *Granted) GetCanDowngrade() bool {
 	return false
 }
 
+func (x *Granted) GetBookmark() []byte {
+	if x != nil {
+		return x.Bookmark
+	}
+	return nil
+}
+
 // "The lock is yours for `valid_for`, counted from when you sent the message that this answers."
 type Promise struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The heartbeat that this answers. 0 is the stream's first message.
 	Heartbeat uint64 `protobuf:"varint,1,opt,name=heartbeat,proto3" json:"heartbeat,omitempty"`
 	// At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
-	ValidFor      *durationpb.Duration `protobuf:"bytes,2,opt,name=valid_for,json=validFor,proto3" json:"valid_for,omitempty"`
+	ValidFor *durationpb.Duration `protobuf:"bytes,2,opt,name=valid_for,json=validFor,proto3" json:"valid_for,omitempty"`
+	// Before `granted`: the resume waits its turn on a broker that is getting work done. To start
+	// again elsewhere would only put it at the back of another line.
+	Progressing   bool `protobuf:"varint,3,opt,name=progressing,proto3" json:"progressing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -955,6 +1012,13 @@ func (x *Promise) GetValidFor() *durationpb.Duration {
 		return x.ValidFor
 	}
 	return nil
+}
+
+func (x *Promise) GetProgressing() bool {
+	if x != nil {
+		return x.Progressing
+	}
+	return false
 }
 
 // The lock is free or handed on, or the waiter has left the queue.
@@ -1169,7 +1233,11 @@ type ChannelRequest struct {
 	// ended are ignored.
 	Channel uint64 `protobuf:"varint,1,opt,name=channel,proto3" json:"channel,omitempty"`
 	// Absent: the client ends the channel, as if it cancelled an Acquire stream.
-	Message       *AcquireRequest `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Message *AcquireRequest `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// With a channel's first message: the caller's W3C trace context, in place of the call's.
+	Traceparent string `protobuf:"bytes,3,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// Goes with `traceparent`.
+	Tracestate    string `protobuf:"bytes,4,opt,name=tracestate,proto3" json:"tracestate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1216,6 +1284,20 @@ func (x *ChannelRequest) GetMessage() *AcquireRequest {
 		return x.Message
 	}
 	return nil
+}
+
+func (x *ChannelRequest) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
+}
+
+func (x *ChannelRequest) GetTracestate() string {
+	if x != nil {
+		return x.Tracestate
+	}
+	return ""
 }
 
 // Messages from any channels, in order.
@@ -1336,7 +1418,9 @@ type Failure struct {
 	// For people.
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// With REASON_BUSY: the holders, if they could be read.
-	Lock          *LockState `protobuf:"bytes,3,opt,name=lock,proto3" json:"lock,omitempty"`
+	Lock *LockState `protobuf:"bytes,3,opt,name=lock,proto3" json:"lock,omitempty"`
+	// With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+	RetryAfter    *durationpb.Duration `protobuf:"bytes,4,opt,name=retry_after,json=retryAfter,proto3" json:"retry_after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1388,6 +1472,13 @@ func (x *Failure) GetMessage() string {
 func (x *Failure) GetLock() *LockState {
 	if x != nil {
 		return x.Lock
+	}
+	return nil
+}
+
+func (x *Failure) GetRetryAfter() *durationpb.Duration {
+	if x != nil {
+		return x.RetryAfter
 	}
 	return nil
 }
@@ -2231,7 +2322,7 @@ var File_lockbroker_v1_lock_proto protoreflect.FileDescriptor
 
 const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\n" +
-	"\x18lockbroker/v1/lock.proto\x12\rlockbroker.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x04\n" +
+	"\x18lockbroker/v1/lock.proto\x12\rlockbroker.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\x04\n" +
 	"\x0eAcquireRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\x06policy\x18\x02 \x01(\x0e2\x15.lockbroker.v1.PolicyR\x06policy\x12-\n" +
@@ -2248,13 +2339,17 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\bcampaign\x18\f \x01(\v2\x17.lockbroker.v1.CampaignR\bcampaign\x12\x19\n" +
 	"\blease_id\x18\r \x01(\fR\aleaseId\x12-\n" +
 	"\x06resume\x18\x0e \x01(\v2\x15.lockbroker.v1.ResumeR\x06resume\x12\"\n" +
-	"\rfree_on_close\x18\x0f \x01(\bR\vfreeOnClose\" \n" +
+	"\rfree_on_close\x18\x0f \x01(\bR\vfreeOnClose\x12:\n" +
+	"\vshorten_ttl\x18\x10 \x01(\v2\x19.google.protobuf.DurationR\n" +
+	"shortenTtl\" \n" +
 	"\bCampaign\x12\x14\n" +
-	"\x05value\x18\x01 \x01(\tR\x05value\"s\n" +
+	"\x05value\x18\x01 \x01(\tR\x05value\"\xc5\x01\n" +
 	"\x06Resume\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\rR\aattempt\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\fR\x06ticket\x127\n" +
-	"\tremaining\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\tremaining\"\xfd\x02\n" +
+	"\tremaining\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\tremaining\x12\x1a\n" +
+	"\bbookmark\x18\x04 \x01(\fR\bbookmark\x124\n" +
+	"\bheld_for\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\aheldFor\"\xfd\x02\n" +
 	"\x0fAcquireResponse\x12/\n" +
 	"\x06queued\x18\x01 \x01(\v2\x15.lockbroker.v1.QueuedH\x00R\x06queued\x122\n" +
 	"\agranted\x18\x02 \x01(\v2\x16.lockbroker.v1.GrantedH\x00R\agranted\x122\n" +
@@ -2265,18 +2360,21 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"downgraded\x18\x06 \x01(\v2\x19.lockbroker.v1.DowngradedH\x00R\n" +
 	"downgraded\x12)\n" +
 	"\x04move\x18\a \x01(\v2\x13.lockbroker.v1.MoveH\x00R\x04moveB\a\n" +
-	"\x05event\"$\n" +
+	"\x05event\"@\n" +
 	"\x06Queued\x12\x1a\n" +
-	"\bposition\x18\x01 \x01(\rR\bposition\"\xc4\x01\n" +
+	"\bposition\x18\x01 \x01(\rR\bposition\x12\x1a\n" +
+	"\bbookmark\x18\x02 \x01(\fR\bbookmark\"\xe0\x01\n" +
 	"\aGranted\x12#\n" +
 	"\rfencing_token\x18\x01 \x01(\x03R\ffencingToken\x12%\n" +
 	"\x0efencing_tokens\x18\x02 \x03(\x03R\rfencingTokens\x120\n" +
 	"\apromise\x18\x03 \x01(\v2\x16.lockbroker.v1.PromiseR\apromise\x12\x16\n" +
 	"\x06ticket\x18\x04 \x01(\fR\x06ticket\x12#\n" +
-	"\rcan_downgrade\x18\x05 \x01(\bR\fcanDowngrade\"_\n" +
+	"\rcan_downgrade\x18\x05 \x01(\bR\fcanDowngrade\x12\x1a\n" +
+	"\bbookmark\x18\x06 \x01(\fR\bbookmark\"\x81\x01\n" +
 	"\aPromise\x12\x1c\n" +
 	"\theartbeat\x18\x01 \x01(\x04R\theartbeat\x126\n" +
-	"\tvalid_for\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bvalidFor\"\n" +
+	"\tvalid_for\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bvalidFor\x12 \n" +
+	"\vprogressing\x18\x03 \x01(\bR\vprogressing\"\n" +
 	"\n" +
 	"\bReleased\"5\n" +
 	"\x04Lost\x12-\n" +
@@ -2285,20 +2383,26 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"Downgraded\"\x06\n" +
 	"\x04Move\"M\n" +
 	"\x10MultiplexRequest\x129\n" +
-	"\brequests\x18\x01 \x03(\v2\x1d.lockbroker.v1.ChannelRequestR\brequests\"c\n" +
+	"\brequests\x18\x01 \x03(\v2\x1d.lockbroker.v1.ChannelRequestR\brequests\"\xa5\x01\n" +
 	"\x0eChannelRequest\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\x04R\achannel\x127\n" +
-	"\amessage\x18\x02 \x01(\v2\x1d.lockbroker.v1.AcquireRequestR\amessage\"Q\n" +
+	"\amessage\x18\x02 \x01(\v2\x1d.lockbroker.v1.AcquireRequestR\amessage\x12 \n" +
+	"\vtraceparent\x18\x03 \x01(\tR\vtraceparent\x12\x1e\n" +
+	"\n" +
+	"tracestate\x18\x04 \x01(\tR\n" +
+	"tracestate\"Q\n" +
 	"\x11MultiplexResponse\x12<\n" +
 	"\tresponses\x18\x01 \x03(\v2\x1e.lockbroker.v1.ChannelResponseR\tresponses\"\x97\x01\n" +
 	"\x0fChannelResponse\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\x04R\achannel\x128\n" +
 	"\amessage\x18\x02 \x01(\v2\x1e.lockbroker.v1.AcquireResponseR\amessage\x120\n" +
-	"\afailure\x18\x03 \x01(\v2\x16.lockbroker.v1.FailureR\afailure\"\x80\x01\n" +
+	"\afailure\x18\x03 \x01(\v2\x16.lockbroker.v1.FailureR\afailure\"\xbc\x01\n" +
 	"\aFailure\x12-\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x15.lockbroker.v1.ReasonR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12,\n" +
-	"\x04lock\x18\x03 \x01(\v2\x18.lockbroker.v1.LockStateR\x04lock\"\xa4\x02\n" +
+	"\x04lock\x18\x03 \x01(\v2\x18.lockbroker.v1.LockStateR\x04lock\x12:\n" +
+	"\vretry_after\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\n" +
+	"retryAfter\"\xa4\x02\n" +
 	"\tLockState\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.lockbroker.v1.KindR\x04kind\x12\x18\n" +
@@ -2450,56 +2554,59 @@ var file_lockbroker_v1_lock_proto_depIdxs = []int32{
 	1,  // 3: lockbroker.v1.AcquireRequest.mode:type_name -> lockbroker.v1.Mode
 	5,  // 4: lockbroker.v1.AcquireRequest.campaign:type_name -> lockbroker.v1.Campaign
 	6,  // 5: lockbroker.v1.AcquireRequest.resume:type_name -> lockbroker.v1.Resume
-	34, // 6: lockbroker.v1.Resume.remaining:type_name -> google.protobuf.Duration
-	8,  // 7: lockbroker.v1.AcquireResponse.queued:type_name -> lockbroker.v1.Queued
-	9,  // 8: lockbroker.v1.AcquireResponse.granted:type_name -> lockbroker.v1.Granted
-	10, // 9: lockbroker.v1.AcquireResponse.renewed:type_name -> lockbroker.v1.Promise
-	11, // 10: lockbroker.v1.AcquireResponse.released:type_name -> lockbroker.v1.Released
-	12, // 11: lockbroker.v1.AcquireResponse.lost:type_name -> lockbroker.v1.Lost
-	13, // 12: lockbroker.v1.AcquireResponse.downgraded:type_name -> lockbroker.v1.Downgraded
-	14, // 13: lockbroker.v1.AcquireResponse.move:type_name -> lockbroker.v1.Move
-	10, // 14: lockbroker.v1.Granted.promise:type_name -> lockbroker.v1.Promise
-	34, // 15: lockbroker.v1.Promise.valid_for:type_name -> google.protobuf.Duration
-	2,  // 16: lockbroker.v1.Lost.reason:type_name -> lockbroker.v1.Reason
-	16, // 17: lockbroker.v1.MultiplexRequest.requests:type_name -> lockbroker.v1.ChannelRequest
-	4,  // 18: lockbroker.v1.ChannelRequest.message:type_name -> lockbroker.v1.AcquireRequest
-	18, // 19: lockbroker.v1.MultiplexResponse.responses:type_name -> lockbroker.v1.ChannelResponse
-	7,  // 20: lockbroker.v1.ChannelResponse.message:type_name -> lockbroker.v1.AcquireResponse
-	19, // 21: lockbroker.v1.ChannelResponse.failure:type_name -> lockbroker.v1.Failure
-	2,  // 22: lockbroker.v1.Failure.reason:type_name -> lockbroker.v1.Reason
-	20, // 23: lockbroker.v1.Failure.lock:type_name -> lockbroker.v1.LockState
-	3,  // 24: lockbroker.v1.LockState.kind:type_name -> lockbroker.v1.Kind
-	21, // 25: lockbroker.v1.LockState.holders:type_name -> lockbroker.v1.Contender
-	21, // 26: lockbroker.v1.LockState.waiters:type_name -> lockbroker.v1.Contender
-	1,  // 27: lockbroker.v1.Contender.mode:type_name -> lockbroker.v1.Mode
-	0,  // 28: lockbroker.v1.Contender.policy:type_name -> lockbroker.v1.Policy
-	35, // 29: lockbroker.v1.Contender.since:type_name -> google.protobuf.Timestamp
-	34, // 30: lockbroker.v1.Contender.age:type_name -> google.protobuf.Duration
-	20, // 31: lockbroker.v1.InspectResponse.lock:type_name -> lockbroker.v1.LockState
-	20, // 32: lockbroker.v1.ListResponse.locks:type_name -> lockbroker.v1.LockState
-	20, // 33: lockbroker.v1.WatchResponse.lock:type_name -> lockbroker.v1.LockState
-	21, // 34: lockbroker.v1.FollowLeaderResponse.leader:type_name -> lockbroker.v1.Contender
-	4,  // 35: lockbroker.v1.LockService.Acquire:input_type -> lockbroker.v1.AcquireRequest
-	15, // 36: lockbroker.v1.LockService.Multiplex:input_type -> lockbroker.v1.MultiplexRequest
-	22, // 37: lockbroker.v1.LockService.Inspect:input_type -> lockbroker.v1.InspectRequest
-	24, // 38: lockbroker.v1.LockService.List:input_type -> lockbroker.v1.ListRequest
-	26, // 39: lockbroker.v1.LockService.Watch:input_type -> lockbroker.v1.WatchRequest
-	28, // 40: lockbroker.v1.LockService.FollowLeader:input_type -> lockbroker.v1.FollowLeaderRequest
-	30, // 41: lockbroker.v1.LockService.Check:input_type -> lockbroker.v1.CheckRequest
-	32, // 42: lockbroker.v1.LockService.Revoke:input_type -> lockbroker.v1.RevokeRequest
-	7,  // 43: lockbroker.v1.LockService.Acquire:output_type -> lockbroker.v1.AcquireResponse
-	17, // 44: lockbroker.v1.LockService.Multiplex:output_type -> lockbroker.v1.MultiplexResponse
-	23, // 45: lockbroker.v1.LockService.Inspect:output_type -> lockbroker.v1.InspectResponse
-	25, // 46: lockbroker.v1.LockService.List:output_type -> lockbroker.v1.ListResponse
-	27, // 47: lockbroker.v1.LockService.Watch:output_type -> lockbroker.v1.WatchResponse
-	29, // 48: lockbroker.v1.LockService.FollowLeader:output_type -> lockbroker.v1.FollowLeaderResponse
-	31, // 49: lockbroker.v1.LockService.Check:output_type -> lockbroker.v1.CheckResponse
-	33, // 50: lockbroker.v1.LockService.Revoke:output_type -> lockbroker.v1.RevokeResponse
-	43, // [43:51] is the sub-list for method output_type
-	35, // [35:43] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	34, // 6: lockbroker.v1.AcquireRequest.shorten_ttl:type_name -> google.protobuf.Duration
+	34, // 7: lockbroker.v1.Resume.remaining:type_name -> google.protobuf.Duration
+	34, // 8: lockbroker.v1.Resume.held_for:type_name -> google.protobuf.Duration
+	8,  // 9: lockbroker.v1.AcquireResponse.queued:type_name -> lockbroker.v1.Queued
+	9,  // 10: lockbroker.v1.AcquireResponse.granted:type_name -> lockbroker.v1.Granted
+	10, // 11: lockbroker.v1.AcquireResponse.renewed:type_name -> lockbroker.v1.Promise
+	11, // 12: lockbroker.v1.AcquireResponse.released:type_name -> lockbroker.v1.Released
+	12, // 13: lockbroker.v1.AcquireResponse.lost:type_name -> lockbroker.v1.Lost
+	13, // 14: lockbroker.v1.AcquireResponse.downgraded:type_name -> lockbroker.v1.Downgraded
+	14, // 15: lockbroker.v1.AcquireResponse.move:type_name -> lockbroker.v1.Move
+	10, // 16: lockbroker.v1.Granted.promise:type_name -> lockbroker.v1.Promise
+	34, // 17: lockbroker.v1.Promise.valid_for:type_name -> google.protobuf.Duration
+	2,  // 18: lockbroker.v1.Lost.reason:type_name -> lockbroker.v1.Reason
+	16, // 19: lockbroker.v1.MultiplexRequest.requests:type_name -> lockbroker.v1.ChannelRequest
+	4,  // 20: lockbroker.v1.ChannelRequest.message:type_name -> lockbroker.v1.AcquireRequest
+	18, // 21: lockbroker.v1.MultiplexResponse.responses:type_name -> lockbroker.v1.ChannelResponse
+	7,  // 22: lockbroker.v1.ChannelResponse.message:type_name -> lockbroker.v1.AcquireResponse
+	19, // 23: lockbroker.v1.ChannelResponse.failure:type_name -> lockbroker.v1.Failure
+	2,  // 24: lockbroker.v1.Failure.reason:type_name -> lockbroker.v1.Reason
+	20, // 25: lockbroker.v1.Failure.lock:type_name -> lockbroker.v1.LockState
+	34, // 26: lockbroker.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	3,  // 27: lockbroker.v1.LockState.kind:type_name -> lockbroker.v1.Kind
+	21, // 28: lockbroker.v1.LockState.holders:type_name -> lockbroker.v1.Contender
+	21, // 29: lockbroker.v1.LockState.waiters:type_name -> lockbroker.v1.Contender
+	1,  // 30: lockbroker.v1.Contender.mode:type_name -> lockbroker.v1.Mode
+	0,  // 31: lockbroker.v1.Contender.policy:type_name -> lockbroker.v1.Policy
+	35, // 32: lockbroker.v1.Contender.since:type_name -> google.protobuf.Timestamp
+	34, // 33: lockbroker.v1.Contender.age:type_name -> google.protobuf.Duration
+	20, // 34: lockbroker.v1.InspectResponse.lock:type_name -> lockbroker.v1.LockState
+	20, // 35: lockbroker.v1.ListResponse.locks:type_name -> lockbroker.v1.LockState
+	20, // 36: lockbroker.v1.WatchResponse.lock:type_name -> lockbroker.v1.LockState
+	21, // 37: lockbroker.v1.FollowLeaderResponse.leader:type_name -> lockbroker.v1.Contender
+	4,  // 38: lockbroker.v1.LockService.Acquire:input_type -> lockbroker.v1.AcquireRequest
+	15, // 39: lockbroker.v1.LockService.Multiplex:input_type -> lockbroker.v1.MultiplexRequest
+	22, // 40: lockbroker.v1.LockService.Inspect:input_type -> lockbroker.v1.InspectRequest
+	24, // 41: lockbroker.v1.LockService.List:input_type -> lockbroker.v1.ListRequest
+	26, // 42: lockbroker.v1.LockService.Watch:input_type -> lockbroker.v1.WatchRequest
+	28, // 43: lockbroker.v1.LockService.FollowLeader:input_type -> lockbroker.v1.FollowLeaderRequest
+	30, // 44: lockbroker.v1.LockService.Check:input_type -> lockbroker.v1.CheckRequest
+	32, // 45: lockbroker.v1.LockService.Revoke:input_type -> lockbroker.v1.RevokeRequest
+	7,  // 46: lockbroker.v1.LockService.Acquire:output_type -> lockbroker.v1.AcquireResponse
+	17, // 47: lockbroker.v1.LockService.Multiplex:output_type -> lockbroker.v1.MultiplexResponse
+	23, // 48: lockbroker.v1.LockService.Inspect:output_type -> lockbroker.v1.InspectResponse
+	25, // 49: lockbroker.v1.LockService.List:output_type -> lockbroker.v1.ListResponse
+	27, // 50: lockbroker.v1.LockService.Watch:output_type -> lockbroker.v1.WatchResponse
+	29, // 51: lockbroker.v1.LockService.FollowLeader:output_type -> lockbroker.v1.FollowLeaderResponse
+	31, // 52: lockbroker.v1.LockService.Check:output_type -> lockbroker.v1.CheckResponse
+	33, // 53: lockbroker.v1.LockService.Revoke:output_type -> lockbroker.v1.RevokeResponse
+	46, // [46:54] is the sub-list for method output_type
+	38, // [38:46] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_lockbroker_v1_lock_proto_init() }

@@ -39,6 +39,10 @@ const (
 // and whose reason is the name of a Reason value. The same name is in the trailer
 // "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
 // itself or from a proxy.
+//
+// A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+// google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+// it after that delay, and a random part of it more.
 type LockServiceClient interface {
 	// Takes a lock. One stream is one request and then its lease.
 	//
@@ -213,6 +217,10 @@ func (c *lockServiceClient) Revoke(ctx context.Context, in *RevokeRequest, opts 
 // and whose reason is the name of a Reason value. The same name is in the trailer
 // "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
 // itself or from a proxy.
+//
+// A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+// google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+// it after that delay, and a random part of it more.
 type LockServiceServer interface {
 	// Takes a lock. One stream is one request and then its lease.
 	//

@@ -44,7 +44,7 @@ var bugs = []bug{
 	},
 	{
 		"a resume that forgets the old promise", "lockengine/request.go",
-		"now+spec.Resume.Remaining+DriftMargin(spec.Resume.Remaining)", "now",
+		"now + spec.Resume.Remaining + DriftMargin(spec.Resume.Remaining)", "now",
 	},
 	{
 		"a resume onto a session that may not last", "lockengine/resume.go",

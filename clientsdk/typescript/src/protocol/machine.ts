@@ -387,6 +387,8 @@ export class Machine {
         attempt: this.#attempts,
         ticket: this.#grant?.ticket ?? new Uint8Array(),
         remaining: this.#grant && toDuration(Math.max(this.#deadline - now, 1)),
+        bookmark: new Uint8Array(),
+        heldFor: undefined,
       };
     }
     if (this.#downgrade === "sent" || this.#downgrade === "confirmed") message.mode = Mode.SHARED;

@@ -97,7 +97,7 @@ export class Multiplexer {
         this.#lastSent = channel;
         bytes += AcquireRequest.encode(message).finish().length;
       }
-      batch.push({ channel: BigInt(channel), message });
+      batch.push({ channel: BigInt(channel), message, traceparent: "", tracestate: "" });
     }
     this.#unsent = [];
     return batches;

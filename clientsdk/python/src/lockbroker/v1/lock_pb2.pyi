@@ -71,7 +71,7 @@ KIND_SEMAPHORE: Kind
 KIND_ELECTION: Kind
 
 class AcquireRequest(_message.Message):
-    __slots__ = ("name", "policy", "wait", "ttl", "owner", "mode", "release", "heartbeat", "downgrade", "names", "permits", "campaign", "lease_id", "resume", "free_on_close")
+    __slots__ = ("name", "policy", "wait", "ttl", "owner", "mode", "release", "heartbeat", "downgrade", "names", "permits", "campaign", "lease_id", "resume", "free_on_close", "shorten_ttl")
     NAME_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
     WAIT_FIELD_NUMBER: _ClassVar[int]
@@ -87,6 +87,7 @@ class AcquireRequest(_message.Message):
     LEASE_ID_FIELD_NUMBER: _ClassVar[int]
     RESUME_FIELD_NUMBER: _ClassVar[int]
     FREE_ON_CLOSE_FIELD_NUMBER: _ClassVar[int]
+    SHORTEN_TTL_FIELD_NUMBER: _ClassVar[int]
     name: str
     policy: Policy
     wait: _duration_pb2.Duration
@@ -102,7 +103,8 @@ class AcquireRequest(_message.Message):
     lease_id: bytes
     resume: Resume
     free_on_close: bool
-    def __init__(self, name: _Optional[str] = ..., policy: _Optional[_Union[Policy, str]] = ..., wait: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., owner: _Optional[str] = ..., mode: _Optional[_Union[Mode, str]] = ..., release: bool = ..., heartbeat: _Optional[int] = ..., downgrade: bool = ..., names: _Optional[_Iterable[str]] = ..., permits: _Optional[int] = ..., campaign: _Optional[_Union[Campaign, _Mapping]] = ..., lease_id: _Optional[bytes] = ..., resume: _Optional[_Union[Resume, _Mapping]] = ..., free_on_close: bool = ...) -> None: ...
+    shorten_ttl: _duration_pb2.Duration
+    def __init__(self, name: _Optional[str] = ..., policy: _Optional[_Union[Policy, str]] = ..., wait: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., owner: _Optional[str] = ..., mode: _Optional[_Union[Mode, str]] = ..., release: bool = ..., heartbeat: _Optional[int] = ..., downgrade: bool = ..., names: _Optional[_Iterable[str]] = ..., permits: _Optional[int] = ..., campaign: _Optional[_Union[Campaign, _Mapping]] = ..., lease_id: _Optional[bytes] = ..., resume: _Optional[_Union[Resume, _Mapping]] = ..., free_on_close: bool = ..., shorten_ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class Campaign(_message.Message):
     __slots__ = ("value",)
@@ -111,14 +113,18 @@ class Campaign(_message.Message):
     def __init__(self, value: _Optional[str] = ...) -> None: ...
 
 class Resume(_message.Message):
-    __slots__ = ("attempt", "ticket", "remaining")
+    __slots__ = ("attempt", "ticket", "remaining", "bookmark", "held_for")
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     TICKET_FIELD_NUMBER: _ClassVar[int]
     REMAINING_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
+    HELD_FOR_FIELD_NUMBER: _ClassVar[int]
     attempt: int
     ticket: bytes
     remaining: _duration_pb2.Duration
-    def __init__(self, attempt: _Optional[int] = ..., ticket: _Optional[bytes] = ..., remaining: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    bookmark: bytes
+    held_for: _duration_pb2.Duration
+    def __init__(self, attempt: _Optional[int] = ..., ticket: _Optional[bytes] = ..., remaining: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., bookmark: _Optional[bytes] = ..., held_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class AcquireResponse(_message.Message):
     __slots__ = ("queued", "granted", "renewed", "released", "lost", "downgraded", "move")
@@ -139,32 +145,38 @@ class AcquireResponse(_message.Message):
     def __init__(self, queued: _Optional[_Union[Queued, _Mapping]] = ..., granted: _Optional[_Union[Granted, _Mapping]] = ..., renewed: _Optional[_Union[Promise, _Mapping]] = ..., released: _Optional[_Union[Released, _Mapping]] = ..., lost: _Optional[_Union[Lost, _Mapping]] = ..., downgraded: _Optional[_Union[Downgraded, _Mapping]] = ..., move: _Optional[_Union[Move, _Mapping]] = ...) -> None: ...
 
 class Queued(_message.Message):
-    __slots__ = ("position",)
+    __slots__ = ("position", "bookmark")
     POSITION_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     position: int
-    def __init__(self, position: _Optional[int] = ...) -> None: ...
+    bookmark: bytes
+    def __init__(self, position: _Optional[int] = ..., bookmark: _Optional[bytes] = ...) -> None: ...
 
 class Granted(_message.Message):
-    __slots__ = ("fencing_token", "fencing_tokens", "promise", "ticket", "can_downgrade")
+    __slots__ = ("fencing_token", "fencing_tokens", "promise", "ticket", "can_downgrade", "bookmark")
     FENCING_TOKEN_FIELD_NUMBER: _ClassVar[int]
     FENCING_TOKENS_FIELD_NUMBER: _ClassVar[int]
     PROMISE_FIELD_NUMBER: _ClassVar[int]
     TICKET_FIELD_NUMBER: _ClassVar[int]
     CAN_DOWNGRADE_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     fencing_token: int
     fencing_tokens: _containers.RepeatedScalarFieldContainer[int]
     promise: Promise
     ticket: bytes
     can_downgrade: bool
-    def __init__(self, fencing_token: _Optional[int] = ..., fencing_tokens: _Optional[_Iterable[int]] = ..., promise: _Optional[_Union[Promise, _Mapping]] = ..., ticket: _Optional[bytes] = ..., can_downgrade: bool = ...) -> None: ...
+    bookmark: bytes
+    def __init__(self, fencing_token: _Optional[int] = ..., fencing_tokens: _Optional[_Iterable[int]] = ..., promise: _Optional[_Union[Promise, _Mapping]] = ..., ticket: _Optional[bytes] = ..., can_downgrade: bool = ..., bookmark: _Optional[bytes] = ...) -> None: ...
 
 class Promise(_message.Message):
-    __slots__ = ("heartbeat", "valid_for")
+    __slots__ = ("heartbeat", "valid_for", "progressing")
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
     VALID_FOR_FIELD_NUMBER: _ClassVar[int]
+    PROGRESSING_FIELD_NUMBER: _ClassVar[int]
     heartbeat: int
     valid_for: _duration_pb2.Duration
-    def __init__(self, heartbeat: _Optional[int] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    progressing: bool
+    def __init__(self, heartbeat: _Optional[int] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., progressing: bool = ...) -> None: ...
 
 class Released(_message.Message):
     __slots__ = ()
@@ -191,12 +203,16 @@ class MultiplexRequest(_message.Message):
     def __init__(self, requests: _Optional[_Iterable[_Union[ChannelRequest, _Mapping]]] = ...) -> None: ...
 
 class ChannelRequest(_message.Message):
-    __slots__ = ("channel", "message")
+    __slots__ = ("channel", "message", "traceparent", "tracestate")
     CHANNEL_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    TRACEPARENT_FIELD_NUMBER: _ClassVar[int]
+    TRACESTATE_FIELD_NUMBER: _ClassVar[int]
     channel: int
     message: AcquireRequest
-    def __init__(self, channel: _Optional[int] = ..., message: _Optional[_Union[AcquireRequest, _Mapping]] = ...) -> None: ...
+    traceparent: str
+    tracestate: str
+    def __init__(self, channel: _Optional[int] = ..., message: _Optional[_Union[AcquireRequest, _Mapping]] = ..., traceparent: _Optional[str] = ..., tracestate: _Optional[str] = ...) -> None: ...
 
 class MultiplexResponse(_message.Message):
     __slots__ = ("responses",)
@@ -215,14 +231,16 @@ class ChannelResponse(_message.Message):
     def __init__(self, channel: _Optional[int] = ..., message: _Optional[_Union[AcquireResponse, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Failure(_message.Message):
-    __slots__ = ("reason", "message", "lock")
+    __slots__ = ("reason", "message", "lock", "retry_after")
     REASON_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     LOCK_FIELD_NUMBER: _ClassVar[int]
+    RETRY_AFTER_FIELD_NUMBER: _ClassVar[int]
     reason: Reason
     message: str
     lock: LockState
-    def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ..., lock: _Optional[_Union[LockState, _Mapping]] = ...) -> None: ...
+    retry_after: _duration_pb2.Duration
+    def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ..., lock: _Optional[_Union[LockState, _Mapping]] = ..., retry_after: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class LockState(_message.Message):
     __slots__ = ("name", "kind", "permits", "holders", "waiters", "holder_count", "waiter_count", "path")

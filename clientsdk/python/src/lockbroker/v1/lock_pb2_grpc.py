@@ -32,6 +32,10 @@ class LockServiceStub(object):
     and whose reason is the name of a Reason value. The same name is in the trailer
     "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
     itself or from a proxy.
+
+    A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+    google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+    it after that delay, and a random part of it more.
     """
 
     def __init__(self, channel):
@@ -89,6 +93,10 @@ class LockServiceServicer(object):
     and whose reason is the name of a Reason value. The same name is in the trailer
     "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
     itself or from a proxy.
+
+    A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+    google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+    it after that delay, and a random part of it more.
     """
 
     def Acquire(self, request_iterator, context):
@@ -238,6 +246,10 @@ class LockService(object):
     and whose reason is the name of a Reason value. The same name is in the trailer
     "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
     itself or from a proxy.
+
+    A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+    google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+    it after that delay, and a random part of it more.
     """
 
     @staticmethod

@@ -57,7 +57,7 @@ export enum Reason {
   BUSY = 1,
   /** INVALID_REQUEST - INVALID_ARGUMENT: the message names the field and the rule. */
   INVALID_REQUEST = 2,
-  /** LIMIT_EXCEEDED - RESOURCE_EXHAUSTED: the message names the limit. */
+  /** LIMIT_EXCEEDED - RESOURCE_EXHAUSTED: the message names the limit. With a retry delay, it will pass. */
   LIMIT_EXCEEDED = 3,
   /** NO_ZOOKEEPER - UNAVAILABLE: the broker cannot reach ZooKeeper, or ZooKeeper refuses it. */
   NO_ZOOKEEPER = 4,
@@ -107,6 +107,7 @@ export enum Kind {
 /**
  * The first message of a stream is the request: it has `name` or `names`, and none of `release`,
  * `heartbeat` and `downgrade`. Each later message has exactly one of those three and nothing else.
+ * The exceptions are a repeated release (see Resume) and `shorten_ttl`.
  */
 export interface AcquireRequest {
   /** The lock: any UTF-8 text of 1 to 512 bytes. Two names that differ never interact. */
@@ -173,6 +174,12 @@ export interface AcquireRequest {
    * the socket closes. Ignored over TCP.
    */
   freeOnClose: boolean;
+  /**
+   * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+   * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+   * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+   */
+  shortenTtl: Duration | undefined;
 }
 
 /** A bid to lead an election. */
@@ -191,9 +198,14 @@ export interface Campaign {
  * `downgrade`. Two rules keep it safe:
  *
  *  - Once you have sent a resume, believe nothing more from older streams and send nothing on them.
- *  - Once you have sent `release`, never resume.
+ *  - Once you have sent `release`, only ever repeat the release.
  *
  * A holder's deadline stands while it resumes. It is answered `granted` again, or `lost`.
+ *
+ * To repeat a release whose stream failed, send a resume with `release` set in that same message,
+ * and nothing after it. It is answered `released`, also if the lock had been released already, and
+ * it never frees another request's lock. An unfair request without a ticket has nothing to repeat.
+ * On REASON_HOLDER_UNREACHABLE, try again.
  */
 export interface Resume {
   /** 1 for the first resume of a lease, and higher each time. */
@@ -204,7 +216,16 @@ export interface Resume {
    * Required with a ticket: the time left until your deadline, rounded up. The new broker honours
    * it even if you never hear from it.
    */
-  remaining: Duration | undefined;
+  remaining:
+    | Duration
+    | undefined;
+  /** The latest `bookmark` that came for this `lease_id`, if any. It makes the resume much cheaper. */
+  bookmark: Uint8Array;
+  /**
+   * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+   * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+   */
+  heldFor: Duration | undefined;
 }
 
 /** One event on an Acquire stream. Ignore kinds that you do not know. */
@@ -245,6 +266,8 @@ export interface AcquireResponse {
 export interface Queued {
   /** 1 is next. 0 under the unfair policy, which has no order. */
   position: number;
+  /** If not empty, keep it for Resume. */
+  bookmark: Uint8Array;
 }
 
 /** The lock is the caller's. */
@@ -269,6 +292,8 @@ export interface Granted {
   ticket: Uint8Array;
   /** Whether `downgrade` is allowed: for fair, exclusive locks outside shared directories. */
   canDowngrade: boolean;
+  /** If not empty, keep it for Resume. */
+  bookmark: Uint8Array;
 }
 
 /** "The lock is yours for `valid_for`, counted from when you sent the message that this answers." */
@@ -276,7 +301,14 @@ export interface Promise {
   /** The heartbeat that this answers. 0 is the stream's first message. */
   heartbeat: bigint;
   /** At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session. */
-  validFor: Duration | undefined;
+  validFor:
+    | Duration
+    | undefined;
+  /**
+   * Before `granted`: the resume waits its turn on a broker that is getting work done. To start
+   * again elsewhere would only put it at the back of another line.
+   */
+  progressing: boolean;
 }
 
 /** The lock is free or handed on, or the waiter has left the queue. */
@@ -317,7 +349,13 @@ export interface ChannelRequest {
    */
   channel: bigint;
   /** Absent: the client ends the channel, as if it cancelled an Acquire stream. */
-  message: AcquireRequest | undefined;
+  message:
+    | AcquireRequest
+    | undefined;
+  /** With a channel's first message: the caller's W3C trace context, in place of the call's. */
+  traceparent: string;
+  /** Goes with `traceparent`. */
+  tracestate: string;
 }
 
 /** Messages from any channels, in order. */
@@ -345,7 +383,11 @@ export interface Failure {
   /** For people. */
   message: string;
   /** With REASON_BUSY: the holders, if they could be read. */
-  lock: LockState | undefined;
+  lock:
+    | LockState
+    | undefined;
+  /** With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay. */
+  retryAfter: Duration | undefined;
 }
 
 /** Who holds and who awaits a name. */
@@ -499,6 +541,7 @@ function createBaseAcquireRequest(): AcquireRequest {
     leaseId: new Uint8Array(0),
     resume: undefined,
     freeOnClose: false,
+    shortenTtl: undefined,
   };
 }
 
@@ -551,6 +594,9 @@ export const AcquireRequest: MessageFns<AcquireRequest> = {
     }
     if (message.freeOnClose !== false) {
       writer.uint32(120).bool(message.freeOnClose);
+    }
+    if (message.shortenTtl !== undefined) {
+      Duration.encode(message.shortenTtl, writer.uint32(130).fork()).join();
     }
     return writer;
   },
@@ -688,6 +734,14 @@ export const AcquireRequest: MessageFns<AcquireRequest> = {
             message.freeOnClose = reader.bool();
             continue;
           }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            message.shortenTtl = Duration.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -724,6 +778,9 @@ export const AcquireRequest: MessageFns<AcquireRequest> = {
       ? Resume.fromPartial(object.resume)
       : undefined;
     message.freeOnClose = object.freeOnClose ?? false;
+    message.shortenTtl = (object.shortenTtl !== undefined && object.shortenTtl !== null)
+      ? Duration.fromPartial(object.shortenTtl)
+      : undefined;
     return message;
   },
 };
@@ -784,7 +841,13 @@ export const Campaign: MessageFns<Campaign> = {
 };
 
 function createBaseResume(): Resume {
-  return { attempt: 0, ticket: new Uint8Array(0), remaining: undefined };
+  return {
+    attempt: 0,
+    ticket: new Uint8Array(0),
+    remaining: undefined,
+    bookmark: new Uint8Array(0),
+    heldFor: undefined,
+  };
 }
 
 export const Resume: MessageFns<Resume> = {
@@ -797,6 +860,12 @@ export const Resume: MessageFns<Resume> = {
     }
     if (message.remaining !== undefined) {
       Duration.encode(message.remaining, writer.uint32(26).fork()).join();
+    }
+    if (message.bookmark.length !== 0) {
+      writer.uint32(34).bytes(message.bookmark);
+    }
+    if (message.heldFor !== undefined) {
+      Duration.encode(message.heldFor, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -838,6 +907,22 @@ export const Resume: MessageFns<Resume> = {
             message.remaining = Duration.decode(reader, reader.uint32());
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.bookmark = reader.bytes();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.heldFor = Duration.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -859,6 +944,10 @@ export const Resume: MessageFns<Resume> = {
     message.ticket = object.ticket ?? new Uint8Array(0);
     message.remaining = (object.remaining !== undefined && object.remaining !== null)
       ? Duration.fromPartial(object.remaining)
+      : undefined;
+    message.bookmark = object.bookmark ?? new Uint8Array(0);
+    message.heldFor = (object.heldFor !== undefined && object.heldFor !== null)
+      ? Duration.fromPartial(object.heldFor)
       : undefined;
     return message;
   },
@@ -1031,13 +1120,16 @@ export const AcquireResponse: MessageFns<AcquireResponse> = {
 };
 
 function createBaseQueued(): Queued {
-  return { position: 0 };
+  return { position: 0, bookmark: new Uint8Array(0) };
 }
 
 export const Queued: MessageFns<Queued> = {
   encode(message: Queued, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.position !== 0) {
       writer.uint32(8).uint32(message.position);
+    }
+    if (message.bookmark.length !== 0) {
+      writer.uint32(18).bytes(message.bookmark);
     }
     return writer;
   },
@@ -1063,6 +1155,14 @@ export const Queued: MessageFns<Queued> = {
             message.position = reader.uint32();
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.bookmark = reader.bytes();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1081,12 +1181,20 @@ export const Queued: MessageFns<Queued> = {
   fromPartial(object: DeepPartial<Queued>): Queued {
     const message = createBaseQueued();
     message.position = object.position ?? 0;
+    message.bookmark = object.bookmark ?? new Uint8Array(0);
     return message;
   },
 };
 
 function createBaseGranted(): Granted {
-  return { fencingToken: 0n, fencingTokens: [], promise: undefined, ticket: new Uint8Array(0), canDowngrade: false };
+  return {
+    fencingToken: 0n,
+    fencingTokens: [],
+    promise: undefined,
+    ticket: new Uint8Array(0),
+    canDowngrade: false,
+    bookmark: new Uint8Array(0),
+  };
 }
 
 export const Granted: MessageFns<Granted> = {
@@ -1115,6 +1223,9 @@ export const Granted: MessageFns<Granted> = {
     }
     if (message.canDowngrade !== false) {
       writer.uint32(40).bool(message.canDowngrade);
+    }
+    if (message.bookmark.length !== 0) {
+      writer.uint32(50).bytes(message.bookmark);
     }
     return writer;
   },
@@ -1182,6 +1293,14 @@ export const Granted: MessageFns<Granted> = {
             message.canDowngrade = reader.bool();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.bookmark = reader.bytes();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1208,12 +1327,13 @@ export const Granted: MessageFns<Granted> = {
       : undefined;
     message.ticket = object.ticket ?? new Uint8Array(0);
     message.canDowngrade = object.canDowngrade ?? false;
+    message.bookmark = object.bookmark ?? new Uint8Array(0);
     return message;
   },
 };
 
 function createBasePromise(): Promise {
-  return { heartbeat: 0n, validFor: undefined };
+  return { heartbeat: 0n, validFor: undefined, progressing: false };
 }
 
 export const Promise: MessageFns<Promise> = {
@@ -1226,6 +1346,9 @@ export const Promise: MessageFns<Promise> = {
     }
     if (message.validFor !== undefined) {
       Duration.encode(message.validFor, writer.uint32(18).fork()).join();
+    }
+    if (message.progressing !== false) {
+      writer.uint32(24).bool(message.progressing);
     }
     return writer;
   },
@@ -1259,6 +1382,14 @@ export const Promise: MessageFns<Promise> = {
             message.validFor = Duration.decode(reader, reader.uint32());
             continue;
           }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.progressing = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1280,6 +1411,7 @@ export const Promise: MessageFns<Promise> = {
     message.validFor = (object.validFor !== undefined && object.validFor !== null)
       ? Duration.fromPartial(object.validFor)
       : undefined;
+    message.progressing = object.progressing ?? false;
     return message;
   },
 };
@@ -1524,7 +1656,7 @@ export const MultiplexRequest: MessageFns<MultiplexRequest> = {
 };
 
 function createBaseChannelRequest(): ChannelRequest {
-  return { channel: 0n, message: undefined };
+  return { channel: 0n, message: undefined, traceparent: "", tracestate: "" };
 }
 
 export const ChannelRequest: MessageFns<ChannelRequest> = {
@@ -1537,6 +1669,12 @@ export const ChannelRequest: MessageFns<ChannelRequest> = {
     }
     if (message.message !== undefined) {
       AcquireRequest.encode(message.message, writer.uint32(18).fork()).join();
+    }
+    if (message.traceparent !== "") {
+      writer.uint32(26).string(message.traceparent);
+    }
+    if (message.tracestate !== "") {
+      writer.uint32(34).string(message.tracestate);
     }
     return writer;
   },
@@ -1570,6 +1708,22 @@ export const ChannelRequest: MessageFns<ChannelRequest> = {
             message.message = AcquireRequest.decode(reader, reader.uint32());
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.traceparent = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.tracestate = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1591,6 +1745,8 @@ export const ChannelRequest: MessageFns<ChannelRequest> = {
     message.message = (object.message !== undefined && object.message !== null)
       ? AcquireRequest.fromPartial(object.message)
       : undefined;
+    message.traceparent = object.traceparent ?? "";
+    message.tracestate = object.tracestate ?? "";
     return message;
   },
 };
@@ -1737,7 +1893,7 @@ export const ChannelResponse: MessageFns<ChannelResponse> = {
 };
 
 function createBaseFailure(): Failure {
-  return { reason: 0, message: "", lock: undefined };
+  return { reason: 0, message: "", lock: undefined, retryAfter: undefined };
 }
 
 export const Failure: MessageFns<Failure> = {
@@ -1750,6 +1906,9 @@ export const Failure: MessageFns<Failure> = {
     }
     if (message.lock !== undefined) {
       LockState.encode(message.lock, writer.uint32(26).fork()).join();
+    }
+    if (message.retryAfter !== undefined) {
+      Duration.encode(message.retryAfter, writer.uint32(34).fork()).join();
     }
     return writer;
   },
@@ -1791,6 +1950,14 @@ export const Failure: MessageFns<Failure> = {
             message.lock = LockState.decode(reader, reader.uint32());
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.retryAfter = Duration.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1811,6 +1978,9 @@ export const Failure: MessageFns<Failure> = {
     message.reason = object.reason ?? 0;
     message.message = object.message ?? "";
     message.lock = (object.lock !== undefined && object.lock !== null) ? LockState.fromPartial(object.lock) : undefined;
+    message.retryAfter = (object.retryAfter !== undefined && object.retryAfter !== null)
+      ? Duration.fromPartial(object.retryAfter)
+      : undefined;
     return message;
   },
 };
@@ -2889,6 +3059,10 @@ export const RevokeResponse: MessageFns<RevokeResponse> = {
  * and whose reason is the name of a Reason value. The same name is in the trailer
  * "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
  * itself or from a proxy.
+ *
+ * A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+ * google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+ * it after that delay, and a random part of it more.
  */
 export type LockServiceService = typeof LockServiceService;
 export const LockServiceService = {

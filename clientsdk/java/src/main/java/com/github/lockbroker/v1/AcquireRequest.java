@@ -9,6 +9,7 @@ package com.github.lockbroker.v1;
  * <pre>
  * The first message of a stream is the request: it has `name` or `names`, and none of `release`,
  * `heartbeat` and `downgrade`. Each later message has exactly one of those three and nothing else.
+ * The exceptions are a repeated release (see Resume) and `shorten_ttl`.
  * </pre>
  *
  * Protobuf type {@code lockbroker.v1.AcquireRequest}
@@ -523,6 +524,50 @@ private static final long serialVersionUID = 0L;
     return freeOnClose_;
   }
 
+  public static final int SHORTEN_TTL_FIELD_NUMBER = 16;
+  private com.google.protobuf.Duration shortenTtl_;
+  /**
+   * <pre>
+   * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+   * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+   * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+   * @return Whether the shortenTtl field is set.
+   */
+  @java.lang.Override
+  public boolean hasShortenTtl() {
+    return ((bitField0_ & 0x00000010) != 0);
+  }
+  /**
+   * <pre>
+   * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+   * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+   * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+   * @return The shortenTtl.
+   */
+  @java.lang.Override
+  public com.google.protobuf.Duration getShortenTtl() {
+    return shortenTtl_ == null ? com.google.protobuf.Duration.getDefaultInstance() : shortenTtl_;
+  }
+  /**
+   * <pre>
+   * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+   * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+   * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+   */
+  @java.lang.Override
+  public com.google.protobuf.DurationOrBuilder getShortenTtlOrBuilder() {
+    return shortenTtl_ == null ? com.google.protobuf.Duration.getDefaultInstance() : shortenTtl_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -581,6 +626,9 @@ private static final long serialVersionUID = 0L;
     }
     if (freeOnClose_ != false) {
       output.writeBool(15, freeOnClose_);
+    }
+    if (((bitField0_ & 0x00000010) != 0)) {
+      output.writeMessage(16, getShortenTtl());
     }
     getUnknownFields().writeTo(output);
   }
@@ -648,6 +696,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(15, freeOnClose_);
     }
+    if (((bitField0_ & 0x00000010) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(16, getShortenTtl());
+    }
     return size;
   }
   @java.lang.Override
@@ -712,6 +764,11 @@ private static final long serialVersionUID = 0L;
     }
     if (getFreeOnClose()
         != other.getFreeOnClose()) return false;
+    if (hasShortenTtl() != other.hasShortenTtl()) return false;
+    if (hasShortenTtl()) {
+      if (!getShortenTtl()
+          .equals(other.getShortenTtl())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -767,6 +824,10 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + FREE_ON_CLOSE_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getFreeOnClose());
+    if (hasShortenTtl()) {
+      hash = (37 * hash) + SHORTEN_TTL_FIELD_NUMBER;
+      hash = (53 * hash) + getShortenTtl().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -868,6 +929,7 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * The first message of a stream is the request: it has `name` or `names`, and none of `release`,
    * `heartbeat` and `downgrade`. Each later message has exactly one of those three and nothing else.
+   * The exceptions are a repeated release (see Resume) and `shorten_ttl`.
    * </pre>
    *
    * Protobuf type {@code lockbroker.v1.AcquireRequest}
@@ -906,6 +968,7 @@ private static final long serialVersionUID = 0L;
         internalGetTtlFieldBuilder();
         internalGetCampaignFieldBuilder();
         internalGetResumeFieldBuilder();
+        internalGetShortenTtlFieldBuilder();
       }
     }
     @java.lang.Override
@@ -944,6 +1007,11 @@ private static final long serialVersionUID = 0L;
         resumeBuilder_ = null;
       }
       freeOnClose_ = false;
+      shortenTtl_ = null;
+      if (shortenTtlBuilder_ != null) {
+        shortenTtlBuilder_.dispose();
+        shortenTtlBuilder_ = null;
+      }
       return this;
     }
 
@@ -1036,6 +1104,12 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00004000) != 0)) {
         result.freeOnClose_ = freeOnClose_;
       }
+      if (((from_bitField0_ & 0x00008000) != 0)) {
+        result.shortenTtl_ = shortenTtlBuilder_ == null
+            ? shortenTtl_
+            : shortenTtlBuilder_.build();
+        to_bitField0_ |= 0x00000010;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -1106,6 +1180,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.getFreeOnClose() != false) {
         setFreeOnClose(other.getFreeOnClose());
+      }
+      if (other.hasShortenTtl()) {
+        mergeShortenTtl(other.getShortenTtl());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -1214,6 +1291,13 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00004000;
               break;
             } // case 120
+            case 130: {
+              input.readMessage(
+                  internalGetShortenTtlFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00008000;
+              break;
+            } // case 130
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -2648,6 +2732,179 @@ private static final long serialVersionUID = 0L;
       freeOnClose_ = false;
       onChanged();
       return this;
+    }
+
+    private com.google.protobuf.Duration shortenTtl_;
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> shortenTtlBuilder_;
+    /**
+     * <pre>
+     * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+     * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+     * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+     * @return Whether the shortenTtl field is set.
+     */
+    public boolean hasShortenTtl() {
+      return ((bitField0_ & 0x00008000) != 0);
+    }
+    /**
+     * <pre>
+     * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+     * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+     * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+     * @return The shortenTtl.
+     */
+    public com.google.protobuf.Duration getShortenTtl() {
+      if (shortenTtlBuilder_ == null) {
+        return shortenTtl_ == null ? com.google.protobuf.Duration.getDefaultInstance() : shortenTtl_;
+      } else {
+        return shortenTtlBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+     * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+     * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+     */
+    public Builder setShortenTtl(com.google.protobuf.Duration value) {
+      if (shortenTtlBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        shortenTtl_ = value;
+      } else {
+        shortenTtlBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00008000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+     * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+     * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+     */
+    public Builder setShortenTtl(
+        com.google.protobuf.Duration.Builder builderForValue) {
+      if (shortenTtlBuilder_ == null) {
+        shortenTtl_ = builderForValue.build();
+      } else {
+        shortenTtlBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00008000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+     * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+     * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+     */
+    public Builder mergeShortenTtl(com.google.protobuf.Duration value) {
+      if (shortenTtlBuilder_ == null) {
+        if (((bitField0_ & 0x00008000) != 0) &&
+          shortenTtl_ != null &&
+          shortenTtl_ != com.google.protobuf.Duration.getDefaultInstance()) {
+          getShortenTtlBuilder().mergeFrom(value);
+        } else {
+          shortenTtl_ = value;
+        }
+      } else {
+        shortenTtlBuilder_.mergeFrom(value);
+      }
+      if (shortenTtl_ != null) {
+        bitField0_ |= 0x00008000;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+     * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+     * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+     */
+    public Builder clearShortenTtl() {
+      bitField0_ = (bitField0_ & ~0x00008000);
+      shortenTtl_ = null;
+      if (shortenTtlBuilder_ != null) {
+        shortenTtlBuilder_.dispose();
+        shortenTtlBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+     * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+     * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+     */
+    public com.google.protobuf.Duration.Builder getShortenTtlBuilder() {
+      bitField0_ |= 0x00008000;
+      onChanged();
+      return internalGetShortenTtlFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+     * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+     * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+     */
+    public com.google.protobuf.DurationOrBuilder getShortenTtlOrBuilder() {
+      if (shortenTtlBuilder_ != null) {
+        return shortenTtlBuilder_.getMessageOrBuilder();
+      } else {
+        return shortenTtl_ == null ?
+            com.google.protobuf.Duration.getDefaultInstance() : shortenTtl_;
+      }
+    }
+    /**
+     * <pre>
+     * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+     * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+     * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> 
+        internalGetShortenTtlFieldBuilder() {
+      if (shortenTtlBuilder_ == null) {
+        shortenTtlBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder>(
+                getShortenTtl(),
+                getParentForChildren(),
+                isClean());
+        shortenTtl_ = null;
+      }
+      return shortenTtlBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:lockbroker.v1.AcquireRequest)

@@ -317,4 +317,37 @@ public interface AcquireRequestOrBuilder extends
    * @return The freeOnClose.
    */
   boolean getFreeOnClose();
+
+  /**
+   * <pre>
+   * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+   * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+   * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+   * @return Whether the shortenTtl field is set.
+   */
+  boolean hasShortenTtl();
+  /**
+   * <pre>
+   * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+   * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+   * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+   * @return The shortenTtl.
+   */
+  com.google.protobuf.Duration getShortenTtl();
+  /**
+   * <pre>
+   * With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
+   * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
+   * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
+   */
+  com.google.protobuf.DurationOrBuilder getShortenTtlOrBuilder();
 }

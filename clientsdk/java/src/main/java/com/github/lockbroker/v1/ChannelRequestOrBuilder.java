@@ -47,4 +47,44 @@ public interface ChannelRequestOrBuilder extends
    * <code>.lockbroker.v1.AcquireRequest message = 2 [json_name = "message"];</code>
    */
   com.github.lockbroker.v1.AcquireRequestOrBuilder getMessageOrBuilder();
+
+  /**
+   * <pre>
+   * With a channel's first message: the caller's W3C trace context, in place of the call's.
+   * </pre>
+   *
+   * <code>string traceparent = 3 [json_name = "traceparent"];</code>
+   * @return The traceparent.
+   */
+  java.lang.String getTraceparent();
+  /**
+   * <pre>
+   * With a channel's first message: the caller's W3C trace context, in place of the call's.
+   * </pre>
+   *
+   * <code>string traceparent = 3 [json_name = "traceparent"];</code>
+   * @return The bytes for traceparent.
+   */
+  com.google.protobuf.ByteString
+      getTraceparentBytes();
+
+  /**
+   * <pre>
+   * Goes with `traceparent`.
+   * </pre>
+   *
+   * <code>string tracestate = 4 [json_name = "tracestate"];</code>
+   * @return The tracestate.
+   */
+  java.lang.String getTracestate();
+  /**
+   * <pre>
+   * Goes with `traceparent`.
+   * </pre>
+   *
+   * <code>string tracestate = 4 [json_name = "tracestate"];</code>
+   * @return The bytes for tracestate.
+   */
+  com.google.protobuf.ByteString
+      getTracestateBytes();
 }

@@ -166,6 +166,44 @@ private static final long serialVersionUID = 0L;
     return lock_ == null ? com.github.lockbroker.v1.LockState.getDefaultInstance() : lock_;
   }
 
+  public static final int RETRY_AFTER_FIELD_NUMBER = 4;
+  private com.google.protobuf.Duration retryAfter_;
+  /**
+   * <pre>
+   * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+   * @return Whether the retryAfter field is set.
+   */
+  @java.lang.Override
+  public boolean hasRetryAfter() {
+    return ((bitField0_ & 0x00000002) != 0);
+  }
+  /**
+   * <pre>
+   * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+   * @return The retryAfter.
+   */
+  @java.lang.Override
+  public com.google.protobuf.Duration getRetryAfter() {
+    return retryAfter_ == null ? com.google.protobuf.Duration.getDefaultInstance() : retryAfter_;
+  }
+  /**
+   * <pre>
+   * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+   */
+  @java.lang.Override
+  public com.google.protobuf.DurationOrBuilder getRetryAfterOrBuilder() {
+    return retryAfter_ == null ? com.google.protobuf.Duration.getDefaultInstance() : retryAfter_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -189,6 +227,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       output.writeMessage(3, getLock());
     }
+    if (((bitField0_ & 0x00000002) != 0)) {
+      output.writeMessage(4, getRetryAfter());
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -203,6 +244,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(3, getLock());
+    }
+    if (((bitField0_ & 0x00000002) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(4, getRetryAfter());
     }
     return size;
   }
@@ -236,6 +281,11 @@ private static final long serialVersionUID = 0L;
       if (!getLock()
           .equals(other.getLock())) return false;
     }
+    if (hasRetryAfter() != other.hasRetryAfter()) return false;
+    if (hasRetryAfter()) {
+      if (!getRetryAfter()
+          .equals(other.getRetryAfter())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -254,6 +304,10 @@ private static final long serialVersionUID = 0L;
     if (hasLock()) {
       hash = (37 * hash) + LOCK_FIELD_NUMBER;
       hash = (53 * hash) + getLock().hashCode();
+    }
+    if (hasRetryAfter()) {
+      hash = (37 * hash) + RETRY_AFTER_FIELD_NUMBER;
+      hash = (53 * hash) + getRetryAfter().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -390,6 +444,7 @@ private static final long serialVersionUID = 0L;
       if (com.google.protobuf.GeneratedMessage
               .alwaysUseFieldBuilders) {
         internalGetLockFieldBuilder();
+        internalGetRetryAfterFieldBuilder();
       }
     }
     @java.lang.Override
@@ -402,6 +457,11 @@ private static final long serialVersionUID = 0L;
       if (lockBuilder_ != null) {
         lockBuilder_.dispose();
         lockBuilder_ = null;
+      }
+      retryAfter_ = null;
+      if (retryAfterBuilder_ != null) {
+        retryAfterBuilder_.dispose();
+        retryAfterBuilder_ = null;
       }
       return this;
     }
@@ -449,6 +509,12 @@ private static final long serialVersionUID = 0L;
             : lockBuilder_.build();
         to_bitField0_ |= 0x00000001;
       }
+      if (((from_bitField0_ & 0x00000008) != 0)) {
+        result.retryAfter_ = retryAfterBuilder_ == null
+            ? retryAfter_
+            : retryAfterBuilder_.build();
+        to_bitField0_ |= 0x00000002;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -474,6 +540,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.hasLock()) {
         mergeLock(other.getLock());
+      }
+      if (other.hasRetryAfter()) {
+        mergeRetryAfter(other.getRetryAfter());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -516,6 +585,13 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000004;
               break;
             } // case 26
+            case 34: {
+              input.readMessage(
+                  internalGetRetryAfterFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000008;
+              break;
+            } // case 34
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -850,6 +926,161 @@ private static final long serialVersionUID = 0L;
         lock_ = null;
       }
       return lockBuilder_;
+    }
+
+    private com.google.protobuf.Duration retryAfter_;
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> retryAfterBuilder_;
+    /**
+     * <pre>
+     * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+     * @return Whether the retryAfter field is set.
+     */
+    public boolean hasRetryAfter() {
+      return ((bitField0_ & 0x00000008) != 0);
+    }
+    /**
+     * <pre>
+     * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+     * @return The retryAfter.
+     */
+    public com.google.protobuf.Duration getRetryAfter() {
+      if (retryAfterBuilder_ == null) {
+        return retryAfter_ == null ? com.google.protobuf.Duration.getDefaultInstance() : retryAfter_;
+      } else {
+        return retryAfterBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+     */
+    public Builder setRetryAfter(com.google.protobuf.Duration value) {
+      if (retryAfterBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        retryAfter_ = value;
+      } else {
+        retryAfterBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+     */
+    public Builder setRetryAfter(
+        com.google.protobuf.Duration.Builder builderForValue) {
+      if (retryAfterBuilder_ == null) {
+        retryAfter_ = builderForValue.build();
+      } else {
+        retryAfterBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+     */
+    public Builder mergeRetryAfter(com.google.protobuf.Duration value) {
+      if (retryAfterBuilder_ == null) {
+        if (((bitField0_ & 0x00000008) != 0) &&
+          retryAfter_ != null &&
+          retryAfter_ != com.google.protobuf.Duration.getDefaultInstance()) {
+          getRetryAfterBuilder().mergeFrom(value);
+        } else {
+          retryAfter_ = value;
+        }
+      } else {
+        retryAfterBuilder_.mergeFrom(value);
+      }
+      if (retryAfter_ != null) {
+        bitField0_ |= 0x00000008;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+     */
+    public Builder clearRetryAfter() {
+      bitField0_ = (bitField0_ & ~0x00000008);
+      retryAfter_ = null;
+      if (retryAfterBuilder_ != null) {
+        retryAfterBuilder_.dispose();
+        retryAfterBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+     */
+    public com.google.protobuf.Duration.Builder getRetryAfterBuilder() {
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return internalGetRetryAfterFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+     */
+    public com.google.protobuf.DurationOrBuilder getRetryAfterOrBuilder() {
+      if (retryAfterBuilder_ != null) {
+        return retryAfterBuilder_.getMessageOrBuilder();
+      } else {
+        return retryAfter_ == null ?
+            com.google.protobuf.Duration.getDefaultInstance() : retryAfter_;
+      }
+    }
+    /**
+     * <pre>
+     * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> 
+        internalGetRetryAfterFieldBuilder() {
+      if (retryAfterBuilder_ == null) {
+        retryAfterBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder>(
+                getRetryAfter(),
+                getParentForChildren(),
+                isClean());
+        retryAfter_ = null;
+      }
+      return retryAfterBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:lockbroker.v1.Failure)

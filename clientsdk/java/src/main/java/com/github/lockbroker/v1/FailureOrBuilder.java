@@ -75,4 +75,31 @@ public interface FailureOrBuilder extends
    * <code>.lockbroker.v1.LockState lock = 3 [json_name = "lock"];</code>
    */
   com.github.lockbroker.v1.LockStateOrBuilder getLockOrBuilder();
+
+  /**
+   * <pre>
+   * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+   * @return Whether the retryAfter field is set.
+   */
+  boolean hasRetryAfter();
+  /**
+   * <pre>
+   * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+   * @return The retryAfter.
+   */
+  com.google.protobuf.Duration getRetryAfter();
+  /**
+   * <pre>
+   * With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
+   */
+  com.google.protobuf.DurationOrBuilder getRetryAfterOrBuilder();
 }

@@ -34,6 +34,7 @@ private static final long serialVersionUID = 0L;
   private Granted() {
     fencingTokens_ = emptyLongList();
     ticket_ = com.google.protobuf.ByteString.EMPTY;
+    bookmark_ = com.google.protobuf.ByteString.EMPTY;
   }
 
   public static final com.google.protobuf.Descriptors.Descriptor
@@ -186,6 +187,21 @@ private static final long serialVersionUID = 0L;
     return canDowngrade_;
   }
 
+  public static final int BOOKMARK_FIELD_NUMBER = 6;
+  private com.google.protobuf.ByteString bookmark_ = com.google.protobuf.ByteString.EMPTY;
+  /**
+   * <pre>
+   * If not empty, keep it for Resume.
+   * </pre>
+   *
+   * <code>bytes bookmark = 6 [json_name = "bookmark"];</code>
+   * @return The bookmark.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString getBookmark() {
+    return bookmark_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -220,6 +236,9 @@ private static final long serialVersionUID = 0L;
     if (canDowngrade_ != false) {
       output.writeBool(5, canDowngrade_);
     }
+    if (!bookmark_.isEmpty()) {
+      output.writeBytes(6, bookmark_);
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -253,6 +272,10 @@ private static final long serialVersionUID = 0L;
     if (canDowngrade_ != false) {
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(5, canDowngrade_);
+    }
+    if (!bookmark_.isEmpty()) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBytesSize(6, bookmark_);
     }
     return size;
   }
@@ -291,6 +314,8 @@ private static final long serialVersionUID = 0L;
         .equals(other.getTicket())) return false;
     if (getCanDowngrade()
         != other.getCanDowngrade()) return false;
+    if (!getBookmark()
+        .equals(other.getBookmark())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -318,6 +343,8 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + CAN_DOWNGRADE_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getCanDowngrade());
+    hash = (37 * hash) + BOOKMARK_FIELD_NUMBER;
+    hash = (53 * hash) + getBookmark().hashCode();
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -468,6 +495,7 @@ private static final long serialVersionUID = 0L;
       }
       ticket_ = com.google.protobuf.ByteString.EMPTY;
       canDowngrade_ = false;
+      bookmark_ = com.google.protobuf.ByteString.EMPTY;
       return this;
     }
 
@@ -521,6 +549,9 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000010) != 0)) {
         result.canDowngrade_ = canDowngrade_;
       }
+      if (((from_bitField0_ & 0x00000020) != 0)) {
+        result.bookmark_ = bookmark_;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -558,6 +589,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.getCanDowngrade() != false) {
         setCanDowngrade(other.getCanDowngrade());
+      }
+      if (!other.getBookmark().isEmpty()) {
+        setBookmark(other.getBookmark());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -621,6 +655,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000010;
               break;
             } // case 40
+            case 50: {
+              bookmark_ = input.readBytes();
+              bitField0_ |= 0x00000020;
+              break;
+            } // case 50
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1051,6 +1090,50 @@ private static final long serialVersionUID = 0L;
     public Builder clearCanDowngrade() {
       bitField0_ = (bitField0_ & ~0x00000010);
       canDowngrade_ = false;
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.ByteString bookmark_ = com.google.protobuf.ByteString.EMPTY;
+    /**
+     * <pre>
+     * If not empty, keep it for Resume.
+     * </pre>
+     *
+     * <code>bytes bookmark = 6 [json_name = "bookmark"];</code>
+     * @return The bookmark.
+     */
+    @java.lang.Override
+    public com.google.protobuf.ByteString getBookmark() {
+      return bookmark_;
+    }
+    /**
+     * <pre>
+     * If not empty, keep it for Resume.
+     * </pre>
+     *
+     * <code>bytes bookmark = 6 [json_name = "bookmark"];</code>
+     * @param value The bookmark to set.
+     * @return This builder for chaining.
+     */
+    public Builder setBookmark(com.google.protobuf.ByteString value) {
+      java.util.Objects.requireNonNull(value);
+      bookmark_ = value;
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * If not empty, keep it for Resume.
+     * </pre>
+     *
+     * <code>bytes bookmark = 6 [json_name = "bookmark"];</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearBookmark() {
+      bitField0_ = (bitField0_ & ~0x00000020);
+      bookmark_ = getDefaultInstance().getBookmark();
       onChanged();
       return this;
     }

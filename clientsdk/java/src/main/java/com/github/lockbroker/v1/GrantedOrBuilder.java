@@ -101,4 +101,14 @@ public interface GrantedOrBuilder extends
    * @return The canDowngrade.
    */
   boolean getCanDowngrade();
+
+  /**
+   * <pre>
+   * If not empty, keep it for Resume.
+   * </pre>
+   *
+   * <code>bytes bookmark = 6 [json_name = "bookmark"];</code>
+   * @return The bookmark.
+   */
+  com.google.protobuf.ByteString getBookmark();
 }

@@ -187,7 +187,7 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     java.lang.String[] descriptorData = {
       "\n\030lockbroker/v1/lock.proto\022\rlockbroker.v" +
       "1\032\036google/protobuf/duration.proto\032\037googl" +
-      "e/protobuf/timestamp.proto\"\227\004\n\016AcquireRe" +
+      "e/protobuf/timestamp.proto\"\323\004\n\016AcquireRe" +
       "quest\022\022\n\004name\030\001 \001(\tR\004name\022-\n\006policy\030\002 \001(" +
       "\0162\025.lockbroker.v1.PolicyR\006policy\022-\n\004wait" +
       "\030\003 \001(\0132\031.google.protobuf.DurationR\004wait\022" +
@@ -201,113 +201,122 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
       "aignR\010campaign\022\031\n\010lease_id\030\r \001(\014R\007leaseI" +
       "d\022-\n\006resume\030\016 \001(\0132\025.lockbroker.v1.Resume" +
       "R\006resume\022\"\n\rfree_on_close\030\017 \001(\010R\013freeOnC" +
-      "lose\" \n\010Campaign\022\024\n\005value\030\001 \001(\tR\005value\"s" +
-      "\n\006Resume\022\030\n\007attempt\030\001 \001(\rR\007attempt\022\026\n\006ti" +
-      "cket\030\002 \001(\014R\006ticket\0227\n\tremaining\030\003 \001(\0132\031." +
-      "google.protobuf.DurationR\tremaining\"\375\002\n\017" +
-      "AcquireResponse\022/\n\006queued\030\001 \001(\0132\025.lockbr" +
-      "oker.v1.QueuedH\000R\006queued\0222\n\007granted\030\002 \001(" +
-      "\0132\026.lockbroker.v1.GrantedH\000R\007granted\0222\n\007" +
-      "renewed\030\003 \001(\0132\026.lockbroker.v1.PromiseH\000R" +
-      "\007renewed\0225\n\010released\030\004 \001(\0132\027.lockbroker." +
-      "v1.ReleasedH\000R\010released\022)\n\004lost\030\005 \001(\0132\023." +
-      "lockbroker.v1.LostH\000R\004lost\022;\n\ndowngraded" +
-      "\030\006 \001(\0132\031.lockbroker.v1.DowngradedH\000R\ndow" +
-      "ngraded\022)\n\004move\030\007 \001(\0132\023.lockbroker.v1.Mo" +
-      "veH\000R\004moveB\007\n\005event\"$\n\006Queued\022\032\n\010positio" +
-      "n\030\001 \001(\rR\010position\"\304\001\n\007Granted\022#\n\rfencing" +
-      "_token\030\001 \001(\003R\014fencingToken\022%\n\016fencing_to" +
-      "kens\030\002 \003(\003R\rfencingTokens\0220\n\007promise\030\003 \001" +
-      "(\0132\026.lockbroker.v1.PromiseR\007promise\022\026\n\006t" +
-      "icket\030\004 \001(\014R\006ticket\022#\n\rcan_downgrade\030\005 \001" +
-      "(\010R\014canDowngrade\"_\n\007Promise\022\034\n\theartbeat" +
+      "lose\022:\n\013shorten_ttl\030\020 \001(\0132\031.google.proto" +
+      "buf.DurationR\nshortenTtl\" \n\010Campaign\022\024\n\005" +
+      "value\030\001 \001(\tR\005value\"\305\001\n\006Resume\022\030\n\007attempt" +
+      "\030\001 \001(\rR\007attempt\022\026\n\006ticket\030\002 \001(\014R\006ticket\022" +
+      "7\n\tremaining\030\003 \001(\0132\031.google.protobuf.Dur" +
+      "ationR\tremaining\022\032\n\010bookmark\030\004 \001(\014R\010book" +
+      "mark\0224\n\010held_for\030\005 \001(\0132\031.google.protobuf" +
+      ".DurationR\007heldFor\"\375\002\n\017AcquireResponse\022/" +
+      "\n\006queued\030\001 \001(\0132\025.lockbroker.v1.QueuedH\000R" +
+      "\006queued\0222\n\007granted\030\002 \001(\0132\026.lockbroker.v1" +
+      ".GrantedH\000R\007granted\0222\n\007renewed\030\003 \001(\0132\026.l" +
+      "ockbroker.v1.PromiseH\000R\007renewed\0225\n\010relea" +
+      "sed\030\004 \001(\0132\027.lockbroker.v1.ReleasedH\000R\010re" +
+      "leased\022)\n\004lost\030\005 \001(\0132\023.lockbroker.v1.Los" +
+      "tH\000R\004lost\022;\n\ndowngraded\030\006 \001(\0132\031.lockbrok" +
+      "er.v1.DowngradedH\000R\ndowngraded\022)\n\004move\030\007" +
+      " \001(\0132\023.lockbroker.v1.MoveH\000R\004moveB\007\n\005eve" +
+      "nt\"@\n\006Queued\022\032\n\010position\030\001 \001(\rR\010position" +
+      "\022\032\n\010bookmark\030\002 \001(\014R\010bookmark\"\340\001\n\007Granted" +
+      "\022#\n\rfencing_token\030\001 \001(\003R\014fencingToken\022%\n" +
+      "\016fencing_tokens\030\002 \003(\003R\rfencingTokens\0220\n\007" +
+      "promise\030\003 \001(\0132\026.lockbroker.v1.PromiseR\007p" +
+      "romise\022\026\n\006ticket\030\004 \001(\014R\006ticket\022#\n\rcan_do" +
+      "wngrade\030\005 \001(\010R\014canDowngrade\022\032\n\010bookmark\030" +
+      "\006 \001(\014R\010bookmark\"\201\001\n\007Promise\022\034\n\theartbeat" +
       "\030\001 \001(\004R\theartbeat\0226\n\tvalid_for\030\002 \001(\0132\031.g" +
-      "oogle.protobuf.DurationR\010validFor\"\n\n\010Rel" +
-      "eased\"5\n\004Lost\022-\n\006reason\030\001 \001(\0162\025.lockbrok" +
-      "er.v1.ReasonR\006reason\"\014\n\nDowngraded\"\006\n\004Mo" +
-      "ve\"M\n\020MultiplexRequest\0229\n\010requests\030\001 \003(\013" +
-      "2\035.lockbroker.v1.ChannelRequestR\010request" +
-      "s\"c\n\016ChannelRequest\022\030\n\007channel\030\001 \001(\004R\007ch" +
-      "annel\0227\n\007message\030\002 \001(\0132\035.lockbroker.v1.A" +
-      "cquireRequestR\007message\"Q\n\021MultiplexRespo" +
-      "nse\022<\n\tresponses\030\001 \003(\0132\036.lockbroker.v1.C" +
-      "hannelResponseR\tresponses\"\227\001\n\017ChannelRes" +
-      "ponse\022\030\n\007channel\030\001 \001(\004R\007channel\0228\n\007messa" +
-      "ge\030\002 \001(\0132\036.lockbroker.v1.AcquireResponse" +
-      "R\007message\0220\n\007failure\030\003 \001(\0132\026.lockbroker." +
-      "v1.FailureR\007failure\"\200\001\n\007Failure\022-\n\006reaso" +
-      "n\030\001 \001(\0162\025.lockbroker.v1.ReasonR\006reason\022\030" +
-      "\n\007message\030\002 \001(\tR\007message\022,\n\004lock\030\003 \001(\0132\030" +
-      ".lockbroker.v1.LockStateR\004lock\"\244\002\n\tLockS" +
-      "tate\022\022\n\004name\030\001 \001(\tR\004name\022\'\n\004kind\030\002 \001(\0162\023" +
-      ".lockbroker.v1.KindR\004kind\022\030\n\007permits\030\003 \001" +
-      "(\rR\007permits\0222\n\007holders\030\004 \003(\0132\030.lockbroke" +
-      "r.v1.ContenderR\007holders\0222\n\007waiters\030\005 \003(\013" +
-      "2\030.lockbroker.v1.ContenderR\007waiters\022!\n\014h" +
-      "older_count\030\006 \001(\rR\013holderCount\022!\n\014waiter" +
-      "_count\030\007 \001(\rR\013waiterCount\022\022\n\004path\030\010 \001(\tR" +
-      "\004path\"\335\002\n\tContender\022\024\n\005owner\030\001 \001(\tR\005owne" +
-      "r\022\'\n\004mode\030\002 \001(\0162\023.lockbroker.v1.ModeR\004mo" +
-      "de\022-\n\006policy\030\003 \001(\0162\025.lockbroker.v1.Polic" +
-      "yR\006policy\022#\n\rfencing_token\030\004 \001(\003R\014fencin" +
-      "gToken\0220\n\005since\030\005 \001(\0132\032.google.protobuf." +
-      "TimestampR\005since\022+\n\003age\030\006 \001(\0132\031.google.p" +
-      "rotobuf.DurationR\003age\022\024\n\005value\030\007 \001(\tR\005va" +
-      "lue\022\030\n\007revoked\030\010 \001(\010R\007revoked\022\030\n\007foreign" +
-      "\030\t \001(\010R\007foreign\022\024\n\005znode\030\n \001(\tR\005znode\"$\n" +
-      "\016InspectRequest\022\022\n\004name\030\001 \001(\tR\004name\"?\n\017I" +
-      "nspectResponse\022,\n\004lock\030\001 \001(\0132\030.lockbroke" +
-      "r.v1.LockStateR\004lock\"a\n\013ListRequest\022\026\n\006p" +
-      "refix\030\001 \001(\tR\006prefix\022\033\n\tpage_size\030\002 \001(\rR\010" +
-      "pageSize\022\035\n\npage_token\030\003 \001(\tR\tpageToken\"" +
-      "f\n\014ListResponse\022.\n\005locks\030\001 \003(\0132\030.lockbro" +
-      "ker.v1.LockStateR\005locks\022&\n\017next_page_tok" +
-      "en\030\002 \001(\tR\rnextPageToken\"\"\n\014WatchRequest\022" +
-      "\022\n\004name\030\001 \001(\tR\004name\"=\n\rWatchResponse\022,\n\004" +
-      "lock\030\001 \001(\0132\030.lockbroker.v1.LockStateR\004lo" +
-      "ck\")\n\023FollowLeaderRequest\022\022\n\004name\030\001 \001(\tR" +
-      "\004name\"H\n\024FollowLeaderResponse\0220\n\006leader\030" +
-      "\001 \001(\0132\030.lockbroker.v1.ContenderR\006leader\"" +
-      "G\n\014CheckRequest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\rf" +
-      "encing_token\030\002 \001(\003R\014fencingToken\")\n\rChec" +
-      "kResponse\022\030\n\007current\030\001 \001(\010R\007current\"H\n\rR" +
-      "evokeRequest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\rfenc" +
-      "ing_token\030\002 \001(\003R\014fencingToken\"7\n\016RevokeR" +
-      "esponse\022%\n\016fencing_tokens\030\001 \003(\003R\rfencing" +
-      "Tokens*D\n\006Policy\022\026\n\022POLICY_UNSPECIFIED\020\000" +
-      "\022\017\n\013POLICY_FAIR\020\001\022\021\n\rPOLICY_UNFAIR\020\002*A\n\004" +
-      "Mode\022\024\n\020MODE_UNSPECIFIED\020\000\022\022\n\016MODE_EXCLU" +
-      "SIVE\020\001\022\017\n\013MODE_SHARED\020\002*\373\002\n\006Reason\022\026\n\022RE" +
-      "ASON_UNSPECIFIED\020\000\022\017\n\013REASON_BUSY\020\001\022\032\n\026R" +
-      "EASON_INVALID_REQUEST\020\002\022\031\n\025REASON_LIMIT_" +
-      "EXCEEDED\020\003\022\027\n\023REASON_NO_ZOOKEEPER\020\004\022\032\n\026R" +
-      "EASON_BROKER_STOPPING\020\005\022\027\n\023REASON_SESSIO" +
-      "N_LOST\020\006\022\035\n\031REASON_HOLDER_UNREACHABLE\020\007\022" +
-      "\030\n\024REASON_KIND_MISMATCH\020\010\022\030\n\024REASON_LEAS" +
-      "E_EXPIRED\020\t\022\022\n\016REASON_REVOKED\020\n\022\030\n\024REASO" +
-      "N_ZNODE_DELETED\020\013\022\032\n\026REASON_UNAUTHENTICA" +
-      "TED\020\014\022\021\n\rREASON_DENIED\020\r\022\023\n\017REASON_INTER" +
-      "NAL\020\016*R\n\004Kind\022\024\n\020KIND_UNSPECIFIED\020\000\022\r\n\tK" +
-      "IND_LOCK\020\001\022\022\n\016KIND_SEMAPHORE\020\002\022\021\n\rKIND_E" +
-      "LECTION\020\0032\346\004\n\013LockService\022L\n\007Acquire\022\035.l" +
-      "ockbroker.v1.AcquireRequest\032\036.lockbroker" +
-      ".v1.AcquireResponse(\0010\001\022R\n\tMultiplex\022\037.l" +
-      "ockbroker.v1.MultiplexRequest\032 .lockbrok" +
-      "er.v1.MultiplexResponse(\0010\001\022H\n\007Inspect\022\035" +
-      ".lockbroker.v1.InspectRequest\032\036.lockbrok" +
-      "er.v1.InspectResponse\022?\n\004List\022\032.lockbrok" +
-      "er.v1.ListRequest\032\033.lockbroker.v1.ListRe" +
-      "sponse\022D\n\005Watch\022\033.lockbroker.v1.WatchReq" +
-      "uest\032\034.lockbroker.v1.WatchResponse0\001\022Y\n\014" +
-      "FollowLeader\022\".lockbroker.v1.FollowLeade" +
-      "rRequest\032#.lockbroker.v1.FollowLeaderRes" +
-      "ponse0\001\022B\n\005Check\022\033.lockbroker.v1.CheckRe" +
-      "quest\032\034.lockbroker.v1.CheckResponse\022E\n\006R" +
-      "evoke\022\034.lockbroker.v1.RevokeRequest\032\035.lo" +
-      "ckbroker.v1.RevokeResponseBj\n\030com.github" +
-      ".lockbroker.v1B\tLockProtoP\001ZAgithub.com/" +
-      "lockbroker/lockbroker/proto/lockbroker/v" +
-      "1;lockbrokerv1b\006proto3"
+      "oogle.protobuf.DurationR\010validFor\022 \n\013pro" +
+      "gressing\030\003 \001(\010R\013progressing\"\n\n\010Released\"" +
+      "5\n\004Lost\022-\n\006reason\030\001 \001(\0162\025.lockbroker.v1." +
+      "ReasonR\006reason\"\014\n\nDowngraded\"\006\n\004Move\"M\n\020" +
+      "MultiplexRequest\0229\n\010requests\030\001 \003(\0132\035.loc" +
+      "kbroker.v1.ChannelRequestR\010requests\"\245\001\n\016" +
+      "ChannelRequest\022\030\n\007channel\030\001 \001(\004R\007channel" +
+      "\0227\n\007message\030\002 \001(\0132\035.lockbroker.v1.Acquir" +
+      "eRequestR\007message\022 \n\013traceparent\030\003 \001(\tR\013" +
+      "traceparent\022\036\n\ntracestate\030\004 \001(\tR\ntracest" +
+      "ate\"Q\n\021MultiplexResponse\022<\n\tresponses\030\001 " +
+      "\003(\0132\036.lockbroker.v1.ChannelResponseR\tres" +
+      "ponses\"\227\001\n\017ChannelResponse\022\030\n\007channel\030\001 " +
+      "\001(\004R\007channel\0228\n\007message\030\002 \001(\0132\036.lockbrok" +
+      "er.v1.AcquireResponseR\007message\0220\n\007failur" +
+      "e\030\003 \001(\0132\026.lockbroker.v1.FailureR\007failure" +
+      "\"\274\001\n\007Failure\022-\n\006reason\030\001 \001(\0162\025.lockbroke" +
+      "r.v1.ReasonR\006reason\022\030\n\007message\030\002 \001(\tR\007me" +
+      "ssage\022,\n\004lock\030\003 \001(\0132\030.lockbroker.v1.Lock" +
+      "StateR\004lock\022:\n\013retry_after\030\004 \001(\0132\031.googl" +
+      "e.protobuf.DurationR\nretryAfter\"\244\002\n\tLock" +
+      "State\022\022\n\004name\030\001 \001(\tR\004name\022\'\n\004kind\030\002 \001(\0162" +
+      "\023.lockbroker.v1.KindR\004kind\022\030\n\007permits\030\003 " +
+      "\001(\rR\007permits\0222\n\007holders\030\004 \003(\0132\030.lockbrok" +
+      "er.v1.ContenderR\007holders\0222\n\007waiters\030\005 \003(" +
+      "\0132\030.lockbroker.v1.ContenderR\007waiters\022!\n\014" +
+      "holder_count\030\006 \001(\rR\013holderCount\022!\n\014waite" +
+      "r_count\030\007 \001(\rR\013waiterCount\022\022\n\004path\030\010 \001(\t" +
+      "R\004path\"\335\002\n\tContender\022\024\n\005owner\030\001 \001(\tR\005own" +
+      "er\022\'\n\004mode\030\002 \001(\0162\023.lockbroker.v1.ModeR\004m" +
+      "ode\022-\n\006policy\030\003 \001(\0162\025.lockbroker.v1.Poli" +
+      "cyR\006policy\022#\n\rfencing_token\030\004 \001(\003R\014fenci" +
+      "ngToken\0220\n\005since\030\005 \001(\0132\032.google.protobuf" +
+      ".TimestampR\005since\022+\n\003age\030\006 \001(\0132\031.google." +
+      "protobuf.DurationR\003age\022\024\n\005value\030\007 \001(\tR\005v" +
+      "alue\022\030\n\007revoked\030\010 \001(\010R\007revoked\022\030\n\007foreig" +
+      "n\030\t \001(\010R\007foreign\022\024\n\005znode\030\n \001(\tR\005znode\"$" +
+      "\n\016InspectRequest\022\022\n\004name\030\001 \001(\tR\004name\"?\n\017" +
+      "InspectResponse\022,\n\004lock\030\001 \001(\0132\030.lockbrok" +
+      "er.v1.LockStateR\004lock\"a\n\013ListRequest\022\026\n\006" +
+      "prefix\030\001 \001(\tR\006prefix\022\033\n\tpage_size\030\002 \001(\rR" +
+      "\010pageSize\022\035\n\npage_token\030\003 \001(\tR\tpageToken" +
+      "\"f\n\014ListResponse\022.\n\005locks\030\001 \003(\0132\030.lockbr" +
+      "oker.v1.LockStateR\005locks\022&\n\017next_page_to" +
+      "ken\030\002 \001(\tR\rnextPageToken\"\"\n\014WatchRequest" +
+      "\022\022\n\004name\030\001 \001(\tR\004name\"=\n\rWatchResponse\022,\n" +
+      "\004lock\030\001 \001(\0132\030.lockbroker.v1.LockStateR\004l" +
+      "ock\")\n\023FollowLeaderRequest\022\022\n\004name\030\001 \001(\t" +
+      "R\004name\"H\n\024FollowLeaderResponse\0220\n\006leader" +
+      "\030\001 \001(\0132\030.lockbroker.v1.ContenderR\006leader" +
+      "\"G\n\014CheckRequest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\r" +
+      "fencing_token\030\002 \001(\003R\014fencingToken\")\n\rChe" +
+      "ckResponse\022\030\n\007current\030\001 \001(\010R\007current\"H\n\r" +
+      "RevokeRequest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\rfen" +
+      "cing_token\030\002 \001(\003R\014fencingToken\"7\n\016Revoke" +
+      "Response\022%\n\016fencing_tokens\030\001 \003(\003R\rfencin" +
+      "gTokens*D\n\006Policy\022\026\n\022POLICY_UNSPECIFIED\020" +
+      "\000\022\017\n\013POLICY_FAIR\020\001\022\021\n\rPOLICY_UNFAIR\020\002*A\n" +
+      "\004Mode\022\024\n\020MODE_UNSPECIFIED\020\000\022\022\n\016MODE_EXCL" +
+      "USIVE\020\001\022\017\n\013MODE_SHARED\020\002*\373\002\n\006Reason\022\026\n\022R" +
+      "EASON_UNSPECIFIED\020\000\022\017\n\013REASON_BUSY\020\001\022\032\n\026" +
+      "REASON_INVALID_REQUEST\020\002\022\031\n\025REASON_LIMIT" +
+      "_EXCEEDED\020\003\022\027\n\023REASON_NO_ZOOKEEPER\020\004\022\032\n\026" +
+      "REASON_BROKER_STOPPING\020\005\022\027\n\023REASON_SESSI" +
+      "ON_LOST\020\006\022\035\n\031REASON_HOLDER_UNREACHABLE\020\007" +
+      "\022\030\n\024REASON_KIND_MISMATCH\020\010\022\030\n\024REASON_LEA" +
+      "SE_EXPIRED\020\t\022\022\n\016REASON_REVOKED\020\n\022\030\n\024REAS" +
+      "ON_ZNODE_DELETED\020\013\022\032\n\026REASON_UNAUTHENTIC" +
+      "ATED\020\014\022\021\n\rREASON_DENIED\020\r\022\023\n\017REASON_INTE" +
+      "RNAL\020\016*R\n\004Kind\022\024\n\020KIND_UNSPECIFIED\020\000\022\r\n\t" +
+      "KIND_LOCK\020\001\022\022\n\016KIND_SEMAPHORE\020\002\022\021\n\rKIND_" +
+      "ELECTION\020\0032\346\004\n\013LockService\022L\n\007Acquire\022\035." +
+      "lockbroker.v1.AcquireRequest\032\036.lockbroke" +
+      "r.v1.AcquireResponse(\0010\001\022R\n\tMultiplex\022\037." +
+      "lockbroker.v1.MultiplexRequest\032 .lockbro" +
+      "ker.v1.MultiplexResponse(\0010\001\022H\n\007Inspect\022" +
+      "\035.lockbroker.v1.InspectRequest\032\036.lockbro" +
+      "ker.v1.InspectResponse\022?\n\004List\022\032.lockbro" +
+      "ker.v1.ListRequest\032\033.lockbroker.v1.ListR" +
+      "esponse\022D\n\005Watch\022\033.lockbroker.v1.WatchRe" +
+      "quest\032\034.lockbroker.v1.WatchResponse0\001\022Y\n" +
+      "\014FollowLeader\022\".lockbroker.v1.FollowLead" +
+      "erRequest\032#.lockbroker.v1.FollowLeaderRe" +
+      "sponse0\001\022B\n\005Check\022\033.lockbroker.v1.CheckR" +
+      "equest\032\034.lockbroker.v1.CheckResponse\022E\n\006" +
+      "Revoke\022\034.lockbroker.v1.RevokeRequest\032\035.l" +
+      "ockbroker.v1.RevokeResponseBj\n\030com.githu" +
+      "b.lockbroker.v1B\tLockProtoP\001ZAgithub.com" +
+      "/lockbroker/lockbroker/proto/lockbroker/" +
+      "v1;lockbrokerv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -320,7 +329,7 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     internal_static_lockbroker_v1_AcquireRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_AcquireRequest_descriptor,
-        new java.lang.String[] { "Name", "Policy", "Wait", "Ttl", "Owner", "Mode", "Release", "Heartbeat", "Downgrade", "Names", "Permits", "Campaign", "LeaseId", "Resume", "FreeOnClose", });
+        new java.lang.String[] { "Name", "Policy", "Wait", "Ttl", "Owner", "Mode", "Release", "Heartbeat", "Downgrade", "Names", "Permits", "Campaign", "LeaseId", "Resume", "FreeOnClose", "ShortenTtl", });
     internal_static_lockbroker_v1_Campaign_descriptor =
       getDescriptor().getMessageType(1);
     internal_static_lockbroker_v1_Campaign_fieldAccessorTable = new
@@ -332,7 +341,7 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     internal_static_lockbroker_v1_Resume_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Resume_descriptor,
-        new java.lang.String[] { "Attempt", "Ticket", "Remaining", });
+        new java.lang.String[] { "Attempt", "Ticket", "Remaining", "Bookmark", "HeldFor", });
     internal_static_lockbroker_v1_AcquireResponse_descriptor =
       getDescriptor().getMessageType(3);
     internal_static_lockbroker_v1_AcquireResponse_fieldAccessorTable = new
@@ -344,19 +353,19 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     internal_static_lockbroker_v1_Queued_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Queued_descriptor,
-        new java.lang.String[] { "Position", });
+        new java.lang.String[] { "Position", "Bookmark", });
     internal_static_lockbroker_v1_Granted_descriptor =
       getDescriptor().getMessageType(5);
     internal_static_lockbroker_v1_Granted_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Granted_descriptor,
-        new java.lang.String[] { "FencingToken", "FencingTokens", "Promise", "Ticket", "CanDowngrade", });
+        new java.lang.String[] { "FencingToken", "FencingTokens", "Promise", "Ticket", "CanDowngrade", "Bookmark", });
     internal_static_lockbroker_v1_Promise_descriptor =
       getDescriptor().getMessageType(6);
     internal_static_lockbroker_v1_Promise_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Promise_descriptor,
-        new java.lang.String[] { "Heartbeat", "ValidFor", });
+        new java.lang.String[] { "Heartbeat", "ValidFor", "Progressing", });
     internal_static_lockbroker_v1_Released_descriptor =
       getDescriptor().getMessageType(7);
     internal_static_lockbroker_v1_Released_fieldAccessorTable = new
@@ -392,7 +401,7 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     internal_static_lockbroker_v1_ChannelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_ChannelRequest_descriptor,
-        new java.lang.String[] { "Channel", "Message", });
+        new java.lang.String[] { "Channel", "Message", "Traceparent", "Tracestate", });
     internal_static_lockbroker_v1_MultiplexResponse_descriptor =
       getDescriptor().getMessageType(13);
     internal_static_lockbroker_v1_MultiplexResponse_fieldAccessorTable = new
@@ -410,7 +419,7 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     internal_static_lockbroker_v1_Failure_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Failure_descriptor,
-        new java.lang.String[] { "Reason", "Message", "Lock", });
+        new java.lang.String[] { "Reason", "Message", "Lock", "RetryAfter", });
     internal_static_lockbroker_v1_LockState_descriptor =
       getDescriptor().getMessageType(16);
     internal_static_lockbroker_v1_LockState_fieldAccessorTable = new

@@ -9,6 +9,9 @@ import static io.grpc.MethodDescriptor.generateFullMethodName;
  * and whose reason is the name of a Reason value. The same name is in the trailer
  * "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
  * itself or from a proxy.
+ * A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+ * google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+ * it after that delay, and a random part of it more.
  * </pre>
  */
 @io.grpc.stub.annotations.GrpcGenerated
@@ -333,6 +336,9 @@ public final class LockServiceGrpc {
    * and whose reason is the name of a Reason value. The same name is in the trailer
    * "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
    * itself or from a proxy.
+   * A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+   * google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+   * it after that delay, and a random part of it more.
    * </pre>
    */
   public interface AsyncService {
@@ -453,6 +459,9 @@ public final class LockServiceGrpc {
    * and whose reason is the name of a Reason value. The same name is in the trailer
    * "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
    * itself or from a proxy.
+   * A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+   * google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+   * it after that delay, and a random part of it more.
    * </pre>
    */
   public static abstract class LockServiceImplBase
@@ -471,6 +480,9 @@ public final class LockServiceGrpc {
    * and whose reason is the name of a Reason value. The same name is in the trailer
    * "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
    * itself or from a proxy.
+   * A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+   * google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+   * it after that delay, and a random part of it more.
    * </pre>
    */
   public static final class LockServiceStub
@@ -610,6 +622,9 @@ public final class LockServiceGrpc {
    * and whose reason is the name of a Reason value. The same name is in the trailer
    * "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
    * itself or from a proxy.
+   * A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+   * google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+   * it after that delay, and a random part of it more.
    * </pre>
    */
   public static final class LockServiceBlockingV2Stub
@@ -749,6 +764,9 @@ public final class LockServiceGrpc {
    * and whose reason is the name of a Reason value. The same name is in the trailer
    * "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
    * itself or from a proxy.
+   * A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+   * google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+   * it after that delay, and a random part of it more.
    * </pre>
    */
   public static final class LockServiceBlockingStub
@@ -840,6 +858,9 @@ public final class LockServiceGrpc {
    * and whose reason is the name of a Reason value. The same name is in the trailer
    * "lockbroker-reason". Match on those, never on a message. A status without them came from gRPC
    * itself or from a proxy.
+   * A broker that is overloaded answers REASON_LIMIT_EXCEEDED with a retry delay: a
+   * google.rpc.RetryInfo, and the trailer "lockbroker-retry-after-ms". The call had no effect. Repeat
+   * it after that delay, and a random part of it more.
    * </pre>
    */
   public static final class LockServiceFutureStub

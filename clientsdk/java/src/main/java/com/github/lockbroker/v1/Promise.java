@@ -106,6 +106,22 @@ private static final long serialVersionUID = 0L;
     return validFor_ == null ? com.google.protobuf.Duration.getDefaultInstance() : validFor_;
   }
 
+  public static final int PROGRESSING_FIELD_NUMBER = 3;
+  private boolean progressing_ = false;
+  /**
+   * <pre>
+   * Before `granted`: the resume waits its turn on a broker that is getting work done. To start
+   * again elsewhere would only put it at the back of another line.
+   * </pre>
+   *
+   * <code>bool progressing = 3 [json_name = "progressing"];</code>
+   * @return The progressing.
+   */
+  @java.lang.Override
+  public boolean getProgressing() {
+    return progressing_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -126,6 +142,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       output.writeMessage(2, getValidFor());
     }
+    if (progressing_ != false) {
+      output.writeBool(3, progressing_);
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -137,6 +156,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(2, getValidFor());
+    }
+    if (progressing_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(3, progressing_);
     }
     return size;
   }
@@ -169,6 +192,8 @@ private static final long serialVersionUID = 0L;
       if (!getValidFor()
           .equals(other.getValidFor())) return false;
     }
+    if (getProgressing()
+        != other.getProgressing()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -187,6 +212,9 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + VALID_FOR_FIELD_NUMBER;
       hash = (53 * hash) + getValidFor().hashCode();
     }
+    hash = (37 * hash) + PROGRESSING_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getProgressing());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -334,6 +362,7 @@ private static final long serialVersionUID = 0L;
         validForBuilder_.dispose();
         validForBuilder_ = null;
       }
+      progressing_ = false;
       return this;
     }
 
@@ -377,6 +406,9 @@ private static final long serialVersionUID = 0L;
             : validForBuilder_.build();
         to_bitField0_ |= 0x00000001;
       }
+      if (((from_bitField0_ & 0x00000004) != 0)) {
+        result.progressing_ = progressing_;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -397,6 +429,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.hasValidFor()) {
         mergeValidFor(other.getValidFor());
+      }
+      if (other.getProgressing() != false) {
+        setProgressing(other.getProgressing());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -434,6 +469,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000002;
               break;
             } // case 18
+            case 24: {
+              progressing_ = input.readBool();
+              bitField0_ |= 0x00000004;
+              break;
+            } // case 24
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -648,6 +688,53 @@ private static final long serialVersionUID = 0L;
         validFor_ = null;
       }
       return validForBuilder_;
+    }
+
+    private boolean progressing_ ;
+    /**
+     * <pre>
+     * Before `granted`: the resume waits its turn on a broker that is getting work done. To start
+     * again elsewhere would only put it at the back of another line.
+     * </pre>
+     *
+     * <code>bool progressing = 3 [json_name = "progressing"];</code>
+     * @return The progressing.
+     */
+    @java.lang.Override
+    public boolean getProgressing() {
+      return progressing_;
+    }
+    /**
+     * <pre>
+     * Before `granted`: the resume waits its turn on a broker that is getting work done. To start
+     * again elsewhere would only put it at the back of another line.
+     * </pre>
+     *
+     * <code>bool progressing = 3 [json_name = "progressing"];</code>
+     * @param value The progressing to set.
+     * @return This builder for chaining.
+     */
+    public Builder setProgressing(boolean value) {
+
+      progressing_ = value;
+      bitField0_ |= 0x00000004;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Before `granted`: the resume waits its turn on a broker that is getting work done. To start
+     * again elsewhere would only put it at the back of another line.
+     * </pre>
+     *
+     * <code>bool progressing = 3 [json_name = "progressing"];</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearProgressing() {
+      bitField0_ = (bitField0_ & ~0x00000004);
+      progressing_ = false;
+      onChanged();
+      return this;
     }
 
     // @@protoc_insertion_point(builder_scope:lockbroker.v1.Promise)

@@ -46,4 +46,15 @@ public interface PromiseOrBuilder extends
    * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
    */
   com.google.protobuf.DurationOrBuilder getValidForOrBuilder();
+
+  /**
+   * <pre>
+   * Before `granted`: the resume waits its turn on a broker that is getting work done. To start
+   * again elsewhere would only put it at the back of another line.
+   * </pre>
+   *
+   * <code>bool progressing = 3 [json_name = "progressing"];</code>
+   * @return The progressing.
+   */
+  boolean getProgressing();
 }

@@ -33,6 +33,7 @@ private static final long serialVersionUID = 0L;
     super(builder);
   }
   private Queued() {
+    bookmark_ = com.google.protobuf.ByteString.EMPTY;
   }
 
   public static final com.google.protobuf.Descriptors.Descriptor
@@ -68,6 +69,21 @@ private static final long serialVersionUID = 0L;
     return position_;
   }
 
+  public static final int BOOKMARK_FIELD_NUMBER = 2;
+  private com.google.protobuf.ByteString bookmark_ = com.google.protobuf.ByteString.EMPTY;
+  /**
+   * <pre>
+   * If not empty, keep it for Resume.
+   * </pre>
+   *
+   * <code>bytes bookmark = 2 [json_name = "bookmark"];</code>
+   * @return The bookmark.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString getBookmark() {
+    return bookmark_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -85,6 +101,9 @@ private static final long serialVersionUID = 0L;
     if (position_ != 0) {
       output.writeUInt32(1, position_);
     }
+    if (!bookmark_.isEmpty()) {
+      output.writeBytes(2, bookmark_);
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -92,6 +111,10 @@ private static final long serialVersionUID = 0L;
     if (position_ != 0) {
       size += com.google.protobuf.CodedOutputStream
         .computeUInt32Size(1, position_);
+    }
+    if (!bookmark_.isEmpty()) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBytesSize(2, bookmark_);
     }
     return size;
   }
@@ -119,6 +142,8 @@ private static final long serialVersionUID = 0L;
 
     if (getPosition()
         != other.getPosition()) return false;
+    if (!getBookmark()
+        .equals(other.getBookmark())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -132,6 +157,8 @@ private static final long serialVersionUID = 0L;
     hash = (19 * hash) + getDescriptor().hashCode();
     hash = (37 * hash) + POSITION_FIELD_NUMBER;
     hash = (53 * hash) + getPosition();
+    hash = (37 * hash) + BOOKMARK_FIELD_NUMBER;
+    hash = (53 * hash) + getBookmark().hashCode();
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -269,6 +296,7 @@ private static final long serialVersionUID = 0L;
       super.clear();
       bitField0_ = 0;
       position_ = 0;
+      bookmark_ = com.google.protobuf.ByteString.EMPTY;
       return this;
     }
 
@@ -305,6 +333,9 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000001) != 0)) {
         result.position_ = position_;
       }
+      if (((from_bitField0_ & 0x00000002) != 0)) {
+        result.bookmark_ = bookmark_;
+      }
     }
 
     @java.lang.Override
@@ -321,6 +352,9 @@ private static final long serialVersionUID = 0L;
       if (other == com.github.lockbroker.v1.Queued.getDefaultInstance()) return this;
       if (other.getPosition() != 0) {
         setPosition(other.getPosition());
+      }
+      if (!other.getBookmark().isEmpty()) {
+        setBookmark(other.getBookmark());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -351,6 +385,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000001;
               break;
             } // case 8
+            case 18: {
+              bookmark_ = input.readBytes();
+              bitField0_ |= 0x00000002;
+              break;
+            } // case 18
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -408,6 +447,50 @@ private static final long serialVersionUID = 0L;
     public Builder clearPosition() {
       bitField0_ = (bitField0_ & ~0x00000001);
       position_ = 0;
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.ByteString bookmark_ = com.google.protobuf.ByteString.EMPTY;
+    /**
+     * <pre>
+     * If not empty, keep it for Resume.
+     * </pre>
+     *
+     * <code>bytes bookmark = 2 [json_name = "bookmark"];</code>
+     * @return The bookmark.
+     */
+    @java.lang.Override
+    public com.google.protobuf.ByteString getBookmark() {
+      return bookmark_;
+    }
+    /**
+     * <pre>
+     * If not empty, keep it for Resume.
+     * </pre>
+     *
+     * <code>bytes bookmark = 2 [json_name = "bookmark"];</code>
+     * @param value The bookmark to set.
+     * @return This builder for chaining.
+     */
+    public Builder setBookmark(com.google.protobuf.ByteString value) {
+      java.util.Objects.requireNonNull(value);
+      bookmark_ = value;
+      bitField0_ |= 0x00000002;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * If not empty, keep it for Resume.
+     * </pre>
+     *
+     * <code>bytes bookmark = 2 [json_name = "bookmark"];</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearBookmark() {
+      bitField0_ = (bitField0_ & ~0x00000002);
+      bookmark_ = getDefaultInstance().getBookmark();
       onChanged();
       return this;
     }

@@ -19,4 +19,14 @@ public interface QueuedOrBuilder extends
    * @return The position.
    */
   int getPosition();
+
+  /**
+   * <pre>
+   * If not empty, keep it for Resume.
+   * </pre>
+   *
+   * <code>bytes bookmark = 2 [json_name = "bookmark"];</code>
+   * @return The bookmark.
+   */
+  com.google.protobuf.ByteString getBookmark();
 }

@@ -41,7 +41,7 @@ public enum Reason
   REASON_INVALID_REQUEST(2),
   /**
    * <pre>
-   * RESOURCE_EXHAUSTED: the message names the limit.
+   * RESOURCE_EXHAUSTED: the message names the limit. With a retry delay, it will pass.
    * </pre>
    *
    * <code>REASON_LIMIT_EXCEEDED = 3;</code>
@@ -176,7 +176,7 @@ public enum Reason
   public static final int REASON_INVALID_REQUEST_VALUE = 2;
   /**
    * <pre>
-   * RESOURCE_EXHAUSTED: the message names the limit.
+   * RESOURCE_EXHAUSTED: the message names the limit. With a retry delay, it will pass.
    * </pre>
    *
    * <code>REASON_LIMIT_EXCEEDED = 3;</code>

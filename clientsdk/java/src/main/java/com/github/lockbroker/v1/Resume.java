@@ -16,9 +16,14 @@ package com.github.lockbroker.v1;
  * `downgrade`. Two rules keep it safe:
  *
  * - Once you have sent a resume, believe nothing more from older streams and send nothing on them.
- * - Once you have sent `release`, never resume.
+ * - Once you have sent `release`, only ever repeat the release.
  *
  * A holder's deadline stands while it resumes. It is answered `granted` again, or `lost`.
+ *
+ * To repeat a release whose stream failed, send a resume with `release` set in that same message,
+ * and nothing after it. It is answered `released`, also if the lock had been released already, and
+ * it never frees another request's lock. An unfair request without a ticket has nothing to repeat.
+ * On REASON_HOLDER_UNREACHABLE, try again.
  * </pre>
  *
  * Protobuf type {@code lockbroker.v1.Resume}
@@ -44,6 +49,7 @@ private static final long serialVersionUID = 0L;
   }
   private Resume() {
     ticket_ = com.google.protobuf.ByteString.EMPTY;
+    bookmark_ = com.google.protobuf.ByteString.EMPTY;
   }
 
   public static final com.google.protobuf.Descriptors.Descriptor
@@ -136,6 +142,62 @@ private static final long serialVersionUID = 0L;
     return remaining_ == null ? com.google.protobuf.Duration.getDefaultInstance() : remaining_;
   }
 
+  public static final int BOOKMARK_FIELD_NUMBER = 4;
+  private com.google.protobuf.ByteString bookmark_ = com.google.protobuf.ByteString.EMPTY;
+  /**
+   * <pre>
+   * The latest `bookmark` that came for this `lease_id`, if any. It makes the resume much cheaper.
+   * </pre>
+   *
+   * <code>bytes bookmark = 4 [json_name = "bookmark"];</code>
+   * @return The bookmark.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString getBookmark() {
+    return bookmark_;
+  }
+
+  public static final int HELD_FOR_FIELD_NUMBER = 5;
+  private com.google.protobuf.Duration heldFor_;
+  /**
+   * <pre>
+   * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+   * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+   * @return Whether the heldFor field is set.
+   */
+  @java.lang.Override
+  public boolean hasHeldFor() {
+    return ((bitField0_ & 0x00000002) != 0);
+  }
+  /**
+   * <pre>
+   * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+   * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+   * @return The heldFor.
+   */
+  @java.lang.Override
+  public com.google.protobuf.Duration getHeldFor() {
+    return heldFor_ == null ? com.google.protobuf.Duration.getDefaultInstance() : heldFor_;
+  }
+  /**
+   * <pre>
+   * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+   * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+   */
+  @java.lang.Override
+  public com.google.protobuf.DurationOrBuilder getHeldForOrBuilder() {
+    return heldFor_ == null ? com.google.protobuf.Duration.getDefaultInstance() : heldFor_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -159,6 +221,12 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       output.writeMessage(3, getRemaining());
     }
+    if (!bookmark_.isEmpty()) {
+      output.writeBytes(4, bookmark_);
+    }
+    if (((bitField0_ & 0x00000002) != 0)) {
+      output.writeMessage(5, getHeldFor());
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -174,6 +242,14 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(3, getRemaining());
+    }
+    if (!bookmark_.isEmpty()) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBytesSize(4, bookmark_);
+    }
+    if (((bitField0_ & 0x00000002) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(5, getHeldFor());
     }
     return size;
   }
@@ -208,6 +284,13 @@ private static final long serialVersionUID = 0L;
       if (!getRemaining()
           .equals(other.getRemaining())) return false;
     }
+    if (!getBookmark()
+        .equals(other.getBookmark())) return false;
+    if (hasHeldFor() != other.hasHeldFor()) return false;
+    if (hasHeldFor()) {
+      if (!getHeldFor()
+          .equals(other.getHeldFor())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -226,6 +309,12 @@ private static final long serialVersionUID = 0L;
     if (hasRemaining()) {
       hash = (37 * hash) + REMAINING_FIELD_NUMBER;
       hash = (53 * hash) + getRemaining().hashCode();
+    }
+    hash = (37 * hash) + BOOKMARK_FIELD_NUMBER;
+    hash = (53 * hash) + getBookmark().hashCode();
+    if (hasHeldFor()) {
+      hash = (37 * hash) + HELD_FOR_FIELD_NUMBER;
+      hash = (53 * hash) + getHeldFor().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -335,9 +424,14 @@ private static final long serialVersionUID = 0L;
    * `downgrade`. Two rules keep it safe:
    *
    * - Once you have sent a resume, believe nothing more from older streams and send nothing on them.
-   * - Once you have sent `release`, never resume.
+   * - Once you have sent `release`, only ever repeat the release.
    *
    * A holder's deadline stands while it resumes. It is answered `granted` again, or `lost`.
+   *
+   * To repeat a release whose stream failed, send a resume with `release` set in that same message,
+   * and nothing after it. It is answered `released`, also if the lock had been released already, and
+   * it never frees another request's lock. An unfair request without a ticket has nothing to repeat.
+   * On REASON_HOLDER_UNREACHABLE, try again.
    * </pre>
    *
    * Protobuf type {@code lockbroker.v1.Resume}
@@ -373,6 +467,7 @@ private static final long serialVersionUID = 0L;
       if (com.google.protobuf.GeneratedMessage
               .alwaysUseFieldBuilders) {
         internalGetRemainingFieldBuilder();
+        internalGetHeldForFieldBuilder();
       }
     }
     @java.lang.Override
@@ -385,6 +480,12 @@ private static final long serialVersionUID = 0L;
       if (remainingBuilder_ != null) {
         remainingBuilder_.dispose();
         remainingBuilder_ = null;
+      }
+      bookmark_ = com.google.protobuf.ByteString.EMPTY;
+      heldFor_ = null;
+      if (heldForBuilder_ != null) {
+        heldForBuilder_.dispose();
+        heldForBuilder_ = null;
       }
       return this;
     }
@@ -432,6 +533,15 @@ private static final long serialVersionUID = 0L;
             : remainingBuilder_.build();
         to_bitField0_ |= 0x00000001;
       }
+      if (((from_bitField0_ & 0x00000008) != 0)) {
+        result.bookmark_ = bookmark_;
+      }
+      if (((from_bitField0_ & 0x00000010) != 0)) {
+        result.heldFor_ = heldForBuilder_ == null
+            ? heldFor_
+            : heldForBuilder_.build();
+        to_bitField0_ |= 0x00000002;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -455,6 +565,12 @@ private static final long serialVersionUID = 0L;
       }
       if (other.hasRemaining()) {
         mergeRemaining(other.getRemaining());
+      }
+      if (!other.getBookmark().isEmpty()) {
+        setBookmark(other.getBookmark());
+      }
+      if (other.hasHeldFor()) {
+        mergeHeldFor(other.getHeldFor());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -497,6 +613,18 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000004;
               break;
             } // case 26
+            case 34: {
+              bookmark_ = input.readBytes();
+              bitField0_ |= 0x00000008;
+              break;
+            } // case 34
+            case 42: {
+              input.readMessage(
+                  internalGetHeldForFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000010;
+              break;
+            } // case 42
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -764,6 +892,214 @@ private static final long serialVersionUID = 0L;
         remaining_ = null;
       }
       return remainingBuilder_;
+    }
+
+    private com.google.protobuf.ByteString bookmark_ = com.google.protobuf.ByteString.EMPTY;
+    /**
+     * <pre>
+     * The latest `bookmark` that came for this `lease_id`, if any. It makes the resume much cheaper.
+     * </pre>
+     *
+     * <code>bytes bookmark = 4 [json_name = "bookmark"];</code>
+     * @return The bookmark.
+     */
+    @java.lang.Override
+    public com.google.protobuf.ByteString getBookmark() {
+      return bookmark_;
+    }
+    /**
+     * <pre>
+     * The latest `bookmark` that came for this `lease_id`, if any. It makes the resume much cheaper.
+     * </pre>
+     *
+     * <code>bytes bookmark = 4 [json_name = "bookmark"];</code>
+     * @param value The bookmark to set.
+     * @return This builder for chaining.
+     */
+    public Builder setBookmark(com.google.protobuf.ByteString value) {
+      java.util.Objects.requireNonNull(value);
+      bookmark_ = value;
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The latest `bookmark` that came for this `lease_id`, if any. It makes the resume much cheaper.
+     * </pre>
+     *
+     * <code>bytes bookmark = 4 [json_name = "bookmark"];</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearBookmark() {
+      bitField0_ = (bitField0_ & ~0x00000008);
+      bookmark_ = getDefaultInstance().getBookmark();
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.Duration heldFor_;
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> heldForBuilder_;
+    /**
+     * <pre>
+     * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+     * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+     * @return Whether the heldFor field is set.
+     */
+    public boolean hasHeldFor() {
+      return ((bitField0_ & 0x00000010) != 0);
+    }
+    /**
+     * <pre>
+     * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+     * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+     * @return The heldFor.
+     */
+    public com.google.protobuf.Duration getHeldFor() {
+      if (heldForBuilder_ == null) {
+        return heldFor_ == null ? com.google.protobuf.Duration.getDefaultInstance() : heldFor_;
+      } else {
+        return heldForBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+     * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+     */
+    public Builder setHeldFor(com.google.protobuf.Duration value) {
+      if (heldForBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        heldFor_ = value;
+      } else {
+        heldForBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+     * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+     */
+    public Builder setHeldFor(
+        com.google.protobuf.Duration.Builder builderForValue) {
+      if (heldForBuilder_ == null) {
+        heldFor_ = builderForValue.build();
+      } else {
+        heldForBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+     * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+     */
+    public Builder mergeHeldFor(com.google.protobuf.Duration value) {
+      if (heldForBuilder_ == null) {
+        if (((bitField0_ & 0x00000010) != 0) &&
+          heldFor_ != null &&
+          heldFor_ != com.google.protobuf.Duration.getDefaultInstance()) {
+          getHeldForBuilder().mergeFrom(value);
+        } else {
+          heldFor_ = value;
+        }
+      } else {
+        heldForBuilder_.mergeFrom(value);
+      }
+      if (heldFor_ != null) {
+        bitField0_ |= 0x00000010;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+     * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+     */
+    public Builder clearHeldFor() {
+      bitField0_ = (bitField0_ & ~0x00000010);
+      heldFor_ = null;
+      if (heldForBuilder_ != null) {
+        heldForBuilder_.dispose();
+        heldForBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+     * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+     */
+    public com.google.protobuf.Duration.Builder getHeldForBuilder() {
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return internalGetHeldForFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+     * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+     */
+    public com.google.protobuf.DurationOrBuilder getHeldForOrBuilder() {
+      if (heldForBuilder_ != null) {
+        return heldForBuilder_.getMessageOrBuilder();
+      } else {
+        return heldFor_ == null ?
+            com.google.protobuf.Duration.getDefaultInstance() : heldFor_;
+      }
+    }
+    /**
+     * <pre>
+     * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+     * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> 
+        internalGetHeldForFieldBuilder() {
+      if (heldForBuilder_ == null) {
+        heldForBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder>(
+                getHeldFor(),
+                getParentForChildren(),
+                isClean());
+        heldFor_ = null;
+      }
+      return heldForBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:lockbroker.v1.Resume)

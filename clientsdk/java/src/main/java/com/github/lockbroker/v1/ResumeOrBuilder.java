@@ -59,4 +59,44 @@ public interface ResumeOrBuilder extends
    * <code>.google.protobuf.Duration remaining = 3 [json_name = "remaining"];</code>
    */
   com.google.protobuf.DurationOrBuilder getRemainingOrBuilder();
+
+  /**
+   * <pre>
+   * The latest `bookmark` that came for this `lease_id`, if any. It makes the resume much cheaper.
+   * </pre>
+   *
+   * <code>bytes bookmark = 4 [json_name = "bookmark"];</code>
+   * @return The bookmark.
+   */
+  com.google.protobuf.ByteString getBookmark();
+
+  /**
+   * <pre>
+   * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+   * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+   * @return Whether the heldFor field is set.
+   */
+  boolean hasHeldFor();
+  /**
+   * <pre>
+   * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+   * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+   * @return The heldFor.
+   */
+  com.google.protobuf.Duration getHeldFor();
+  /**
+   * <pre>
+   * In a repeated release: the time from the arrival of the first `granted` to the first sending of
+   * `release`, rounded down. It can show that an unfair lock was not passed on inside its broker.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration held_for = 5 [json_name = "heldFor"];</code>
+   */
+  com.google.protobuf.DurationOrBuilder getHeldForOrBuilder();
 }
