@@ -19,9 +19,10 @@ func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 	var l *lease.Stream
 	s.loop.Do(func() {
 		l = s.leases.Open(caller.Identity(), out)
+		l.Require(s.permissionOf(caller))
 		l.SetContext(stream.Context())
 	})
-	go s.receive(stream, caller, l)
+	go s.receive(stream, l)
 
 	ended, err := out.pump(stream.Context(), stream.Send)
 	if !ended {
@@ -33,17 +34,13 @@ func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 	return err
 }
 
-func (s *Server) receive(stream pb.LockService_AcquireServer, caller *access.Caller, l *lease.Stream) {
+func (s *Server) receive(stream pb.LockService_AcquireServer, l *lease.Stream) {
 	for {
 		m, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
 			s.loop.Do(l.HalfClosed)
 		}
 		if err != nil {
-			return
-		}
-		if denial := s.authorizeRequest(caller, m); denial != nil {
-			s.loop.Do(func() { l.Refuse(denial) })
 			return
 		}
 		s.loop.Do(func() { l.Receive(m) })

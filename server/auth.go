@@ -3,18 +3,26 @@ package server
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
 
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 	"github.com/lockbroker/lockbroker/server/access"
+	"github.com/lockbroker/lockbroker/server/lease"
 	"github.com/lockbroker/lockbroker/server/wire"
 )
+
+// errTokenLapsed has no reason, so that clients call again, with the token that they have by now.
+var errTokenLapsed = status.Error(codes.Unavailable, "the token that this call began with is no longer valid")
 
 // needsCredentials leaves only the one-shot health check open, as probes have no credentials.
 func needsCredentials(_ context.Context, call interceptors.CallMeta) bool {
@@ -22,14 +30,6 @@ func needsCredentials(_ context.Context, call interceptors.CallMeta) bool {
 }
 
 func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
-	caller, refusal := s.identify(ctx)
-	if refusal != nil {
-		return nil, refusal
-	}
-	return access.WithCaller(ctx, caller), nil
-}
-
-func (s *Server) identify(ctx context.Context) (*access.Caller, *wire.Error) {
 	var state *tls.ConnectionState
 	if info, secure := connectionOf(ctx).AuthInfo.(credentials.TLSInfo); secure {
 		state = &info.State
@@ -39,26 +39,33 @@ func (s *Server) identify(ctx context.Context) (*access.Caller, *wire.Error) {
 		token = access.BearerToken(headers[0])
 	}
 	caller, err := s.guard.Authenticate(state, token)
-	if err != nil {
+	if err != nil && (!errors.Is(err, access.ErrExpired) || !carriesLeases(ctx)) {
 		from, _ := peer.FromContext(ctx)
 		s.log.Warn("caller refused", zap.Stringer("from", from.Addr), zap.Error(err))
 		return nil, wire.Errorf(pb.Reason_REASON_UNAUTHENTICATED, "%v", err)
 	}
-	return caller, nil
+	return access.WithCaller(ctx, caller), nil
 }
 
-// authorizeRequest checks the names in an Acquire message. Later messages have none, so a change
-// of the rules takes no lock away.
-func (s *Server) authorizeRequest(caller *access.Caller, m *pb.AcquireRequest) *wire.Error {
-	for _, name := range m.GetNames() {
-		if denial := s.authorize(caller, access.Acquire, name); denial != nil {
-			return denial
-		}
-	}
-	if m.GetName() == "" {
+// carriesLeases picks the calls that judge each request apart, and let a caller with no rights
+// resume and release what it holds.
+func carriesLeases(ctx context.Context) bool {
+	method, _ := grpc.Method(ctx)
+	return method == pb.LockService_Acquire_FullMethodName || method == pb.LockService_Multiplex_FullMethodName
+}
+
+func (s *Server) permissionOf(caller *access.Caller) lease.Permission {
+	if !s.guard.Authenticates() {
 		return nil
 	}
-	return s.authorize(caller, access.Acquire, m.GetName())
+	return func(names []string) *wire.Error {
+		for _, name := range names {
+			if denial := s.authorize(caller, access.Acquire, name); denial != nil {
+				return denial
+			}
+		}
+		return nil
+	}
 }
 
 func (s *Server) authorize(caller *access.Caller, action access.Action, name string) *wire.Error {
@@ -70,6 +77,9 @@ func (s *Server) authorize(caller *access.Caller, action access.Action, name str
 
 func (s *Server) deny(caller *access.Caller, action access.Action, name string) *wire.Error {
 	denial := wire.Errorf(pb.Reason_REASON_DENIED, "no rule lets %q %s %.512q", caller.Identity(), action, name)
-	s.log.Warn("call denied", zap.Error(denial))
+	if err := caller.Lapsed(); err != nil {
+		denial = wire.Errorf(pb.Reason_REASON_UNAUTHENTICATED, "%v", err)
+	}
+	s.log.Warn("call denied", zap.String("identity", caller.Identity()), zap.Error(denial))
 	return denial
 }

@@ -28,14 +28,16 @@ var errUnread = status.Error(codes.Unavailable, "the client is not reading its a
 
 // multiplexer is the state of one Multiplex call. All of it belongs to the loop.
 type multiplexer struct {
-	s        *Server
-	ctx      context.Context
-	conn     *connection
-	wake     chan struct{}
-	channels map[uint64]*channel
-	last     uint64
-	unsent   []*pb.ChannelResponse
-	over     bool
+	s          *Server
+	ctx        context.Context
+	conn       *connection
+	caller     *access.Caller
+	permission lease.Permission
+	wake       chan struct{}
+	channels   map[uint64]*channel
+	last       uint64
+	unsent     []*pb.ChannelResponse
+	over       bool
 }
 
 // channel is the outbox of one lease.
@@ -49,6 +51,8 @@ type channel struct {
 func (s *Server) Multiplex(stream pb.LockService_MultiplexServer) error {
 	ctx := stream.Context()
 	m := &multiplexer{s: s, ctx: ctx, conn: connectionOf(ctx), wake: make(chan struct{}, 1), channels: map[uint64]*channel{}}
+	m.caller = access.CallerOf(ctx)
+	m.permission = s.permissionOf(m.caller)
 	defer s.loop.Do(m.close)
 	go m.receive(stream)
 	for {
@@ -64,7 +68,7 @@ func (s *Server) Multiplex(stream pb.LockService_MultiplexServer) error {
 			return errUnread
 		}
 		for _, response := range unsent {
-			if lock := response.GetFailure().GetLock(); lock != nil && !access.CallerOf(ctx).May(access.Read, lock.GetName()) {
+			if lock := response.GetFailure().GetLock(); lock != nil && !m.caller.May(access.Read, lock.GetName()) {
 				response.Failure.Lock = nil
 			}
 		}
@@ -82,66 +86,43 @@ func (m *multiplexer) receive(stream pb.LockService_MultiplexServer) {
 		if err != nil {
 			return
 		}
-		denials, caller := m.authorize(batch.GetRequests())
 		m.s.loop.Do(func() {
-			for i, request := range batch.GetRequests() {
-				m.handle(request, caller, denials[i])
+			for _, request := range batch.GetRequests() {
+				m.handle(request)
 			}
 		})
 	}
 }
 
-// authorize runs outside the loop, as it may read files. The call's credentials are checked anew,
-// since it may outlive them.
-func (m *multiplexer) authorize(requests []*pb.ChannelRequest) (denials map[int]*wire.Error, caller *access.Caller) {
-	if !m.s.guard.Authenticates() {
-		return nil, access.CallerOf(m.ctx)
-	}
-	denials = map[int]*wire.Error{}
-	var refusal *wire.Error
-	for i, request := range requests {
-		message := request.GetMessage()
-		if message.GetName() == "" && len(message.GetNames()) == 0 {
-			continue
-		}
-		if caller == nil && refusal == nil {
-			caller, refusal = m.s.identify(m.ctx)
-		}
-		if denials[i] = refusal; refusal == nil {
-			denials[i] = m.s.authorizeRequest(caller, message)
-		}
-	}
-	if caller == nil {
-		caller = access.CallerOf(m.ctx)
-	}
-	return denials, caller
-}
-
-func (m *multiplexer) handle(request *pb.ChannelRequest, caller *access.Caller, denial *wire.Error) {
+func (m *multiplexer) handle(request *pb.ChannelRequest) {
 	c := m.channels[request.GetChannel()]
 	if request.GetChannel() > m.last && !m.over {
 		m.last = request.GetChannel()
-		c = m.open(m.last, caller)
+		c = m.open(request)
 	}
 	switch {
 	case c == nil:
 	case request.GetMessage() == nil:
 		c.close(false)
-	case denial != nil:
-		c.lease.Refuse(denial)
 	default:
 		c.lease.Receive(request.GetMessage())
 	}
 }
 
-func (m *multiplexer) open(number uint64, caller *access.Caller) *channel {
+func (m *multiplexer) open(first *pb.ChannelRequest) *channel {
+	number := first.GetChannel()
 	if refusal := m.s.streams.admit(m.conn); refusal != nil {
 		m.send(&pb.ChannelResponse{Channel: number, Failure: refusal.Failure()})
 		return nil
 	}
+	ctx := m.ctx
+	if withTrace := m.s.config.WithTrace; withTrace != nil && first.GetTraceparent() != "" {
+		ctx = withTrace(ctx, first.GetTraceparent(), first.GetTracestate())
+	}
 	c := &channel{m: m, number: number}
-	c.lease = m.s.leases.Open(caller.Identity(), c)
-	c.lease.SetContext(m.ctx)
+	c.lease = m.s.leases.Open(m.caller.Identity(), c)
+	c.lease.Require(m.permission)
+	c.lease.SetContext(ctx)
 	m.channels[number] = c
 	return c
 }

@@ -143,6 +143,9 @@ func (s *Server) follow(ctx context.Context, name string, send func(*lockengine.
 	}
 	defer s.loop.Do(stop)
 	_, err := o.pump(ctx, func(state *lockengine.State) error {
+		if caller.Lapsed() != nil {
+			return errTokenLapsed
+		}
 		if denial := s.authorize(caller, access.Read, name); denial != nil { // the rules may have changed
 			return denial
 		}

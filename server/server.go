@@ -3,6 +3,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"net"
 	"sync"
 	"time"
@@ -55,6 +56,8 @@ type Config struct {
 	Guard *access.Guard
 	// Observers hear of every wait and hold.
 	Observers []lease.Observer
+	// WithTrace adds a channel's own trace context to its call's. It is nil while tracing is off.
+	WithTrace func(call context.Context, traceparent, tracestate string) context.Context
 
 	MaxStreams, MaxStreamsPerConnection, MaxMessageBytes int
 	// DrainTimeout is how long Stop waits for clients to move, and then for ZooKeeper.
@@ -65,15 +68,16 @@ type Config struct {
 type Server struct {
 	pb.UnimplementedLockServiceServer
 
-	config  Config
-	log     *zap.Logger
-	loop    loop.Loop
-	engine  *lockengine.Engine
-	leases  *lease.Manager
-	streams streamLimits
-	grpc    *grpc.Server
-	guard   *access.Guard
-	ready   chan struct{}
+	config    Config
+	log       *zap.Logger
+	loop      loop.Loop
+	engine    *lockengine.Engine
+	leases    *lease.Manager
+	streams   streamLimits
+	grpc      *grpc.Server
+	guard     *access.Guard
+	ready     chan struct{}
+	stopGuard context.CancelFunc
 }
 
 // New starts a broker, which connects to its store in the background.
@@ -110,6 +114,9 @@ func New(config Config) *Server {
 		s.leases = lease.NewManager(s.loop, s.engine, config.Leases, s.log)
 		s.leases.Observe(config.Observers...)
 	})
+	var running context.Context
+	running, s.stopGuard = context.WithCancel(context.Background())
+	go s.guard.Follow(running, func() { s.loop.Do(s.leases.ReviewWaiters) })
 
 	pb.RegisterLockServiceServer(s.grpc, s)
 	healthpb.RegisterHealthServer(s.grpc, checks)
@@ -135,6 +142,7 @@ func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listen
 
 // Stop drains the broker. It returns within twice the drain timeout and a moment more.
 func (s *Server) Stop() {
+	defer s.stopGuard()
 	stopped := make(chan struct{})
 	s.loop.Do(func() {
 		s.leases.Stop(cmp.Or(s.config.DrainTimeout, DefaultDrainTimeout), func() { close(stopped) })

@@ -190,7 +190,7 @@ func (b *broker) run(st store.Store, places layout.Layout) error {
 	}
 	if tracer != nil {
 		defer tracer.Close()
-		b.config.Observers = append(b.config.Observers, tracer)
+		b.config.Observers, b.config.WithTrace = append(b.config.Observers, tracer), tracing.WithTrace
 	}
 
 	listeners := make([]net.Listener, len(b.addresses))

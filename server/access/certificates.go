@@ -70,7 +70,10 @@ func ClientTLS(caFile, certFile, keyFile string, log *zap.Logger) (*tls.Config, 
 		config.RootCAs = authorities.get()
 	}
 	if certificate != nil {
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate.get(), nil }
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			certificate.refresh()
+			return certificate.get(), nil
+		}
 	}
 	return config, nil
 }

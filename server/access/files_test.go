@@ -56,10 +56,10 @@ func TestTokens(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if identity, err := parsed.identify(token, expiry.Add(-time.Second)); identity != "billing" || err != nil {
+	if identity, err := parsed.identify(keyOf(token), expiry.Add(-time.Second)); identity != "billing" || err != nil {
 		t.Errorf("before the expiry: %q, %v", identity, err)
 	}
-	if _, err := parsed.identify(token, expiry); err == nil {
+	if _, err := parsed.identify(keyOf(token), expiry); err == nil {
 		t.Error("it is accepted at its expiry")
 	}
 	for text, want := range map[string]string{

@@ -52,18 +52,44 @@ func New(config Config) (*Guard, error) {
 	return &g, errors.Join(errs[:]...)
 }
 
+const rereadAfter = 400 * time.Millisecond
+
+// Follow reads the files as they change, until ctx ends. No other method reads them. It calls
+// changed whenever a caller may have lost a right.
+func (g *Guard) Follow(ctx context.Context, changed func()) {
+	if g.certificate == nil && !g.Authenticates() {
+		return
+	}
+	for before := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rereadAfter):
+		}
+		newRules, newTokens, now := g.rules.refresh(), g.tokens.refresh(), time.Now()
+		if newRules || newTokens || (g.tokens != nil && g.tokens.get().anyExpired(before, now)) {
+			changed()
+		}
+		before = now
+		g.certificate.refresh()
+		g.clientCAs.refresh()
+	}
+}
+
 // Authenticates reports whether callers must say who they are.
 func (g *Guard) Authenticates() bool { return g.tokens != nil || g.clientCAs != nil }
 
 // Authenticate identifies a caller by its bearer token or, if it has none, by its certificate.
-// connection may be nil. The error is safe to show to the caller.
+// connection may be nil. The error is safe to show to the caller. With ErrExpired there is a
+// Caller too, which may do nothing.
 func (g *Guard) Authenticate(connection *tls.ConnectionState, token string) (*Caller, error) {
 	switch {
 	case !g.Authenticates():
 		return anyone, nil
 	case token != "" && g.tokens != nil:
-		identity, err := g.tokens.get().identify(token, time.Now())
-		return &Caller{identity: identity, rules: g.rules}, err
+		key := keyOf(token)
+		identity, err := g.tokens.get().identify(key, time.Now())
+		return &Caller{identity: identity, rules: g.rules, tokens: g.tokens, key: key}, err
 	case connection != nil && len(connection.VerifiedChains) > 0:
 		identity, err := identityOf(connection.VerifiedChains[0][0])
 		return &Caller{identity: identity, rules: g.rules}, err
@@ -88,6 +114,9 @@ func BearerToken(authorization string) string {
 type Caller struct {
 	identity string
 	rules    *reloading[rules]
+	// tokens is nil unless the caller came with one.
+	tokens *reloading[tokens]
+	key    tokenKey
 }
 
 var anyone = &Caller{}
@@ -95,18 +124,30 @@ var anyone = &Caller{}
 // Identity is empty where the broker does not authenticate.
 func (c *Caller) Identity() string { return c.identity }
 
-// May reports whether the present rules allow an action on a name. Without rules they allow all.
+// Lapsed says why the caller's token no longer stands for its identity, or nil.
+func (c *Caller) Lapsed() error {
+	if c.tokens == nil {
+		return nil
+	}
+	identity, err := c.tokens.get().identify(c.key, time.Now())
+	if err == nil && identity != c.identity {
+		return errors.New("the bearer token has passed to another identity")
+	}
+	return err
+}
+
+// May reports whether the present tokens and rules allow an action on a name.
 func (c *Caller) May(action Action, name string) bool {
-	return c.rules == nil || c.rules.get().allow(c.identity, action, func(prefix string) bool {
-		return strings.HasPrefix(name, prefix)
-	})
+	return c.may(action, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // MaySome reports whether the action is allowed on any name that starts with start.
 func (c *Caller) MaySome(action Action, start string) bool {
-	return c.rules == nil || c.rules.get().allow(c.identity, action, func(prefix string) bool {
-		return strings.HasPrefix(start, prefix) || strings.HasPrefix(prefix, start)
-	})
+	return c.may(action, func(prefix string) bool { return strings.HasPrefix(start, prefix) || strings.HasPrefix(prefix, start) })
+}
+
+func (c *Caller) may(action Action, covers func(prefix string) bool) bool {
+	return c.Lapsed() == nil && (c.rules == nil || c.rules.get().allow(c.identity, action, covers))
 }
 
 type callerKey struct{}

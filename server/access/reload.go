@@ -13,21 +13,29 @@ import (
 	"go.uber.org/zap"
 )
 
-const rereadAfter = time.Second
+// settleTime is how long a change must stand before it counts. Half of a file that is being written
+// may be valid, and would shut out whoever is in the other half.
+const settleTime = 100 * time.Millisecond
 
-// reloading is what some files hold. They are read again on use, at most once a second, which also
-// follows the symbolic links that Kubernetes swaps. A broken change keeps the last good content.
+// reloading is what some files hold. Reading them anew, by path, also follows the symbolic links that
+// Kubernetes swaps. A broken change keeps the last good content.
 type reloading[T any] struct {
 	paths []string
 	parse func(contents ...[]byte) (T, error)
 	log   *zap.Logger
 	value atomic.Pointer[T]
-	start time.Time
-	// due is when to read next, counted from start.
-	due atomic.Int64
 
-	mu       sync.Mutex
+	mu   sync.Mutex
+	seen reading
+}
+
+type reading struct {
 	contents [][]byte
+	err      error
+}
+
+func (r reading) equal(other reading) bool {
+	return slices.EqualFunc(r.contents, other.contents, bytes.Equal)
 }
 
 // load returns nil if the first path is empty.
@@ -35,39 +43,54 @@ func load[T any](log *zap.Logger, parse func(...[]byte) (T, error), paths ...str
 	if paths[0] == "" {
 		return nil, nil
 	}
-	r := &reloading[T]{paths: paths, parse: parse, log: log, start: time.Now()}
-	_, err := r.read()
-	return r, err
+	r := &reloading[T]{paths: paths, parse: parse, log: log}
+	return r, r.adopt(r.read())
 }
 
-func (r *reloading[T]) get() T {
-	if now := time.Since(r.start); int64(now) >= r.due.Load() && r.mu.TryLock() {
-		r.due.Store(int64(now + rereadAfter))
-		if changed, err := r.read(); err != nil {
-			r.log.Error("keeping the previous content", zap.Error(err))
-		} else if changed {
-			r.log.Info("reloaded", zap.Strings("files", r.paths))
-		}
-		r.mu.Unlock()
+// get never blocks.
+func (r *reloading[T]) get() T { return *r.value.Load() }
+
+// refresh reads the files, if there are any, and reports whether their value has changed.
+func (r *reloading[T]) refresh() bool {
+	if r == nil {
+		return false
 	}
-	return *r.value.Load()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := r.read()
+	if now.equal(r.seen) {
+		return false
+	}
+	if time.Sleep(settleTime); !now.equal(r.read()) {
+		return false
+	}
+	if err := r.adopt(now); err != nil {
+		r.log.Error("keeping the previous content", zap.Error(err))
+		return false
+	}
+	r.log.Info("reloaded", zap.Strings("files", r.paths))
+	return true
 }
 
-func (r *reloading[T]) read() (changed bool, err error) {
-	contents := make([][]byte, len(r.paths))
-	for i, path := range r.paths {
-		if contents[i], err = os.ReadFile(path); err != nil {
-			return false, err
+func (r *reloading[T]) read() (all reading) {
+	for _, path := range r.paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return reading{err: err}
 		}
+		all.contents = append(all.contents, content)
 	}
-	if slices.EqualFunc(contents, r.contents, bytes.Equal) {
-		return false, nil
+	return all
+}
+
+func (r *reloading[T]) adopt(files reading) error {
+	if r.seen = files; files.err != nil {
+		return files.err
 	}
-	r.contents = contents
-	value, err := r.parse(contents...)
+	value, err := r.parse(files.contents...)
 	if err != nil {
-		return false, fmt.Errorf("%s: %w", strings.Join(r.paths, ", "), err)
+		return fmt.Errorf("%s: %w", strings.Join(r.paths, ", "), err)
 	}
 	r.value.Store(&value)
-	return true, nil
+	return nil
 }

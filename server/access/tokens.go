@@ -15,7 +15,14 @@ import (
 const minTokenLength = 16
 
 // tokens is keyed by hash, so the time that a lookup takes says nothing about any token.
-type tokens map[[sha256.Size]byte]bearer
+type tokens map[tokenKey]bearer
+
+type tokenKey [sha256.Size]byte
+
+func keyOf(token string) tokenKey { return sha256.Sum256([]byte(token)) }
+
+// ErrExpired is the refusal of a token that is still in the file, and so still says whose it is.
+var ErrExpired = errors.New("the bearer token has expired")
 
 type bearer struct {
 	identity string
@@ -75,7 +82,7 @@ func (t tokens) add(fields []string, line int) (err error) {
 			return errors.New("the expiry must be a time with a zone, such as 2030-01-31T00:00:00Z")
 		}
 	}
-	key := sha256.Sum256([]byte(token))
+	key := keyOf(token)
 	if earlier, taken := t[key]; taken {
 		return fmt.Errorf("the same token is on line %d", earlier.line)
 	}
@@ -83,14 +90,24 @@ func (t tokens) add(fields []string, line int) (err error) {
 	return nil
 }
 
-func (t tokens) identify(token string, now time.Time) (string, error) {
-	b, known := t[sha256.Sum256([]byte(token))]
-	switch {
+func (b bearer) expired(now time.Time) bool { return !b.expires.IsZero() && !now.Before(b.expires) }
+
+func (t tokens) identify(key tokenKey, now time.Time) (string, error) {
+	switch b, known := t[key]; {
 	case !known:
 		return "", errors.New("the bearer token is not known")
-	case !b.expires.IsZero() && !now.Before(b.expires):
-		return "", errors.New("the bearer token has expired")
+	case b.expired(now):
+		return b.identity, ErrExpired
 	default:
 		return b.identity, nil
 	}
+}
+
+func (t tokens) anyExpired(since, now time.Time) bool {
+	for _, b := range t {
+		if b.expired(now) && !b.expired(since) {
+			return true
+		}
+	}
+	return false
 }

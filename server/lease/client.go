@@ -15,7 +15,7 @@ func (c *client) Queued(position int) {
 
 func (c *client) Granted(grant lockengine.Grant) {
 	s := (*Stream)(c)
-	if s.out == nil {
+	if s.shutOut() || s.out == nil {
 		return // a waiter without a stream keeps its place, and is promised nothing
 	}
 	s.granted, s.believesHeld = true, true

@@ -47,6 +47,7 @@ type Manager struct {
 	log     *zap.Logger
 	streams list.List
 	drained func()
+	review  loop.Alarm
 
 	census    census
 	observers []Observer
@@ -98,7 +99,7 @@ func (m *Manager) Stop(patience time.Duration, done func()) {
 	finish := func() {
 		limit.Stop()
 		m.drained = nil
-		m.each((*Stream).cutOff)
+		m.each(func(s *Stream) { s.cutOff(errStopping) })
 		m.engine.Stop(patience, done)
 	}
 	m.each((*Stream).drain)

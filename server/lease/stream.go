@@ -14,9 +14,12 @@ import (
 
 // Stream is one request and then its lease. A timed lease outlives its stream until it lapses.
 type Stream struct {
-	m        *Manager
-	element  *list.Element
-	identity string
+	m          *Manager
+	element    *list.Element
+	identity   string
+	permission Permission
+	// denial is set for a resume that has no permission, and is let in only to try its ticket.
+	denial *wire.Error
 	// out is nil once the stream has ended.
 	out     Outbox
 	request *lockengine.Request
@@ -68,9 +71,6 @@ func (s *Stream) Receive(m *pb.AcquireRequest) {
 	}
 }
 
-// Refuse ends a stream whose request is not allowed.
-func (s *Stream) Refuse(err *wire.Error) { s.end(err) }
-
 // HalfClosed reports that the client will send no more. That is not a release.
 func (s *Stream) HalfClosed() {
 	if s.request == nil && !s.releasing {
@@ -118,7 +118,12 @@ func (s *Stream) begin(m *pb.AcquireRequest) {
 	}
 	s.names, s.owner, s.ttl, s.heardAt = spec.Names, spec.Owner, ttl, s.m.loop.Now()
 	s.several, s.unfair, s.resumable = len(m.GetNames()) > 0, spec.Unfair, len(spec.LeaseID) > 0
-	s.freeOnClose, s.believesHeld, s.credit = m.GetFreeOnClose(), len(m.GetResume().GetTicket()) > 0, s.heardAt
+	hasTicket := len(m.GetResume().GetTicket()) > 0
+	if s.denial = s.objection(); s.denial != nil && !hasTicket {
+		s.end(s.denial)
+		return
+	}
+	s.freeOnClose, s.believesHeld, s.credit = m.GetFreeOnClose(), hasTicket && s.denial == nil, s.heardAt
 	s.reportRequest(m.GetResume())
 	request, refusal := s.m.engine.Acquire(spec, (*client)(s))
 	if refusal != nil {
@@ -205,11 +210,10 @@ func (s *Stream) drain() {
 	}
 }
 
-// cutOff ends a stream that has outstayed a drain. It is as if its link had broken, so a
-// resumable request keeps its place, and without a resume does so until the session expires.
-func (s *Stream) cutOff() {
-	s.reportFailure(errStopping)
-	s.out.End(errStopping)
+// cutOff ends a stream as if its link had broken, so a resumable request keeps its place.
+func (s *Stream) cutOff(err *wire.Error) {
+	s.reportFailure(err)
+	s.out.End(err)
 	s.Closed(false)
 }
 
@@ -238,6 +242,7 @@ func (s *Stream) send(m *pb.AcquireResponse) {
 }
 
 func (s *Stream) end(err *wire.Error) {
+	err = s.veil(err)
 	s.reportFailure(err)
 	if s.out != nil {
 		s.out.End(err)

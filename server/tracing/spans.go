@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -62,12 +63,15 @@ func (t *Tracer) record(name string, a lease.Account, failure lease.Outcome) {
 	span.End(trace.WithTimestamp(end))
 }
 
+// WithTrace makes a W3C trace context the parent of a stream's spans, unless it is malformed.
+func WithTrace(stream context.Context, traceparent, tracestate string) context.Context {
+	return propagation.TraceContext{}.Extract(stream, propagation.MapCarrier{"traceparent": traceparent, "tracestate": tracestate})
+}
+
 func callersTrace(stream context.Context) context.Context {
-	headers, w3c := propagation.MapCarrier{}, propagation.TraceContext{}
-	for _, name := range w3c.Fields() {
-		if values := metadata.ValueFromIncomingContext(stream, name); len(values) > 0 {
-			headers[name] = values[0]
-		}
+	if trace.SpanContextFromContext(stream).IsValid() {
+		return stream
 	}
-	return w3c.Extract(context.Background(), headers)
+	header := func(name string) string { return cmp.Or(metadata.ValueFromIncomingContext(stream, name)...) }
+	return WithTrace(stream, header("traceparent"), header("tracestate"))
 }

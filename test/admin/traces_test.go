@@ -140,6 +140,35 @@ lockbroker.hold y root lost token=%[2]d parent= error=revoked`, child.grant.GetF
 	}
 }
 
+func TestEachChannelIsInItsCallersTrace(t *testing.T) {
+	c := startCollector(t, "")
+	b := startDev(t)
+	call, err := b.api.Multiplex(traced(t, "01"))
+	must(t, err)
+	const first, second = "11111111111111111111111111111111", "22222222222222222222222222222222"
+	channels := []*pb.ChannelRequest{
+		{Channel: 1, Message: &request{Name: "first"}, Traceparent: "00-" + first + "-" + parentID + "-01", Tracestate: "vendor=1"},
+		{Channel: 2, Message: &request{Name: "second"}, Traceparent: "00-" + second + "-" + parentID + "-01"},
+		{Channel: 3, Message: &request{Name: "unsampled"}, Traceparent: "00-" + second + "-" + parentID + "-00"},
+		{Channel: 4, Message: &request{Name: "plain"}},
+	}
+	for _, channel := range channels {
+		for _, m := range []*pb.ChannelRequest{channel, {Channel: channel.GetChannel(), Message: &request{Release: true}}} {
+			must(t, call.Send(&pb.MultiplexRequest{Requests: []*pb.ChannelRequest{m}}))
+			_, err := call.Recv()
+			must(t, err)
+		}
+	}
+	_, spans := c.after(b)
+	var got []string
+	for _, s := range spans {
+		name := attribute(s.GetAttributes(), "lockbroker.names").GetArrayValue().GetValues()[0].GetStringValue()
+		got = append(got, fmt.Sprintf("%s %x %s", name, s.GetTraceId(), s.GetTraceState()))
+	}
+	harness.Equal(t, "the number of spans", len(got), 6)
+	harness.Equal(t, "their traces", strings.Join(slices.Compact(got), "|"), "first "+first+" vendor=1|second "+second+" |plain "+traceID+" ")
+}
+
 func TestTracingCanBeTurnedOff(t *testing.T) {
 	for name, value := range map[string]string{"OTEL_SDK_DISABLED": "TRUE", "OTEL_TRACES_EXPORTER": "none", "OTEL_TRACES_SAMPLER": "always_off"} {
 		t.Run(name, func(t *testing.T) {

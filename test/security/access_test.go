@@ -23,6 +23,7 @@ import (
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/server/wire"
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
@@ -39,10 +40,10 @@ func attempt(ctx context.Context, conn *grpc.ClientConn, method string, m proto.
 		return status.Code(stream.RecvMsg(&emptypb.Empty{}))
 	}
 	var batch pb.MultiplexResponse
-	if err := stream.RecvMsg(&batch); err != nil || batch.GetResponses()[0].GetFailure().GetReason() != pb.Reason_REASON_DENIED {
+	if err := stream.RecvMsg(&batch); err != nil || batch.GetResponses()[0].GetFailure() == nil {
 		return status.Code(err)
 	}
-	return codes.PermissionDenied
+	return status.Code(&wire.Error{Reason: batch.GetResponses()[0].GetFailure().GetReason()})
 }
 
 func TestEveryCallRefusesBadCredentials(t *testing.T) {
