@@ -28,9 +28,10 @@ worker-node: $(WORKERS_BUILT)/node/worker.mjs
 .SECONDEXPANSION:
 
 # Compiling is the type check, of the Curator peer too. Curator's jars name annotations that they lack.
-$(WORKERS_BUILT)/java/classpath: $$(JAVA_BUILT) $(wildcard $(WORKERS)/java/*.java $(PEERS)/*.java) $(PEERS)/pom.xml
+$(WORKERS_BUILT)/java/classpath: $$(JAVA_PACKAGED) $(wildcard $(WORKERS)/java/*.java $(PEERS)/*.java) $(PEERS)/pom.xml
 	curator=$$(bash -c '. scripts/lib.sh && maven_jars curator $(PEERS)/pom.xml') && \
-	path="$(CURDIR)/$(JAVA)/target/classes:$$(cat $(JAVA)/target/classpath):$$curator/*" && \
+	gson=$$(tr : '\n' <$(JAVA)/target/classpath | grep /gson-) && \
+	path="$$(echo $(CURDIR)/$(JAVA)/target/lockbroker-*.jar):$$gson:$$curator/*" && \
 	"$$(scripts/need.sh javac)" -Xlint:all,-classfile -Werror -proc:none -cp "$$path" -d $(@D) $(filter %.java,$^) && \
 	echo "$(CURDIR)/$(@D):$$path" >$@
 
@@ -42,8 +43,8 @@ $(WORKERS_BUILT)/python/ready: $(PEERS)/requirements.txt .cache/python-dev/ready
 $(WORKERS_BUILT)/node/worker.mjs: $$(TS_LIB) $(WORKERS)/node/worker.mts $(WORKERS)/node/tsconfig.json
 	$(TS)/node_modules/.bin/tsc --project $(WORKERS)/node
 
+# lint-java checks their style.
 lint-workers-java: worker-java
-	@$(WITH_JAVA) mvn --batch-mode --quiet --file $(WORKERS)/java checkstyle:check
 
 # kazoo has no types.
 lint-workers-python: worker-python

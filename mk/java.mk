@@ -9,8 +9,11 @@ PACKAGE_TEST_TARGETS += test-java-package
 # Maven runs too briefly for the optimising compiler to pay.
 WITH_JAVA = PATH="$(CURDIR)/bin:$$(dirname "$$(scripts/need.sh javac)"):$$PATH:$$(dirname "$$(scripts/need.sh mvn)")" \
 	MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC $$MAVEN_OPTS"
-MAVEN = $(WITH_JAVA) mvn --batch-mode --quiet --file $(JAVA)
+MAVEN = $(WITH_JAVA) mvn --batch-mode --quiet --file $(JAVA)/parent
 JAVA_BUILT := $(JAVA)/target/built
+# Shading takes a while, so only what needs the jar waits for it.
+JAVA_PACKAGED := $(JAVA)/target/packaged
+JAVA_POMS := $(JAVA)/pom.xml $(JAVA)/parent/pom.xml
 JAVA_GENERATORS := $(JAVA)/target/generators/fetched
 # How Maven Central names this system's programs.
 JAVA_PLATFORM = $(shell uname -sm | sed 's/Linux /linux-/; s/Darwin /osx-/; s/arm64/aarch_64/; s/aarch64/aarch_64/')
@@ -18,10 +21,14 @@ JAVA_PLATFORM = $(shell uname -sm | sed 's/Linux /linux-/; s/Darwin /osx-/; s/ar
 .PHONY: test-java lint-java generate-java dist-java test-java-package java-adapter
 
 # Directories are among the sources, so that deleting a file counts as a change.
-$(JAVA_BUILT): $(JAVA)/pom.xml $(shell find $(JAVA)/src $(JAVA)/adapter $(JAVA)/examples)
-	rm -f $(JAVA)/target/*.jar
-	@$(MAVEN) -DskipTests package dependency:build-classpath -Dmdep.outputFile=target/classpath
+$(JAVA_BUILT): $(JAVA_POMS) $(shell find $(JAVA)/src $(JAVA)/adapter $(JAVA)/examples)
+	@$(MAVEN) test-compile dependency:build-classpath -Dmdep.outputFile=target/classpath
 	scripts/need.sh java >$(JAVA)/target/java
+	@touch $@
+
+$(JAVA_PACKAGED): $(JAVA_BUILT) $(JAVA)/NOTICE
+	rm -f $(JAVA)/target/*.jar $(JAVA)/target/*.pom
+	@$(MAVEN) -Dmaven.main.skip -Dmaven.test.skip package
 	@touch $@
 
 java-adapter: $(JAVA_BUILT)
@@ -31,20 +38,20 @@ test-java: build $(JAVA_BUILT) ## Run the Java SDK's own tests and examples
 
 # Building is the type check, with every warning an error.
 lint-java: $(JAVA_BUILT)
-	@$(MAVEN) checkstyle:check
+	@$(MAVEN) --non-recursive checkstyle:check
 
 $(JAVA_GENERATORS): $(JAVA)/pom.xml
-	@$(MAVEN) dependency:copy@generators -Dplatform=$(JAVA_PLATFORM)
+	@$(MAVEN) --projects :lockbroker dependency:copy@generators -Dplatform=$(JAVA_PLATFORM)
 	chmod +x $(@D)/*.exe
 	@touch $@
 
 generate-java: $(JAVA_GENERATORS)
-	rm -rf $(JAVA)/src/main/java/com/github/lockbroker/v1
+	rm -rf $(JAVA)/src/generated
 	$(BUF) generate --template $(JAVA)/buf.gen.yaml
 
-dist-java: $(JAVA_BUILT)
+dist-java: $(JAVA_PACKAGED)
 	mkdir -p dist && rm -f dist/lockbroker-*.jar dist/lockbroker-*.pom
-	jar=$$(basename $(JAVA)/target/*.jar) && cp $(JAVA)/target/$$jar dist/ && cp $(JAVA)/pom.xml dist/$${jar%.jar}.pom
+	cp $(JAVA)/target/lockbroker-*.jar $(JAVA)/target/lockbroker-*.pom dist/
 
 test-java-package: build dist-java
 	@$(WITH_JAVA) $(JAVA)/check-package.sh

@@ -1,6 +1,6 @@
 package com.github.lockbroker.transport;
 
-import io.grpc.netty.shaded.io.netty.util.NetUtil;
+import io.netty.util.NetUtil;
 import java.net.InetAddress;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;

@@ -3,17 +3,17 @@ package com.github.lockbroker.transport;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.grpc.Metadata;
-import io.grpc.netty.shaded.io.grpc.netty.GrpcSslContexts;
-import io.grpc.netty.shaded.io.netty.handler.ssl.SslContext;
-import io.grpc.netty.shaded.io.netty.handler.ssl.SslContextBuilder;
+import io.grpc.netty.GrpcSslContexts;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.PublicKey;
 import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
@@ -116,8 +116,12 @@ public final class Credentials {
     }
     try {
       if (certFile != null) {
-        PublicKey certified = CertificateFactory.getInstance("X.509").generateCertificate(bytes(cert)).getPublicKey();
-        builder.keyManager(bytes(cert), bytes(PrivateKeys.toPkcs8(key, certified)));
+        X509Certificate[] chain =
+            CertificateFactory.getInstance("X.509").generateCertificates(bytes(cert)).toArray(X509Certificate[]::new);
+        if (chain.length == 0) {
+          throw new IOException("there is no PEM certificate");
+        }
+        builder.keyManager(PrivateKeys.read(key, chain[0].getPublicKey()), chain);
       }
       tls = builder.build();
     } catch (IllegalArgumentException | GeneralSecurityException | IOException e) {
