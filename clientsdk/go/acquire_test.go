@@ -187,7 +187,7 @@ func TestDo(t *testing.T) {
 
 	c, result = do(func(context.Context) error { return nil })
 	c.expect((*pb.AcquireRequest).GetRelease)
-	c.fail(pb.Reason_REASON_NO_ZOOKEEPER)
+	c.fail(pb.Reason_REASON_INTERNAL)
 	must(t, await(t, result))
 }
 
@@ -202,7 +202,7 @@ func TestCloseReportsLossesAndReleases(t *testing.T) {
 	waiter.confirmRelease()
 	holder.expect((*pb.AcquireRequest).GetRelease)
 	wantKind(t, lease.Err(), lockbroker.ErrLost)
-	holder.fail(pb.Reason_REASON_NO_ZOOKEEPER)
+	holder.fail(pb.Reason_REASON_INTERNAL)
 	wantKind(t, await(t, closed), lockbroker.ErrUnavailable)
 
 	wantError(t, lease.Release(), lockbroker.ErrClosed)

@@ -33,6 +33,7 @@ type driver struct {
 	readAt   protocol.Time
 	position int // not yet reported; -1 if none
 	failures failures
+	address  int
 }
 
 func (c *Client) newLease(options []Option) *Lease {
@@ -85,9 +86,10 @@ func (l *Lease) start(ctx context.Context) bool {
 		l.values = context.WithoutCancel(ctx)
 	}
 	l.machine = protocol.New(protocol.Config{
-		Request: &l.request.message, Addresses: len(endpoints), First: first,
+		Request: &l.request.message, Addresses: len(endpoints),
 		NewLeaseID: newLeaseID, Random: rand.Float64,
 	})
+	l.address = first
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.client.add(l) {
@@ -210,7 +212,7 @@ func (l *Lease) onEnd(s *stream, err error) {
 	if s.number > 1 && s.err.Reason == pb.Reason_REASON_BUSY {
 		l.client.brokers.prefer(s.endpoint)
 	}
-	l.apply(l.machine.Ended(now(), s.number, s.err.Reason))
+	l.apply(l.machine.Ended(now(), s.number, s.err.Reason, 0))
 }
 
 func (l *Lease) onTimer() {
@@ -246,7 +248,10 @@ func (l *Lease) apply(actions []protocol.Action) {
 		case protocol.Open:
 			endpoints, _ := l.client.brokers.list()
 			l.machine.SetAddresses(len(endpoints))
-			l.stream = newStream(l.values, endpoints[action.Address%len(endpoints)], action)
+			if action.Message.GetResume() != nil {
+				l.address++
+			}
+			l.stream = newStream(l.values, endpoints[l.address%len(endpoints)], action)
 		case protocol.Send:
 			l.stream.send(action.Message)
 		case protocol.Close:

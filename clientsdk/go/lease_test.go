@@ -22,12 +22,15 @@ func TestReleaseIsIdempotent(t *testing.T) {
 	wantEqual(t, context.Cause(ctx), lockbroker.ErrReleased)
 }
 
-func TestUnconfirmedReleaseIsNotRepeated(t *testing.T) {
+func TestUnconfirmedReleaseIsRepeated(t *testing.T) {
 	f := startFake(t)
-	lease, c, _ := f.hold(f.client())
+	lease, c, first := f.hold(f.client())
 	result := async(lease.Release)
 	c.expect((*pb.AcquireRequest).GetRelease)
 	c.fail(pb.Reason_REASON_BROKER_STOPPING)
+	c, again := f.acceptAcquire()
+	wantEqual(t, again.GetRelease() && string(again.GetLeaseId()) == string(first.GetLeaseId()), true)
+	c.fail(pb.Reason_REASON_INTERNAL)
 	wantKind(t, await(t, result), lockbroker.ErrUnavailable)
 	wantKind(t, lease.Release(), lockbroker.ErrUnavailable)
 	wantEqual(t, len(f.calls), 0)

@@ -30,6 +30,7 @@ type request struct {
 	// machine is nil for a stream-bound lease.
 	machine *protocol.Machine
 	wake    loop.Alarm
+	host    int
 	stream  *stream
 	history
 
@@ -45,7 +46,7 @@ func (w *world) newClient(identity string) *client {
 // acquire starts a request at one host. It is called on the client's loop, as are release and downgrade.
 func (c *client) acquire(ask *pb.AcquireRequest, first int) *request {
 	w := c.w
-	r := &request{w: w, name: fmt.Sprint("r", len(w.model.requests)), client: c, ask: ask}
+	r := &request{w: w, name: fmt.Sprint("r", len(w.model.requests)), client: c, ask: ask, host: first}
 	c.current, ask.Owner = r, r.name
 	w.model.started(r)
 	if ask.GetTtl() == nil {
@@ -53,7 +54,7 @@ func (c *client) acquire(ask *pb.AcquireRequest, first int) *request {
 		return r
 	}
 	r.machine = protocol.New(protocol.Config{
-		Request: ask, Addresses: len(w.hosts), First: first, Random: w.random.Float64,
+		Request: ask, Addresses: len(w.hosts), Random: w.random.Float64,
 		NewLeaseID: func() []byte { return binary.BigEndian.AppendUint64(make([]byte, 8, 16), w.random.Uint64()) },
 	})
 	r.act(r.machine.Start(c.loop.Now()))
@@ -108,7 +109,7 @@ func (r *request) received(s *stream, m *pb.AcquireResponse) {
 
 func (r *request) ended(s *stream, reason pb.Reason) {
 	if r.machine != nil {
-		r.act(r.machine.Ended(r.client.loop.Now(), s.number, reason))
+		r.act(r.machine.Ended(r.client.loop.Now(), s.number, reason, 0))
 		return
 	}
 	r.reason = reason
@@ -129,7 +130,10 @@ func (r *request) act(actions []protocol.Action) {
 	for _, a := range actions {
 		switch a.Kind {
 		case protocol.Open:
-			r.open(a.Stream, w.hosts[a.Address], a.Message)
+			if a.Message.GetResume() != nil {
+				r.host = (r.host + 1) % len(w.hosts)
+			}
+			r.open(a.Stream, w.hosts[r.host], a.Message)
 		case protocol.Send:
 			r.stream.send(a.Message)
 		case protocol.Close:

@@ -44,11 +44,11 @@ func TestLostCreateIsFoundAgain(t *testing.T) {
 func TestReleaseWhileCutOff(t *testing.T) {
 	script(t, func(w *world) {
 		holder, waiter := w.hold(0), w.queue(1)
-		w.hosts[0].cutOff(timeout / 4)
+		w.hosts[0].cutOff(timeout / 2)
 		w.release(holder)
-		w.RunFor(timeout/4 - promptly/10)
+		w.RunFor(promptly / 10)
 		w.expect(holder.releasedAt == 0 && waiter.tokens == nil, "nothing is said before it is true")
-		w.awaitGrant(waiter, timeout/5+promptly)
+		w.awaitGrant(waiter, ttl/4+promptly)
 		w.awaitEnd(holder, promptly)
 		w.expect(holder.releasedAt > 0, "the holder is told")
 	})

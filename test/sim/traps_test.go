@@ -128,7 +128,7 @@ func TestPastUnfairHolderCannotFreeThePresentOne(t *testing.T) {
 		w.awaitGrant(present, promptly)
 		w.expect(present.tokens[0] == past.tokens[0]+1, "the turn was passed on")
 		w.keepsHolding(present, ttl)
-		w.expect(past.done && past.stream.number == 1, "the release was not repeated")
+		w.expect(past.done && past.stream.number > 1, "the release was repeated")
 		w.move(present)
 		w.keepsHolding(present, 2*ttl)
 	})

@@ -1,4 +1,5 @@
-// Package address parses broker addresses: host:port or unix:///path, alone or in a list.
+// Package address parses broker addresses: host:port or unix:///path, alone or in a list. It also
+// ranks brokers for a name.
 package address
 
 import (

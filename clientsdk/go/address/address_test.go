@@ -1,60 +1,66 @@
 package address_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"net"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/lockbroker/lockbroker/clientsdk/go/address"
 )
 
-var good = []struct {
-	text, want string
-	local      bool
-}{
-	{"127.0.0.1:5625", "127.0.0.1:5625", true},
-	{" LocalHost:05625\r\n", "localhost:5625", true},
-	{"[::1]:1", "[::1]:1", true},
-	{"[::ffff:127.0.0.2]:1", "[::ffff:127.0.0.2]:1", true},
-	{"[fe80::1%eth0]:1", "[fe80::1%eth0]:1", false},
-	{"0.0.0.0:1", "0.0.0.0:1", false},
-	{"localhost.example.com:1", "localhost.example.com:1", false},
-	{"127.0.0.1.example.com:1", "127.0.0.1.example.com:1", false},
-	{"unix:80", "unix:80", false},
-	{"unix:///run/Lock broker.sock", "unix:///run/Lock broker.sock", true},
-	{"UNIX:/run/a.sock", "unix:///run/a.sock", true},
+// read decodes a file of the cases that all SDKs share.
+func read[Cases any](t testing.TB, name string) (cases Cases) {
+	data, err := os.ReadFile("../../testdata/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&cases); err != nil {
+		t.Fatal(err)
+	}
+	return cases
 }
 
-func TestParse(t *testing.T) {
-	for _, c := range good {
-		a, err := address.Parse(c.text)
-		if err != nil || a.String() != c.want || a.IsLocal() != c.local {
-			t.Errorf("Parse(%q) = %v (local %v), %v", c.text, a, a.IsLocal(), err)
+type addressCases struct {
+	One []struct {
+		Text, Clean string
+		Local       bool
+	}
+	Lists []struct {
+		Text  string
+		Clean []string
+	}
+	Errors []struct{ Text, Message string }
+}
+
+func TestParseList(t *testing.T) {
+	cases := read[addressCases](t, "addresses.json")
+	for _, c := range cases.One {
+		if list, err := address.ParseList(c.Text); len(list) != 1 || list[0].String() != c.Clean || list[0].IsLocal() != c.Local {
+			t.Errorf("%v: got %v, %v", c, list, err)
+		}
+	}
+	for _, c := range cases.Lists {
+		if list, err := address.ParseList(c.Text); fmt.Sprintf("%q", list) != fmt.Sprintf("%q", c.Clean) {
+			t.Errorf("%q: got %q, %v", c, list, err)
+		}
+	}
+	for _, c := range cases.Errors {
+		if _, err := address.ParseList(c.Text); err == nil || !strings.Contains(err.Error(), c.Message) {
+			t.Errorf("%q: got %v", c, err)
 		}
 	}
 }
 
-func TestParseErrors(t *testing.T) {
+func TestParseTakesExactlyOne(t *testing.T) {
 	for text, want := range map[string]string{
-		"":              "it is empty; write host:port or unix:///path",
-		"broker":        "the port is missing; write host:port",
-		"broker:":       "the port is missing; write host:port",
-		"[::1]":         "the port is missing; write host:port",
-		":5625":         "the host is missing; write host:port",
-		"broker:0":      "the port must be a number from 1 to 65535",
-		"broker:65536":  "the port must be a number from 1 to 65535",
-		"broker:http":   "the port must be a number from 1 to 65535",
-		"::1:5625":      "it has too many colons; an IPv6 host needs brackets, as in [::1]:5625",
-		"a:1,b:2":       "only one address is allowed here",
-		"a b:1":         `"a b" is neither a host name nor an IP address`,
-		"http://a:1":    `the scheme "http" is not supported; write host:port or unix:///path`,
-		"/run/a.sock":   "a socket is written as unix:///path",
-		"unix://a.sock": "the socket's path must be absolute, as in unix:///run/lockbroker.sock",
-		"unix:///run/":  "the socket's path names a directory",
-		"unix:///a\x00": "the socket's path has a control character",
-
-		"unix:///" + strings.Repeat("x", 107): "the socket's path has 108 bytes, and the limit is 107",
+		"":        "it is empty; write host:port or unix:///path",
+		"a:1,b:2": "only one address is allowed here",
 	} {
 		want = fmt.Sprintf("address %q: %s", text, want)
 		if _, err := address.Parse(text); err == nil || err.Error() != want {
@@ -71,21 +77,9 @@ func TestParseListen(t *testing.T) {
 	}
 }
 
-func TestParseList(t *testing.T) {
-	list, err := address.ParseList(" a:1, unix:///s ,A:1,\n")
-	if got := fmt.Sprint(list); err != nil || got != "[a:1 unix:///s]" {
-		t.Errorf("got %s, %v", got, err)
-	}
-	for _, text := range []string{"", " , ", "a:1,b"} {
-		if list, err := address.ParseList(text); err == nil {
-			t.Errorf("ParseList(%q) = %v", text, list)
-		}
-	}
-}
-
 func FuzzParse(f *testing.F) {
-	for _, c := range good {
-		f.Add(c.text)
+	for _, c := range read[addressCases](f, "addresses.json").One {
+		f.Add(c.Text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		a, err := address.ParseListen(text)

@@ -6,7 +6,7 @@ import pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 type Action struct {
 	Kind     Kind
 	Stream   int // numbered from 1
-	Address  int // an index into the driver's addresses
+	Tried    int // how many brokers have failed in this round
 	Message  *pb.AcquireRequest
 	Silent   bool
 	Position uint32
@@ -18,7 +18,8 @@ type Action struct {
 type Kind int
 
 const (
-	// Open opens Stream to Address and sends Message on it. No other stream is open.
+	// Open opens Stream and sends Message on it. No other stream is open. It goes to the best-ranked
+	// broker, leaving out those of this lease's last Tried streams.
 	Open Kind = iota + 1
 	// Send sends Message on Stream, after all that came before, even if it is still connecting.
 	Send
@@ -28,7 +29,7 @@ const (
 	Queued
 	// Granted tells the caller that it holds the lock. Message is not set: see Machine.Grant.
 	Granted
-	// Extended says that a holder's deadline has moved.
+	// Extended says that a holder's deadline has moved. Exit and Abandon move it back.
 	Extended
 	// Downgraded tells the caller that its hold is now shared.
 	Downgraded
@@ -42,7 +43,7 @@ const (
 type Outcome int
 
 const (
-	// Released means that a broker confirmed the release or withdrawal.
+	// Released means that a broker confirmed the release or withdrawal, or that none has the request.
 	Released Outcome = iota + 1
 	// Refused means that a broker turned the request down. That includes busy.
 	Refused

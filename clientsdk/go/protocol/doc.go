@@ -3,9 +3,11 @@
 //
 // A driver calls [Machine.Start], and then reports what happens: [Machine.Receive] for a message,
 // [Machine.Ended] when a stream ends or cannot be opened, [Machine.Wake] once [Machine.WakeAt] has
-// come, and [Machine.Release] and [Machine.Downgrade] for the caller. It carries out the returned
-// actions in order, and then reads WakeAt again. The time that it passes must never go back, and
-// must be read before the actions are carried out.
+// come, and [Machine.Release], [Machine.Downgrade], [Machine.Exit] and [Machine.Abandon] for the
+// caller. It carries out the returned actions in order, and then reads WakeAt again. The time that
+// it passes must never go back, and must be read before the actions are carried out.
+//
+// clientsdk/testdata/transcripts.txt shows every rule at work, and all SDKs are held to it.
 //
 // # States
 //
@@ -13,23 +15,28 @@
 //	waiting     granted                         confirming, and at once holding if enough is left
 //	            expired, deleted, session lost  waiting with a new lease id, if wait allows
 //	            any other refusal               done: Refused
-//	            no broker (see Retries)         done: Unavailable
+//	            no broker (see Retries)         done: Unavailable, or Refused if overloaded
+//	            Exit, Abandon                   as for Release
 //	confirming  half of a promise is left       holding; the caller is told
 //	            less is left                    confirming; send a heartbeat
-//	            revoked                         releasing, and in the end LeaseLost
-//	            ttl and wait both run out       releasing, and in the end Unavailable
+//	            revoked                         leaving, and in the end LeaseLost
+//	            ttl and wait both run out       leaving, and in the end Unavailable
 //	            anything else                   as for waiting
 //	holding     renewed, granted again          holding; the deadline may move
+//	            Exit, Abandon                   holding, with short promises
 //	            lost: revoked or deleted        lost; the caller is told, and the stream stays open
 //	            other loss, refusal, deadline   done: LeaseLost; the caller is told
 //	lost        the stream ends, deadline       done: LeaseLost
-//	any         Release                         releasing
+//	any above   Release                         leaving
+//	leaving     a stream is fit for it          releasing; send the release
+//	            a refusal, time is up           done: Unavailable, or LeaseLost after a loss
 //	releasing   released                        done: Released, or LeaseLost after a loss
-//	            stream ends after release       done: Unavailable, or LeaseLost after a loss
-//	            time is up                      the same
+//	            the stream fails                releasing; repeat the release
+//	            a refusal, time is up           done: Unavailable, or LeaseLost after a loss
 //
 // Every input first compares the time with the deadline, so a late renewal revives nothing. Once
-// the caller has been told of a grant, the lock is never asked for again.
+// the caller has been told of a grant, the lock is never asked for again. From then on the request
+// is called a holder here, in whatever state, and until then a waiter.
 //
 // # Heartbeats
 //
@@ -37,31 +44,55 @@
 // apart. A stream that has not been answered gets one within a second. None follows a release or
 // a loss.
 //
-// A stream is silent when a heartbeat has had no answer for a quarter of ttl, kept between 50 ms
-// and 5 s. A holder waits at most half of the time to its deadline, and times its resume in the
-// same way: only granted answers that. Until some broker has been reached the limit is at least
-// 2 s, as connecting takes time. A wake-up that comes over 50 ms late means that this process was
-// paused and the answer may lie unread, so the wait starts again, once.
+// A stream is silent when a heartbeat or a release has had no answer for a quarter of ttl, kept
+// between 50 ms and 5 s. A holder waits at most half of the time until it would give up, and times
+// its resume in the same way: only granted answers that, but each renewed with progressing ends a
+// silence. Until some broker has taken the request up, the limit is at least 2 s, as connecting
+// takes time. A wake-up that comes over 50 ms late means that this process was paused and the
+// answer may lie unread, so the wait starts again, once.
 //
 // # Retries
 //
-// A stream has failed when it is silent, gets move, or ends with UNAVAILABLE or without a Reason.
-// A holder also counts LIMIT_EXCEEDED, as another broker may have room. The stream
-// is closed, and the lease resumes at once on the next address. When every address has failed
-// in a row, the round is over:
+// A stream has failed when it is silent, gets move, ends without a Reason or with one that is
+// [Retryable], or ends with LIMIT_EXCEEDED and a retry delay. A holder counts LIMIT_EXCEEDED without
+// one too, as another broker may have room. The stream is closed, and the lease resumes at once on
+// the best-ranked broker that has not failed in this round, with the latest bookmark of its lease
+// id. If the lease id's first stream was only refused with a retry delay, there is nothing to
+// resume, and the request is made anew. When every broker has failed in a row, the round is over:
 //
 //   - A holder tries again until its deadline.
-//   - A request that never reached a broker is Unavailable. An answer of NO_ZOOKEEPER or
-//     BROKER_STOPPING does not count as reaching one.
-//   - Another waiter is Unavailable if wait has run out, or it has been without a broker for ttl.
-//     Only a broker ever says busy.
+//   - A waiter tries again until its wait has run out, so a try has one round. It is then
+//     Unavailable, as only a broker ever says busy. If a retry delay reaches past the end of the
+//     wait, it is Refused at once, with LIMIT_EXCEEDED.
+//   - A waiter with no limit tries for ever, unless neither it nor its client has ever reached a
+//     broker. An answer of NO_ZOOKEEPER or BROKER_STOPPING does not count as reaching one.
 //
-// The pause between rounds doubles from 10 ms to 250 ms, less a random part of up to half.
+// The pause between rounds doubles from 10 ms to 250 ms, less a random part of up to half. It is
+// four times as long for a waiter that has been without a broker for ttl. It is at least what is
+// left of the retry delays, plus a random part of that; a holder gives that at most half of the
+// time until it would give up.
 //
 // # Releasing
 //
-// Release also cancels a wait. The release message is sent once, and nothing resumes after it. So
-// it goes only on the lease id's first stream or on one that has been answered, and a resume that
-// is under way finishes first. A waiter allows 1 s for all of this. A holder allows until its
-// deadline, and at least 2 s.
+// Release also cancels a wait. Nothing resumes after the release message, so it goes only on the
+// lease id's first stream or on one that has been answered, and a resume that is under way
+// finishes first. A waiter that is between streams resumes at once, or is Released if no broker
+// has seen its lease id.
+//
+// If the stream then fails, the release is repeated as a resume would be. Its first message has
+// release set, and with a ticket held_for in place of remaining. A silence that began before the
+// release counts, and any other answer starts the wait again. Here move is no failure, but
+// HOLDER_UNREACHABLE and LIMIT_EXCEEDED are, and so is INVALID_REQUEST, which comes from a broker
+// that is too old to know this form. An unfair request without a ticket has nothing that another
+// stream could find, so after Release it ends with its stream.
+//
+// A waiter allows 1 s and one round for all of this. A holder allows until its deadline, and at
+// least 2 s, but starts no round of resumes after its deadline.
+//
+// # Exiting
+//
+// After Exit a holder's ttl is at most 2 s. It lowers its deadline first, and then sends shorten_ttl
+// with every heartbeat: one at once, and one after each granted. Resumes keep the first ttl. Abandon
+// also fixes the deadline from before the call as the latest that there will be, and heartbeats stop
+// once it is reached again.
 package protocol

@@ -1,6 +1,10 @@
 package protocol
 
-import pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+import (
+	"time"
+
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
 
 // Receive takes a message from a stream. Those from a closed stream are ignored.
 func (m *Machine) Receive(now Time, stream int, message *pb.AcquireResponse) []Action {
@@ -10,7 +14,7 @@ func (m *Machine) Receive(now Time, stream int, message *pb.AcquireResponse) []A
 	}
 	switch event := message.GetEvent().(type) {
 	case *pb.AcquireResponse_Queued:
-		m.onQueued(event.Queued.GetPosition())
+		m.onQueued(now, event.Queued)
 	case *pb.AcquireResponse_Granted:
 		m.onGranted(now, event.Granted)
 	case *pb.AcquireResponse_Renewed:
@@ -20,33 +24,35 @@ func (m *Machine) Receive(now Time, stream int, message *pb.AcquireResponse) []A
 	case *pb.AcquireResponse_Lost:
 		m.onLost(now, event.Lost.GetReason())
 	case *pb.AcquireResponse_Released:
-		if m.releaseSent {
+		if m.state == releasing {
 			m.finish(Released, pb.Reason_REASON_UNSPECIFIED)
 		}
 	case *pb.AcquireResponse_Move:
-		if !m.releaseSent {
+		if m.state != releasing {
 			m.reached = true
 			m.onFailure(now, pb.Reason_REASON_UNSPECIFIED)
 		}
 	}
-	m.sendPending()
+	m.sendPending(now)
 	return m.actions
 }
 
 // Ended says that a stream has ended or could not be opened. The reason is REASON_UNSPECIFIED if
-// the status had none that this client knows.
-func (m *Machine) Ended(now Time, stream int, reason pb.Reason) []Action {
+// the status had none that this client knows, and retryAfter is 0 if it had no retry delay.
+func (m *Machine) Ended(now Time, stream int, reason pb.Reason, retryAfter time.Duration) []Action {
 	m.begin(now)
 	if !m.isOpen(stream) {
 		return m.actions
 	}
 	switch {
-	case Retryable(reason), reason == pb.Reason_REASON_LIMIT_EXCEEDED && m.state == holding:
+	case reason == pb.Reason_REASON_LIMIT_EXCEEDED && retryAfter > 0:
+		m.onOverload(now, retryAfter)
+	case m.worthRetrying(reason):
 		m.onFailure(now, reason)
-	case m.handedOver && (!m.releaseSent || isLoss(reason)):
+	case m.handedOver && (m.state != releasing || isLoss(reason)):
 		m.lose(reason)
 		m.finish(LeaseLost, reason)
-	case m.state == releasing:
+	case m.state >= leaving:
 		m.finish(Unavailable, reason)
 	case reason == pb.Reason_REASON_LEASE_EXPIRED || reason == pb.Reason_REASON_ZNODE_DELETED:
 		m.askAgain(now, reason)
@@ -64,6 +70,17 @@ func Retryable(reason pb.Reason) bool {
 		reason == pb.Reason_REASON_BROKER_STOPPING || reason == pb.Reason_REASON_SESSION_LOST
 }
 
+func (m *Machine) worthRetrying(reason pb.Reason) bool {
+	switch reason {
+	case pb.Reason_REASON_LIMIT_EXCEEDED:
+		return m.handedOver || m.state == releasing
+	case pb.Reason_REASON_HOLDER_UNREACHABLE, pb.Reason_REASON_INVALID_REQUEST:
+		return m.state == releasing
+	default:
+		return Retryable(reason)
+	}
+}
+
 func isLoss(reason pb.Reason) bool {
 	return reason == pb.Reason_REASON_LEASE_EXPIRED || awaitsAcknowledgement(reason)
 }
@@ -72,14 +89,15 @@ func awaitsAcknowledgement(reason pb.Reason) bool {
 	return reason == pb.Reason_REASON_REVOKED || reason == pb.Reason_REASON_ZNODE_DELETED
 }
 
-func (m *Machine) onQueued(position uint32) {
+func (m *Machine) onQueued(now Time, queued *pb.Queued) {
 	if m.handedOver {
 		return
 	}
-	m.stream.heard()
+	m.heard(now)
+	m.keep(queued.GetBookmark())
 	m.stream.served, m.reached = true, true
 	if m.state == waiting {
-		m.emit(Action{Kind: Queued, Position: position})
+		m.emit(Action{Kind: Queued, Position: queued.GetPosition()})
 	}
 }
 
@@ -90,28 +108,32 @@ func (m *Machine) onGranted(now Time, grant *pb.Granted) {
 		m.finish(LeaseLost, m.reason)
 		return
 	}
-	m.stream.heard()
+	m.heard(now)
+	m.keep(grant.GetBookmark())
 	m.stream.granted, m.stream.served, m.reached = true, true, true
 	if m.grant == nil || grant.GetFencingToken() != m.grant.GetFencingToken() {
-		m.grant, m.deadline = grant, 0
+		m.grant, m.grantedAt, m.deadline = grant, now, 0
 	}
 	if m.state == waiting {
 		m.state = confirming
 		m.limit = max(m.waitEnd, after(now, m.ttl))
 	}
 	m.onPromise(now, grant.GetPromise())
-	if m.state == confirming {
+	if m.state == confirming || m.state == holding && m.shortened() {
 		m.heartbeat(now)
 	}
 	m.onDowngraded() // a resume that follows a downgrade asks for a shared hold
 }
 
 func (m *Machine) onRenewed(now Time, promise *pb.Promise) {
-	if m.stream.granted {
-		m.stream.heard()
+	switch {
+	case m.stream.granted:
+		m.heard(now)
 		m.onPromise(now, promise)
-	} else if !m.handedOver {
-		m.stream.heard()
+	case !m.handedOver:
+		m.heard(now)
+	case promise.GetProgressing() && m.state != releasing:
+		m.stream.endSilence()
 	}
 }
 
@@ -121,9 +143,10 @@ func (m *Machine) onPromise(now Time, promise *pb.Promise) {
 		return
 	}
 	m.validFor = min(promise.GetValidFor().AsDuration(), m.ttl)
-	extended := sentAt+m.validFor > m.deadline
+	until := min(sentAt+m.validFor, m.keepUntil)
+	extended := until > m.deadline
 	if extended {
-		m.deadline = sentAt + m.validFor
+		m.deadline = until
 	}
 	switch {
 	case m.state == confirming && m.deadline > now && m.deadline-now >= m.validFor/2:
@@ -143,9 +166,9 @@ func (m *Machine) onDowngraded() {
 }
 
 func (m *Machine) onLost(now Time, reason pb.Reason) {
-	m.stream.heard()
+	m.heard(now)
 	switch {
-	case m.handedOver || m.state == releasing:
+	case m.handedOver || m.state >= leaving:
 		m.lose(reason)
 		if !awaitsAcknowledgement(reason) {
 			m.finish(LeaseLost, reason)

@@ -11,8 +11,10 @@ import (
 type Config struct {
 	// Request is the first message, with a ttl and without lease_id or resume. The machine owns it.
 	Request *pb.AcquireRequest
-	// Addresses is the number of brokers, and First the index of the one to try first.
-	Addresses, First int
+	// Addresses is the number of brokers.
+	Addresses int
+	// Reached says that the client has reached a broker before, with any call.
+	Reached bool
 	// NewLeaseID returns a new secret of 16 to 64 bytes.
 	NewLeaseID func() []byte
 	// Random returns a number in [0, 1), for jitter.
@@ -32,7 +34,8 @@ const (
 	confirming
 	holding
 	lost
-	releasing
+	leaving   // the release waits for a stream that is fit for it
+	releasing // the release has been sent
 	done
 )
 
@@ -50,21 +53,24 @@ const (
 // a method returns are valid until the next call of a method that returns actions.
 type Machine struct {
 	config  Config
-	ttl     time.Duration
+	ttl     time.Duration // the request's, until it is shortened
 	waitEnd Time
 
-	state       state
-	limit       Time // when the state has lasted too long
-	leaseID     []byte
-	attempts    uint32 // streams opened with this lease id
-	grant       *pb.Granted
-	handedOver  bool // the caller was told of the grant
-	deadline    Time
-	validFor    time.Duration // of the latest promise
-	downgrade   downgrade
-	releaseSent bool
-	verdict     Outcome // if set, the outcome however releasing goes
-	reason      pb.Reason
+	state      state
+	limit      Time // when the state has lasted too long
+	leaseID    []byte
+	attempts   uint32 // streams opened with this lease id
+	bookmark   []byte
+	grant      *pb.Granted
+	grantedAt  Time
+	handedOver bool // the caller was told of the grant
+	deadline   Time
+	keepUntil  Time          // the deadline never passes this
+	validFor   time.Duration // of the latest promise
+	downgrade  downgrade
+	releasedAt Time    // when the release was first sent
+	verdict    Outcome // if set, the outcome however releasing goes
+	reason     pb.Reason
 
 	stream stream
 	retries
@@ -75,9 +81,8 @@ type Machine struct {
 
 // New returns a machine that has not started.
 func New(config Config) *Machine {
-	m := &Machine{config: config, ttl: config.Request.GetTtl().AsDuration(), waitEnd: Never, limit: Never}
+	m := &Machine{config: config, ttl: config.Request.GetTtl().AsDuration(), waitEnd: Never, limit: Never, keepUntil: Never}
 	m.validFor = m.ttl
-	m.address = config.First
 	m.actions = m.room[:0]
 	return m
 }
@@ -87,7 +92,7 @@ func (m *Machine) Start(now Time) []Action {
 	if wait := m.config.Request.GetWait(); wait != nil {
 		m.waitEnd = after(now, wait.AsDuration())
 	}
-	m.leaseID = m.config.NewLeaseID()
+	m.newLeaseID()
 	m.open(now)
 	return m.actions
 }
@@ -111,10 +116,37 @@ func (m *Machine) Wake(now Time) []Action {
 // Release gives up the lock, withdraws a waiter or acknowledges a loss. It may be repeated.
 func (m *Machine) Release(now Time) []Action {
 	m.begin(now)
-	if m.state != releasing && m.state != done {
+	if m.state < leaving {
 		m.release(now)
 	}
 	return m.actions
+}
+
+// Exit says that the process is about to end, perhaps with work still running. A waiter withdraws.
+// A holder goes on holding with short promises, so that the lock passes on soon after its death.
+func (m *Machine) Exit(now Time) []Action {
+	m.begin(now)
+	switch {
+	case m.state < holding:
+		m.release(now)
+	case m.state == holding && m.ttl > exitTTL:
+		m.ttl, m.deadline = exitTTL, min(m.deadline, now+exitTTL)
+		m.limit = m.deadline
+		m.emit(Action{Kind: Extended})
+		if m.stream.granted && m.stream.open {
+			m.heartbeat(now)
+		}
+	}
+	return m.actions
+}
+
+// Abandon is Exit for a client that is closed, in a process that may live on: the lock is kept
+// no longer than the present promise. The driver first tells a holder to stop using it.
+func (m *Machine) Abandon(now Time) []Action {
+	if m.state == holding && m.keepUntil == Never {
+		m.keepUntil = m.deadline
+	}
+	return m.Exit(now)
 }
 
 // Downgrade asks to make the hold shared. It may be repeated; one Downgraded follows in all. The
@@ -128,7 +160,7 @@ func (m *Machine) Downgrade(now Time) ([]Action, error) {
 		return m.actions, ErrCannotDowngrade
 	}
 	m.downgrade = max(m.downgrade, asked)
-	m.sendPending()
+	m.sendPending(now)
 	return m.actions, nil
 }
 
@@ -162,29 +194,43 @@ func (m *Machine) begin(now Time) {
 	case holding:
 		m.lose(pb.Reason_REASON_LEASE_EXPIRED)
 		m.finish(LeaseLost, m.reason)
-	case lost, releasing:
+	case lost, leaving, releasing:
 		m.finish(Unavailable, pb.Reason_REASON_UNSPECIFIED)
 	case waiting, done:
 	}
 }
 
 func (m *Machine) release(now Time) {
-	m.state = releasing
+	m.state = leaving
 	m.limit = now + withdrawGrace
 	if m.handedOver {
 		m.limit = max(m.deadline, now+releaseGrace)
 	}
-	m.sendPending()
+	switch {
+	case m.stream.open || m.handedOver:
+		m.sendPending(now)
+	case m.attempts == 0:
+		m.finish(Released, pb.Reason_REASON_UNSPECIFIED)
+	case !m.canBeFound():
+		m.finish(Unavailable, pb.Reason_REASON_UNSPECIFIED)
+	default:
+		m.open(now)
+	}
+}
+
+// canBeFound says whether another stream can find what the request has left on a broker.
+func (m *Machine) canBeFound() bool {
+	return m.grant != nil || m.config.Request.GetPolicy() != pb.Policy_POLICY_UNFAIR
 }
 
 // sendPending sends what the caller has asked for, if the stream is fit for it.
-func (m *Machine) sendPending() {
+func (m *Machine) sendPending(now Time) {
 	switch {
-	case !m.stream.open || m.releaseSent:
-	case m.state == releasing && (m.stream.answered || m.attempts == 1):
-		m.releaseSent = true
-		m.stream.silentAt = Never
+	case !m.stream.open:
+	case m.state == leaving && (m.stream.answered || m.attempts == 1):
+		m.state, m.releasedAt = releasing, now
 		m.send(&pb.AcquireRequest{Release: true})
+		m.expectAnswer(now)
 	case m.state == holding && m.downgrade == asked && m.stream.answered:
 		m.downgrade = sent
 		m.send(&pb.AcquireRequest{Downgrade: true})

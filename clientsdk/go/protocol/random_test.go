@@ -22,18 +22,24 @@ func TestRulesHoldForAnyInput(t *testing.T) {
 
 func randomRun(random *rand.Rand) (broken string) {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-	m := newMachine([]string{pick("brokers=1", "brokers=3"), pick("", "wait=0", "wait=700")})
+	ttl := pick("1000", "5000")
+	m := newMachine([]string{
+		"ttl=" + ttl, pick("brokers=1", "brokers=3"), pick("", "wait=0", "wait=700"), pick("", "unfair"), pick("", "reached"),
+	})
 	var now protocol.Time
-	var w witness
+	w := witness{ttl: millis(ttl)}
 	w.see(now, m.Start(now))
 	for step := 0; !w.done; step++ {
 		now += time.Duration(random.IntN(3)*random.IntN(150)) * time.Millisecond
-		heartbeat, valid := fmt.Sprint(max(w.heartbeat-random.IntN(2), 0)), pick("1000", "1000", "300", "0")
-		why := pick("UNSPECIFIED", "UNSPECIFIED", "NO_ZOOKEEPER", "LEASE_EXPIRED", "ZNODE_DELETED", "REVOKED", "BUSY")
+		heartbeat, valid := fmt.Sprint(max(w.heartbeat-random.IntN(2), 0)), pick(ttl, ttl, "300", "0")
+		why := pick("UNSPECIFIED", "UNSPECIFIED", "NO_ZOOKEEPER", "LEASE_EXPIRED", "ZNODE_DELETED", "REVOKED", "BUSY",
+			"LIMIT_EXCEEDED", "LIMIT_EXCEEDED 200", "HOLDER_UNREACHABLE", "INVALID_REQUEST")
 		input := strings.Fields(pick("wake", "wake", "wake", "queued 1", "granted "+heartbeat+" "+valid,
-			"renewed "+heartbeat+" "+valid, "renewed "+heartbeat+" "+valid,
-			pick("end "+why, "lost "+why, "move", "released", "downgraded", "downgrade", "release")))
-		if step >= 60 { // Left alone with no broker, it must end.
+			"renewed "+heartbeat+" "+valid, "renewed "+heartbeat+" "+valid+pick("", " progressing"),
+			pick("end "+why, "lost "+why, "move", "released", "downgraded", "downgrade", "release", pick("exit", "abandon"))))
+		if step == 60 && !w.granted {
+			input = []string{"release"}
+		} else if step >= 60 { // With no broker, all but a waiter must end.
 			input, now = []string{"wake"}, max(now, m.WakeAt())
 		}
 		wasHeld, hadEnded := m.Held(now), w.granted && !m.Held(now)
@@ -44,11 +50,15 @@ func randomRun(random *rand.Rand) (broken string) {
 		case "release":
 			w.released = true
 			w.see(now, m.Release(now))
+		case "exit":
+			w.see(now, m.Exit(now))
+		case "abandon":
+			w.see(now, m.Abandon(now))
 		case "downgrade":
 			actions, _ := m.Downgrade(now)
 			w.see(now, actions)
 		case "end":
-			w.see(now, m.Ended(now, w.stream, reason(input[1:])))
+			w.see(now, m.Ended(now, w.stream, reason(input[1:]), retryDelay(input[1:])))
 		default:
 			w.see(now, m.Receive(now, w.stream, response(input[0], input[1:])))
 		}
@@ -56,7 +66,7 @@ func randomRun(random *rand.Rand) (broken string) {
 		w.require(!held || !hadEnded, "a hold came back")
 		w.require(!held || w.granted && !w.lost && !w.released, "it is held against what the caller knows")
 		w.require(!wasHeld || held || w.lost || w.released, "a loss was not reported")
-		w.require(!held || m.Deadline() <= w.lastSend+time.Second, "the deadline is over ttl after the last send")
+		w.require(!held || m.Deadline() <= w.lastSend+w.ttl, "the deadline is over ttl after the last send")
 		w.require(w.done || m.WakeAt() != protocol.Never, "it sleeps for ever")
 		w.require(step < 1000, "it never ends")
 		if w.broken != "" {
@@ -72,6 +82,7 @@ type witness struct {
 	open                          bool
 	leaseID, releasedID           string
 	lastSend                      protocol.Time
+	ttl                           time.Duration // as the broker knows it
 	granted, lost, released, done bool
 	broken                        string
 }
@@ -89,9 +100,10 @@ func (w *witness) see(now protocol.Time, actions []protocol.Action) {
 		case protocol.Open:
 			id := string(a.Message.GetLeaseId())
 			w.require(!w.open, "two streams at once")
-			w.require(id != w.releasedID, "a resume after release")
+			w.require((id == w.releasedID) == a.Message.GetRelease(), "a resume after release, or a repeat of none")
 			w.require((id == w.leaseID) == (a.Message.GetResume() != nil), "resume does not match the lease id")
-			w.require(!w.granted || !w.lost && a.Message.GetResume().GetTicket() != nil, "the lock is asked for again")
+			w.require(!w.granted || a.Message.GetResume().GetTicket() != nil, "the lock is asked for again")
+			w.require(!w.lost || w.released, "a lost lock is resumed")
 			w.stream, w.heartbeat, w.open, w.leaseID, w.lastSend = a.Stream, 0, true, id, now
 		case protocol.Send:
 			w.sent(now, a.Message)
@@ -107,7 +119,7 @@ func (w *witness) see(now protocol.Time, actions []protocol.Action) {
 		case protocol.Done:
 			w.require(!w.open, "a stream is left open")
 			w.require(!w.lost || a.Outcome == protocol.LeaseLost, "a loss is forgotten")
-			w.require(a.Outcome != protocol.Released || w.releasedID == w.leaseID, "released without a release")
+			w.require(a.Outcome != protocol.Released || w.releasedID == w.leaseID || !w.granted, "released without a release")
 			w.done = true
 		}
 	}
@@ -122,6 +134,9 @@ func (w *witness) sent(now protocol.Time, message *pb.AcquireRequest) {
 	if message.GetHeartbeat() > 0 {
 		w.heartbeat++
 		w.lastSend = now
+		if short := message.GetShortenTtl(); short != nil {
+			w.ttl = short.AsDuration()
+		}
 		w.require(message.GetHeartbeat() == uint64(w.heartbeat), "heartbeats are misnumbered")
 	}
 }

@@ -1,15 +1,20 @@
 package protocol
 
-import pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+import (
+	"math"
+	"time"
+
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
 
 // retries is the search for a broker.
 type retries struct {
-	address  int
-	reached  bool // some broker has taken the request up
-	failures int  // in this round
-	rounds   int  // that failed in a row
-	since    Time // when the last broker that took it up failed
-	retryAt  Time
+	reached   bool // some broker has taken the request up
+	failures  int  // in this round
+	rounds    int  // that failed in a row
+	since     Time // when the last broker that took it up failed
+	notBefore Time // when the retry delays that brokers have given are over
+	retryAt   Time
 }
 
 // SetAddresses changes the number of brokers, for a driver whose host names resolve anew.
@@ -25,36 +30,74 @@ func (m *Machine) onSilence(now Time) {
 	m.onFailure(now, pb.Reason_REASON_UNSPECIFIED)
 }
 
+// onOverload takes a refusal that has a retry delay.
+func (m *Machine) onOverload(now Time, retryAfter time.Duration) {
+	m.reached, m.notBefore = true, max(m.notBefore, after(now, retryAfter))
+	if m.attempts == 1 && !m.stream.served { // It had no effect, so there is nothing to resume.
+		if m.state == releasing {
+			m.finish(Released, pb.Reason_REASON_UNSPECIFIED)
+			return
+		}
+		m.newLeaseID()
+	}
+	m.onFailure(now, pb.Reason_REASON_LIMIT_EXCEEDED)
+}
+
 // onFailure moves on from a stream that is of no more use.
 func (m *Machine) onFailure(now Time, reason pb.Reason) {
-	if m.releaseSent || m.state == lost {
+	if m.state == lost || m.state >= leaving && !m.canBeFound() {
 		m.finish(Unavailable, reason)
 		return
 	}
 	m.close(false)
-	if m.stream.served || m.stream.answered && reason != pb.Reason_REASON_NO_ZOOKEEPER {
+	turnedAway := reason == pb.Reason_REASON_NO_ZOOKEEPER || reason == pb.Reason_REASON_LIMIT_EXCEEDED
+	if m.stream.served || m.stream.answered && !turnedAway {
 		m.reached, m.failures, m.rounds = true, 0, 0
 	}
 	if m.failures == 0 && m.rounds == 0 {
 		m.since = now
 	}
-	m.address = (m.address + 1) % m.config.Addresses
 	if m.failures++; m.failures < m.config.Addresses {
 		m.open(now)
 		return
 	}
 
-	giveUpAt := min(m.waitEnd, after(m.since, m.ttl))
-	if m.handedOver {
-		giveUpAt = m.deadline
-	}
-	if !m.reached || now >= giveUpAt {
+	switch giveUpAt := m.giveUpAt(); {
+	case m.state < holding && m.notBefore > max(now, giveUpAt):
+		m.finish(Refused, pb.Reason_REASON_LIMIT_EXCEEDED)
+	case now >= giveUpAt:
 		m.finish(Unavailable, reason)
-		return
+	default:
+		m.retryAt = min(after(now, m.pause(now)), giveUpAt)
+		m.failures = 0
+		m.rounds++
 	}
-	m.retryAt = min(now+Backoff(m.rounds, m.config.Random()), giveUpAt)
-	m.failures = 0
-	m.rounds++
+}
+
+// giveUpAt is the time after which no new round starts.
+func (m *Machine) giveUpAt() Time {
+	switch {
+	case m.handedOver && m.state == releasing:
+		return m.limit
+	case m.handedOver:
+		return m.deadline
+	case m.state >= leaving, m.config.Request.GetWait() == nil && !m.reached && !m.config.Reached:
+		return math.MinInt64
+	default:
+		return m.waitEnd
+	}
+}
+
+// pause is the time between this round and the next.
+func (m *Machine) pause(now Time) time.Duration {
+	random := m.config.Random()
+	backoff, delay := Backoff(m.rounds, random), Jittered(max(m.notBefore-now, 0), random)
+	if m.handedOver {
+		delay = min(delay, (m.giveUpAt()-now)/2)
+	} else if now-m.since >= m.ttl {
+		backoff *= longOutageFactor
+	}
+	return max(backoff, delay)
 }
 
 // askAgain starts over for a waiter whose request is gone.
@@ -65,8 +108,10 @@ func (m *Machine) askAgain(now Time, reason pb.Reason) {
 	}
 	m.close(false)
 	m.state, m.limit = waiting, Never
-	m.leaseID, m.attempts = m.config.NewLeaseID(), 0
+	m.newLeaseID()
 	m.grant, m.deadline, m.validFor = nil, 0, m.ttl
 	m.reached, m.failures, m.rounds = true, 0, 0
 	m.retryAt = now + Backoff(0, m.config.Random())
 }
+
+func (m *Machine) newLeaseID() { m.leaseID, m.attempts, m.bookmark = m.config.NewLeaseID(), 0, nil }

@@ -23,7 +23,7 @@ type stream struct {
 	sentAt []Time
 }
 
-func (s *stream) heard() { s.answered, s.silentAt, s.excused = true, Never, false }
+func (s *stream) endSilence() { s.silentAt, s.excused = Never, false }
 
 // answer returns when a heartbeat was sent, and forgets those before it.
 func (s *stream) answer(heartbeat uint64) (sentAt Time, known bool) {
@@ -36,13 +36,32 @@ func (s *stream) answer(heartbeat uint64) (sentAt Time, known bool) {
 
 func (m *Machine) isOpen(stream int) bool { return m.stream.open && stream == m.stream.number }
 
+// heard notes an answer. One that is not to the release only starts the wait for that again.
+func (m *Machine) heard(now Time) {
+	m.stream.answered = true
+	m.stream.endSilence()
+	if m.state == releasing {
+		m.expectAnswer(now)
+	}
+}
+
+func (m *Machine) expectAnswer(now Time) {
+	m.stream.silentAt = min(m.stream.silentAt, now+m.patience(now))
+}
+
+func (m *Machine) keep(bookmark []byte) {
+	if len(bookmark) > 0 {
+		m.bookmark = bookmark
+	}
+}
+
 func (m *Machine) open(now Time) {
 	m.retryAt = Never
 	m.stream = stream{number: m.stream.number + 1, open: true, silentAt: Never, sentAt: []Time{now}}
-	if m.handedOver {
-		m.stream.silentAt = now + m.patience(now)
+	if m.handedOver || m.state == releasing {
+		m.expectAnswer(now)
 	}
-	m.emit(Action{Kind: Open, Stream: m.stream.number, Address: m.address, Message: m.firstMessage(now)})
+	m.emit(Action{Kind: Open, Stream: m.stream.number, Tried: m.failures, Message: m.firstMessage(now)})
 	m.attempts++
 }
 
@@ -56,10 +75,14 @@ func (m *Machine) firstMessage(now Time) *pb.AcquireRequest {
 	}
 	request.LeaseId = m.leaseID
 	if m.attempts > 0 {
-		request.Resume = &pb.Resume{Attempt: m.attempts}
+		request.Resume = &pb.Resume{Attempt: m.attempts, Ticket: m.grant.GetTicket(), Bookmark: m.bookmark}
 	}
-	if m.grant != nil {
-		request.Resume.Ticket = m.grant.GetTicket()
+	request.Release = m.state == releasing
+	switch {
+	case m.grant == nil:
+	case m.state == releasing:
+		request.Resume.HeldFor = durationpb.New(max(m.releasedAt-m.grantedAt, 0))
+	default:
 		request.Resume.Remaining = durationpb.New(max(m.deadline-now, time.Millisecond))
 	}
 	if m.downgrade >= sent {
@@ -70,12 +93,18 @@ func (m *Machine) firstMessage(now Time) *pb.AcquireRequest {
 
 func (m *Machine) heartbeat(now Time) {
 	s := &m.stream
-	m.send(&pb.AcquireRequest{Heartbeat: s.oldest + uint64(len(s.sentAt))})
+	message := &pb.AcquireRequest{Heartbeat: s.oldest + uint64(len(s.sentAt))}
+	if m.shortened() {
+		message.ShortenTtl = durationpb.New(m.ttl)
+	}
+	m.send(message)
 	s.sentAt = append(s.sentAt, now)
 	if s.silentAt == Never {
-		s.silentAt = now + m.patience(now)
+		m.expectAnswer(now)
 	}
 }
+
+func (m *Machine) shortened() bool { return m.ttl < m.config.Request.GetTtl().AsDuration() }
 
 func (m *Machine) send(message *pb.AcquireRequest) {
 	m.emit(Action{Kind: Send, Stream: m.stream.number, Message: message})

@@ -23,6 +23,10 @@ const (
 	maxBackoff    = 250 * time.Millisecond
 	withdrawGrace = time.Second
 	releaseGrace  = 2 * time.Second
+	exitTTL       = 2 * time.Second
+
+	// longOutageFactor slows the retries of a waiter whose place has lapsed anyway.
+	longOutageFactor = 4
 )
 
 // Backoff is the pause after a number of earlier failed rounds. random is in [0, 1).
@@ -31,9 +35,14 @@ func Backoff(rounds int, random float64) time.Duration {
 	return pause - time.Duration(random*float64(pause/2))
 }
 
+// Jittered is a broker's retry delay, and a part of it more. random is in [0, 1).
+func Jittered(delay time.Duration, random float64) time.Duration {
+	return after(delay, time.Duration(random*float64(delay)))
+}
+
 // heartbeatAt is when the open stream's next heartbeat is due.
 func (m *Machine) heartbeatAt() Time {
-	if !m.stream.open || m.releaseSent || m.state == lost {
+	if !m.stream.open || m.state == releasing || m.state == lost || m.deadline >= m.keepUntil {
 		return Never
 	}
 	interval := min(max(min(m.ttl, m.validFor)/4, minInterval), maxInterval)
@@ -47,7 +56,7 @@ func (m *Machine) heartbeatAt() Time {
 func (m *Machine) patience(now Time) time.Duration {
 	patience := min(m.ttl/4, maxPatience)
 	if m.handedOver {
-		patience = min(patience, (m.deadline-now)/2)
+		patience = min(patience, (m.giveUpAt()-now)/2)
 	}
 	if !m.reached && !m.stream.answered {
 		return max(patience, firstPatience)

@@ -2,6 +2,9 @@ package protocol_test
 
 import (
 	"fmt"
+	"os"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,23 +16,24 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
-// A transcript has a line for each input: "TIME INPUT => ACTIONS". Times are milliseconds, and the
-// latest stream is meant unless the input starts with "#N". The inputs are
-//
-//	start [ttl=MS] [wait=MS] [brokers=N]     (ttl is 1000 unless given)
-//	queued POSITION | granted HEARTBEAT VALID [TOKEN] | renewed HEARTBEAT [VALID]
-//	lost REASON | released | downgraded | move | unknown | end [REASON]
-//	release | downgrade | held?
-//	wake      (must be just when the machine asked for it)
-//	late      (a wake-up after a pause)
-func play(t *testing.T, transcript string) {
-	t.Helper()
-	p := &player{t: t}
-	for line := range strings.Lines(strings.TrimSpace(transcript)) {
-		input, want, _ := strings.Cut(line, "=>")
-		if got := p.step(strings.Fields(input)); got != strings.TrimSpace(want) {
-			t.Fatalf("%s\n got: %s", strings.TrimSpace(line), got)
-		}
+// clientsdk/testdata/README.md has the format.
+func TestTranscripts(t *testing.T) {
+	data, err := os.ReadFile("../../testdata/transcripts.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := regexp.MustCompile(`(?m)^#.*\n`).ReplaceAllString(string(data), "")
+	for transcript := range strings.SplitSeq(strings.TrimSpace(text), "\n\n") {
+		title, lines, _ := strings.Cut(transcript, "\n")
+		t.Run(title, func(t *testing.T) {
+			p := &player{t: t}
+			for line := range strings.SplitSeq(lines, "\n") {
+				input, want, _ := strings.Cut(line, "=>")
+				if got := p.step(strings.Fields(input)); got != strings.TrimSpace(want) {
+					t.Fatalf("%s\n got: %s", strings.TrimSpace(line), got)
+				}
+			}
+		})
 	}
 }
 
@@ -60,6 +64,13 @@ func reason(words []string) pb.Reason {
 	return pb.Reason(value)
 }
 
+func retryDelay(words []string) time.Duration {
+	if len(words) < 2 {
+		return 0
+	}
+	return millis(words[1])
+}
+
 func (p *player) step(words []string) string {
 	p.t.Helper()
 	now, words, stream := millis(words[0]), words[1:], p.stream
@@ -82,6 +93,10 @@ func (p *player) step(words []string) string {
 		return strconv.FormatBool(m.Held(now))
 	case "release":
 		return p.show(m.Release(now))
+	case "exit":
+		return p.show(m.Exit(now))
+	case "abandon":
+		return p.show(m.Abandon(now))
 	case "downgrade":
 		actions, err := m.Downgrade(now)
 		if err != nil {
@@ -89,7 +104,7 @@ func (p *player) step(words []string) string {
 		}
 		return p.show(actions)
 	case "end":
-		return p.show(m.Ended(now, stream, reason(args)))
+		return p.show(m.Ended(now, stream, reason(args), retryDelay(args)))
 	}
 	return p.show(m.Receive(now, stream, response(input, args)))
 }
@@ -110,6 +125,12 @@ func newMachine(settings []string) *protocol.Machine {
 			config.Request.Wait = durationpb.New(millis(value))
 		case "brokers":
 			config.Addresses = number(value)
+		case "unfair":
+			config.Request.Policy = pb.Policy_POLICY_UNFAIR
+		case "reached":
+			config.Reached = true
+		case "random":
+			config.Random = func() float64 { return float64(number(value)) / 100 }
 		}
 	}
 	return protocol.New(config)
@@ -117,8 +138,17 @@ func newMachine(settings []string) *protocol.Machine {
 
 // Token 7, the default, can be downgraded.
 func response(kind string, args []string) *pb.AcquireResponse {
+	var bookmark []byte
+	progressing := slices.Contains(args, "progressing")
+	args = slices.DeleteFunc(args, func(arg string) bool {
+		text, found := strings.CutPrefix(arg, "bookmark=")
+		if found {
+			bookmark = []byte(text)
+		}
+		return found || arg == "progressing"
+	})
 	promise := func() *pb.Promise {
-		p := &pb.Promise{Heartbeat: uint64(number(args[0]))}
+		p := &pb.Promise{Heartbeat: uint64(number(args[0])), Progressing: progressing}
 		if len(args) > 1 {
 			p.ValidFor = durationpb.New(millis(args[1]))
 		}
@@ -127,14 +157,14 @@ func response(kind string, args []string) *pb.AcquireResponse {
 	r := &pb.AcquireResponse{}
 	switch kind {
 	case "queued":
-		r.Event = &pb.AcquireResponse_Queued{Queued: &pb.Queued{Position: uint32(number(args[0]))}}
+		r.Event = &pb.AcquireResponse_Queued{Queued: &pb.Queued{Position: uint32(number(args[0])), Bookmark: bookmark}}
 	case "granted":
 		token := int64(7)
 		if len(args) > 2 {
 			token = int64(number(args[2]))
 		}
 		r.Event = &pb.AcquireResponse_Granted{Granted: &pb.Granted{
-			FencingToken: token, Promise: promise(), Ticket: []byte("T"), CanDowngrade: token == 7,
+			FencingToken: token, Promise: promise(), Ticket: []byte("T"), CanDowngrade: token == 7, Bookmark: bookmark,
 		}}
 	case "renewed":
 		r.Event = &pb.AcquireResponse_Renewed{Renewed: promise()}
@@ -164,7 +194,7 @@ func (p *player) show(actions []protocol.Action) string {
 		switch a.Kind {
 		case protocol.Open:
 			p.stream = a.Stream
-			text = fmt.Sprintf("open @%d %s", a.Address, showRequest(a.Message))
+			text = fmt.Sprintf("open @%d %s", a.Tried, showRequest(a.Message))
 		case protocol.Send:
 			text = showRequest(a.Message)
 		case protocol.Close:
@@ -192,10 +222,12 @@ func (p *player) show(actions []protocol.Action) string {
 
 func showRequest(r *pb.AcquireRequest) string {
 	switch {
-	case r.GetRelease():
+	case r.GetRelease() && r.GetResume() == nil:
 		return "release"
 	case r.GetDowngrade():
 		return "downgrade"
+	case r.GetShortenTtl() != nil:
+		return fmt.Sprintf("heartbeat %d ttl=%d", r.GetHeartbeat(), r.GetShortenTtl().AsDuration().Milliseconds())
 	case r.GetHeartbeat() > 0:
 		return fmt.Sprint("heartbeat ", r.GetHeartbeat())
 	}
@@ -207,7 +239,19 @@ func showRequest(r *pb.AcquireRequest) string {
 		text += fmt.Sprint(" resume=", r.GetResume().GetAttempt())
 	}
 	if ticket := r.GetResume().GetTicket(); ticket != nil {
-		text += fmt.Sprintf(" %s=%d", ticket, r.GetResume().GetRemaining().AsDuration().Milliseconds())
+		text += " " + string(ticket)
+	}
+	if remaining := r.GetResume().GetRemaining(); remaining != nil {
+		text += fmt.Sprint("=", remaining.AsDuration().Milliseconds())
+	}
+	if r.GetRelease() {
+		text += " release"
+	}
+	if heldFor := r.GetResume().GetHeldFor(); heldFor != nil {
+		text += fmt.Sprint(" held=", heldFor.AsDuration().Milliseconds())
+	}
+	if bookmark := r.GetResume().GetBookmark(); bookmark != nil {
+		text += " bookmark=" + string(bookmark)
 	}
 	if r.GetMode() == pb.Mode_MODE_SHARED {
 		text += " shared"
