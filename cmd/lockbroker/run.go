@@ -66,6 +66,9 @@ func (c *runCmd) runUnderLock(path string) (interrupted bool, err error) {
 		Signals:  signals,
 	}, lease)
 	releaseErr := lease.Release()
+	if len(result.Ended) > 0 {
+		fmt.Fprintln(os.Stderr, "lockbroker:", describeEnded(result.Ended))
+	}
 
 	_, notStarted := errors.AsType[*fs.PathError](err)
 	switch {
@@ -82,6 +85,16 @@ func (c *runCmd) runUnderLock(path string) (interrupted bool, err error) {
 		releaseErr = fmt.Errorf("after the command ended: %w", releaseErr)
 	}
 	return result.Interrupted, exitError{result.Code, releaseErr}
+}
+
+func describeEnded(ended []string) string {
+	const most = 10
+	names := display.Escape(strings.Join(ended[:min(len(ended), most)], ", "))
+	if more := len(ended) - most; more > 0 {
+		names += fmt.Sprintf(" and %d more", more)
+	}
+	return "ended what the command left running: " + names +
+		". To start a daemon, use setsid(1): it is spared if the command exits by itself, with the lock still held."
 }
 
 // promiseWasBroken recognises the one loss that may have let another holder in before the deadline.

@@ -38,7 +38,7 @@ var perLockFlags = []string{
 
 // Help is the text below the summary in --help.
 func (*runCmd) Help() string {
-	return "The command gets " + tokenVariable + ". Its whole process group is dead before the lock can pass on.\n\n" +
+	return "The command gets " + tokenVariable + ". It is dead before the lock can pass on, and so is what it started.\n\n" +
 		"Exit codes: the command's own, or 128 + its signal; 75 busy; 76 lock lost; 69 no broker; 64 usage; " +
 		"126 and 127 as in a shell."
 }

@@ -27,6 +27,12 @@ func (u user) contend(flags string) (holder, next process) {
 	return holder, next
 }
 
+// kill ends the first process that a file names.
+func (u user) kill(pidFile string) {
+	u.t.Helper()
+	must(u.t, syscall.Kill(numbers(u.t, u.read(pidFile))[0], syscall.SIGKILL))
+}
+
 func (u user) expectOneTERM() {
 	u.t.Helper()
 	if got := u.read("signals"); got != "TERM\n" {
@@ -130,7 +136,7 @@ func TestStragglersDieBeforeTheRelease(t *testing.T) {
 	t.Parallel()
 	u, _ := withBroker(t)
 	holder, next := u.contend("")
-	must(t, syscall.Kill(numbers(t, u.read("pids"))[0], syscall.SIGKILL))
+	u.kill("pids")
 	next.exits(0)
 	holder.exits(137)
 }
@@ -139,7 +145,7 @@ func TestRunStandsInForItsWatchdog(t *testing.T) {
 	t.Parallel()
 	u, _ := withBroker(t)
 	holder, next := u.contend("")
-	must(t, syscall.Kill(numbers(t, u.read("watchdog"))[0], syscall.SIGKILL))
+	u.kill("watchdog")
 	next.exits(0)
 	holder.exits(70).complained("watchdog")
 }

@@ -1,4 +1,4 @@
-// Package supervise runs a command whose process group must be dead before a lease runs out.
+// Package supervise runs a command that must be dead, with its descendants, before a lease runs out.
 //
 // Three processes take part:
 //
@@ -6,7 +6,7 @@
 //
 // The holder keeps the lease and reports each new deadline. The watchdog, a second copy of the same
 // program in a process group of its own, starts the command, so there is no moment at which it does
-// not know of it. It ends the command's group when the deadline nears, when the holder says so,
+// not know of it. It ends the command and its descendants when the deadline nears, when the holder says so,
 // when the holder dies, and when the command exits and leaves others behind. It needs nothing from
 // the holder to do so, which may be stopped or dead.
 //

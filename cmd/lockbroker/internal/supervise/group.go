@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// pollInterval paces the wait for a group's last member, whose death no signal need announce.
+// pollInterval paces the wait for the last process, whose death no signal need announce.
 const pollInterval = 5 * time.Millisecond
 
 // group is a process group's id. Zero is no group.
@@ -22,6 +22,8 @@ func (g group) signal(signal syscall.Signal) {
 func (g group) dead() bool {
 	return g == 0 || errors.Is(syscall.Kill(-int(g), 0), syscall.ESRCH)
 }
+
+func ignore(int, syscall.WaitStatus) {}
 
 // reap collects every child that has exited or stopped, and says whether any child is left.
 func reap(changed func(pid int, status syscall.WaitStatus)) bool {

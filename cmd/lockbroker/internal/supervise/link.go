@@ -36,12 +36,13 @@ type event struct {
 	Finished *outcome       `json:",omitempty"`
 }
 
-// outcome is sent once the whole group is dead.
+// outcome is sent once the command and all that must end with it are dead.
 type outcome struct {
 	StartError  syscall.Errno
 	Status      syscall.WaitStatus
 	CutShort    bool
 	HadTerminal bool
+	Ended       []string
 }
 
 // link is one end of the socket between the holder and the watchdog.

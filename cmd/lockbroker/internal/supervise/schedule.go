@@ -6,21 +6,26 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// instant is a reading of the system's monotonic clock. Unlike the one inside a time.Time, it means
-// the same in every process.
+// instant is a reading of a clock that, unlike the one inside a time.Time, means the same in every
+// process, and goes on while the machine is suspended.
 type instant time.Duration
 
-func now() instant {
+// now is a variable so that a test can stand in for a suspend.
+var now = func() instant {
 	var reading unix.Timespec
-	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &reading); err != nil {
+	if err := unix.ClockGettime(clockWithSuspend, &reading); err != nil {
 		panic(err)
 	}
 	return instant(reading.Nano())
 }
 
-func (i instant) until() time.Duration { return time.Duration(i - now()) }
+// maxNap bounds how long a command runs on after a suspend, which timers do not count.
+const maxNap = 100 * time.Millisecond
 
-// schedule says when the command's group gets TERM and KILL if the lease is not renewed.
+// nap is how long to sleep before looking again whether the instant has come.
+func (i instant) nap() time.Duration { return min(time.Duration(i-now()), maxNap) }
+
+// schedule says when the command gets TERM and KILL if the lease is not renewed.
 type schedule struct {
 	Deadline instant
 	// Span is the most time that the lease has ever had left. The margins are parts of it and not
@@ -28,10 +33,10 @@ type schedule struct {
 	Span instant
 }
 
-func (s schedule) extendedTo(deadline time.Time) schedule {
+func (s schedule) extendedTo(deadline func() time.Time) schedule {
 	// In this order, a pause between the two readings makes the deadline early, never late.
 	start := now()
-	left := instant(time.Until(deadline))
+	left := instant(time.Until(deadline()))
 	return schedule{Deadline: start + left, Span: max(s.Span, left)}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -46,12 +47,17 @@ type Result struct {
 	CutShort bool
 	// Interrupted means that it died of a Ctrl-C which this process's group did not see.
 	Interrupted bool
+	// Ended names the processes whose end nobody would expect: after an exit all that were still
+	// running, and otherwise the daemons.
+	Ended []string
 }
 
 // Supervisor is the holder's handle on a watchdog. It runs one command.
 type Supervisor struct {
 	watchdog *os.Process
 	link     *link
+	// neighbours are children from before this program was executed, as after `service & exec lockbroker`.
+	neighbours []process
 }
 
 // Start starts a watchdog. Call it before asking for the lock, so that the two delays overlap.
@@ -72,6 +78,10 @@ func Start() (*Supervisor, error) {
 		return nil, err
 	}
 	adoptOrphans()
+	var neighbours []process
+	if reap(ignore) {
+		neighbours = descendants(nobody)
+	}
 	watchdog, err := os.StartProcess(executable,
 		[]string{watchdogName, strconv.Itoa(ends[1]), strconv.Itoa(syscall.Getpgrp())},
 		&os.ProcAttr{
@@ -83,10 +93,10 @@ func Start() (*Supervisor, error) {
 	if err != nil {
 		return nil, errors.Join(err, link.file.Close())
 	}
-	return &Supervisor{watchdog: watchdog, link: link}, nil
+	return &Supervisor{watchdog: watchdog, link: link, neighbours: neighbours}, nil
 }
 
-// KeepOpen stops conn from closing, even if this process dies, until the command's group is dead.
+// KeepOpen stops conn from closing, even if this process dies, until the command is dead.
 func (s *Supervisor) KeepOpen(conn syscall.Conn) error {
 	raw, err := conn.SyscallConn()
 	if err != nil {
@@ -100,7 +110,7 @@ func (s *Supervisor) KeepOpen(conn syscall.Conn) error {
 	return nil
 }
 
-// Run runs the command and returns when its whole group is dead. If the command cannot be started,
+// Run runs the command and returns when it and its descendants are dead. If the command cannot be started,
 // the error is an *fs.PathError.
 func (s *Supervisor) Run(command Command, lease Lease) (Result, error) {
 	if lease.Context().Err() != nil {
@@ -109,7 +119,7 @@ func (s *Supervisor) Run(command Command, lease Lease) (Result, error) {
 	Catch(command.Signals, passingSignals...)
 	job := newJobControl()
 	extended, lost := lease.Extended(), lease.Context().Done()
-	plan := schedule{}.extendedTo(lease.Deadline())
+	plan := schedule{}.extendedTo(lease.Deadline)
 	s.link.send(order{Schedule: &plan, Start: &launch{
 		Path:       []byte(command.Path),
 		Args:       convert[[]byte](command.Args),
@@ -124,20 +134,24 @@ func (s *Supervisor) Run(command Command, lease Lease) (Result, error) {
 		job.forwarding(signal)
 		s.link.send(order{Signal: signal})
 	}
-	overdue := time.NewTimer(plan.term().until())
+	overdue := time.NewTimer(plan.term().nap())
 	events := receive[event](s.link)
 	for {
 		select {
 		case <-extended:
 			extended = lease.Extended()
-			plan = plan.extendedTo(lease.Deadline())
+			plan = plan.extendedTo(lease.Deadline)
 			s.link.send(order{Schedule: &plan})
-			overdue.Reset(plan.term().until())
+			overdue.Reset(plan.term().nap())
 		case <-lost:
 			lost = nil
 			s.link.send(order{End: true})
 		case <-overdue.C:
-			_ = s.watchdog.Signal(syscall.SIGCONT) // In case someone has stopped it.
+			if nap := plan.term().nap(); nap > 0 {
+				overdue.Reset(nap)
+			} else {
+				_ = s.watchdog.Signal(syscall.SIGCONT) // In case someone has stopped it.
+			}
 		case caught := <-command.Signals:
 			if signal, ok := caught.(syscall.Signal); ok {
 				forward(signal)
@@ -145,7 +159,7 @@ func (s *Supervisor) Run(command Command, lease Lease) (Result, error) {
 		case event, watchdogAlive := <-events:
 			switch {
 			case !watchdogAlive:
-				killUnguarded(job)
+				s.killUnguarded(job)
 				return Result{}, ErrWatchdogDied
 			case event.Started != 0:
 				job.command = event.Started
@@ -167,11 +181,14 @@ func (s *Supervisor) Close() {
 	_, _ = s.watchdog.Wait()
 }
 
-func killUnguarded(job *jobControl) {
-	for !job.command.dead() {
-		job.command.signal(syscall.SIGKILL)
+func (s *Supervisor) killUnguarded(job *jobControl) {
+	isNeighbour := func(p process) bool {
+		return slices.ContainsFunc(s.neighbours, func(neighbour process) bool { return neighbour.pid == p.pid })
+	}
+	for !job.command.dead() || len(descendants(isNeighbour)) > 0 {
+		kill(job.command, isNeighbour)
 		time.Sleep(pollInterval)
-		reap(func(int, syscall.WaitStatus) {})
+		reap(ignore)
 	}
 	job.terminal.reclaim(job.command, true)
 }
@@ -181,11 +198,12 @@ func (o *outcome) result(path string, interruptForwarded bool) (Result, error) {
 		return Result{}, &fs.PathError{Op: "run", Path: path, Err: o.StartError}
 	}
 	if !o.Status.Signaled() {
-		return Result{Code: o.Status.ExitStatus(), CutShort: o.CutShort}, nil
+		return Result{Code: o.Status.ExitStatus(), CutShort: o.CutShort, Ended: o.Ended}, nil
 	}
 	return Result{
 		Code:        SignalCode(o.Status.Signal()),
 		CutShort:    o.CutShort,
 		Interrupted: o.Status.Signal() == syscall.SIGINT && o.HadTerminal && !interruptForwarded,
+		Ended:       o.Ended,
 	}, nil
 }

@@ -2,12 +2,15 @@ package supervise
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+const clockWithSuspend = unix.CLOCK_BOOTTIME
 
 // ownExecutable is right even if the file has been replaced since the program started.
 func ownExecutable() (string, error) { return "/proc/self/exe", nil }
@@ -23,21 +26,30 @@ func dieWithParent(attributes *syscall.SysProcAttr) {
 	attributes.Pdeathsig = syscall.SIGKILL
 }
 
-// hasAdoptedWatchdog says whether a nested holder has died and left its watchdog at work. That one's
-// command is in another group, but it relies on our lease too.
-func hasAdoptedWatchdog() bool {
-	ownChild := []byte("\nPPid:\t" + strconv.Itoa(os.Getpid()) + "\n")
+func processTable() (table []process) {
+	// The /proc of another pid namespace would give the numbers of the wrong processes.
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return nil
+	}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
-		process := "/proc/" + entry.Name()
-		status, _ := os.ReadFile(process + "/status")
-		if !bytes.Contains(status, ownChild) {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
 			continue
 		}
-		arguments, _ := os.ReadFile(process + "/cmdline")
-		if bytes.HasPrefix(arguments, []byte(watchdogName+"\x00")) {
-			return true
+		// It reads "PID (NAME) STATE PARENT GROUP SESSION …", and the name may hold anything.
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+		p, state := process{pid: pid}, ""
+		if _, err := fmt.Sscan(string(stat[end+1:]), &state, &p.parent, &p.group, &p.session); err == nil {
+			p.name, p.zombie = string(stat[open+1:end]), state == "Z"
+			table = append(table, p)
 		}
 	}
-	return false
+	return table
+}
+
+func (p process) isWatchdog() bool {
+	arguments, _ := os.ReadFile("/proc/" + strconv.Itoa(p.pid) + "/cmdline")
+	return bytes.HasPrefix(arguments, []byte(watchdogName+"\x00"))
 }

@@ -44,9 +44,7 @@ func runWatchdog(linkArgument, jobArgument string) error {
 	if err != nil {
 		return err
 	}
-	w := watchdog{holder: holder, orders: receive[order](holder), children: make(chan os.Signal, 1)}
-	signal.Notify(w.children, syscall.SIGCHLD)
-
+	w := newWatchdog(holder)
 	for order := range w.orders {
 		if order.Start != nil {
 			w.schedule = *order.Schedule
@@ -58,6 +56,9 @@ func runWatchdog(linkArgument, jobArgument string) error {
 	return nil
 }
 
+// timeToDetach is for a daemon that the command started last thing, and that has yet to make its session.
+const timeToDetach = instant(time.Second)
+
 type watchdog struct {
 	holder   *link
 	orders   <-chan order
@@ -65,13 +66,19 @@ type watchdog struct {
 
 	schedule schedule
 	command  group
-	exited   bool    // The command itself has; others in its group may live on.
+	exitedAt instant // Zero until the command itself has exited. Its descendants may live on.
 	termSent bool    // The holder has passed on a TERM.
-	killAt   instant // Zero until the group is being ended, which is final.
+	killAt   instant // Zero until the command is being ended, which is final.
 	outcome  outcome
 }
 
-// run returns when the command's group is dead.
+func newWatchdog(holder *link) *watchdog {
+	w := &watchdog{holder: holder, orders: receive[order](holder), children: make(chan os.Signal, 1)}
+	signal.Notify(w.children, syscall.SIGCHLD)
+	return w
+}
+
+// run returns when the command and its descendants are dead, but for those that it spares.
 func (w *watchdog) run(command *launch, tty terminal) {
 	if now() >= w.schedule.term() {
 		w.outcome.CutShort = true
@@ -91,19 +98,19 @@ func (w *watchdog) run(command *launch, tty terminal) {
 func (w *watchdog) guard() {
 	for {
 		hasChildren := reap(w.childChanged)
-		if w.exited && w.command.dead() {
-			w.awaitNested(hasChildren)
+		exited := w.exitedAt != 0
+		if exited && w.command.dead() && (!hasChildren || len(descendants(w.spares)) == 0) {
 			return
 		}
-		if w.exited || now() >= w.schedule.term() {
+		if now() >= w.schedule.term() || (exited && (!w.exitedByItself() || now() >= w.exitedAt+timeToDetach)) {
 			w.end(w.schedule.grace())
 		}
-		sleep := w.schedule.term().until()
-		if w.killAt != 0 {
+		if w.killAt != 0 && now() >= w.killAt {
+			kill(w.command, w.spares)
+		}
+		sleep := w.schedule.term().nap()
+		if exited || w.killAt != 0 {
 			sleep = pollInterval
-			if now() >= w.killAt {
-				w.command.signal(syscall.SIGKILL)
-			}
 		}
 
 		select {
@@ -119,18 +126,20 @@ func (w *watchdog) guard() {
 	}
 }
 
-func (w *watchdog) awaitNested(hasChildren bool) {
-	for hasChildren && hasAdoptedWatchdog() {
-		time.Sleep(pollInterval)
-		hasChildren = reap(func(int, syscall.WaitStatus) {})
-	}
+func (w *watchdog) exitedByItself() bool {
+	return w.exitedAt != 0 && w.outcome.Status.Exited() && !w.outcome.CutShort
 }
+
+// spares lets a daemon live only if the command has had its say to the end.
+func (w *watchdog) spares(p process) bool { return w.exitedByItself() && p.isDaemon() }
 
 func (w *watchdog) childChanged(pid int, status syscall.WaitStatus) {
 	switch {
 	case group(pid) != w.command:
 	case !status.Stopped():
-		w.exited, w.outcome.Status = true, status
+		w.exitedAt, w.outcome.Status = now(), status
+		// After a suspend, the command may have been quicker than this process.
+		w.outcome.CutShort = w.outcome.CutShort || w.exitedAt >= w.schedule.Deadline
 	case w.killAt == 0:
 		// Never wait for the holder: it may be stopped too.
 		go w.holder.send(event{Stopped: status.StopSignal()})
@@ -164,10 +173,22 @@ func (w *watchdog) end(grace instant) {
 	if w.killAt != 0 {
 		return
 	}
-	w.outcome.CutShort = !w.exited
+	w.outcome.CutShort = w.outcome.CutShort || w.exitedAt == 0
 	w.killAt = min(now()+grace, w.schedule.kill())
+	if now() >= w.killAt {
+		w.command.signal(syscall.SIGKILL) // There is no time to look around first.
+	}
+	// A nested run passes the TERM on to its own command.
+	others := descendants(func(p process) bool { return w.spares(p) || p.isWatchdog() })
+	for _, p := range others {
+		if !p.zombie && (w.exitedByItself() || p.isDaemon()) {
+			w.outcome.Ended = append(w.outcome.Ended, p.String())
+		}
+	}
+	if len(others) == 0 && w.exitedByItself() && !w.command.dead() {
+		w.outcome.Ended = []string{fmt.Sprint("process group ", w.command)}
+	}
 	if now() < w.killAt {
-		w.command.signal(syscall.SIGTERM)
-		w.command.signal(syscall.SIGCONT) // A stopped process would not see the TERM.
+		terminate(w.command, others)
 	}
 }
