@@ -178,17 +178,13 @@ func announce(what string, listener net.Listener) {
 }
 
 // run serves until SIGTERM or SIGINT, and then drains.
-func (b *broker) run(st store.Store, places layout.Layout) error {
+func (b *broker) run(st store.Store, places layout.Layout) (err error) {
 	// A small heap would be collected hundreds of times a second. These pages are never touched.
 	defer runtime.KeepAlive(make([]byte, heapFloor))
 	signalled, stopSignals := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stopSignals()
 
-	tracer, err := tracing.FromEnvironment(version(), b.config.Logger)
-	if err != nil {
-		return usageError("%w", err)
-	}
-	if tracer != nil {
+	if tracer := tracing.FromEnvironment(version(), b.config.Logger); tracer != nil {
 		defer tracer.Close()
 		b.config.Observers, b.config.WithTrace = append(b.config.Observers, tracer), tracing.WithTrace
 	}

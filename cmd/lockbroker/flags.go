@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,12 +27,32 @@ func flagFromEnvironment(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, e
 	if value == "" || flag.Name == "help" || flag.Name == "version" {
 		return nil, nil
 	}
+	if slip := slipIn(value); slip != "" && !flag.Tag.Has("freetext") {
+		return nil, fmt.Errorf("%s: the value %s; if it is meant, use --%s", variable, slip, flag.Name)
+	}
 	// A trial on a copy lets the error name the variable.
 	trial := kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}
 	if err := flag.Mapper.Decode(&trial, reflect.New(flag.Target.Type()).Elem()); err != nil {
 		return nil, fmt.Errorf("%s: %w", variable, err)
 	}
 	return value, nil
+}
+
+var (
+	commented = regexp.MustCompile(`(^|\s)#`)
+	quoted    = regexp.MustCompile(`^["'“‘„].*["'”’“]$`)
+)
+
+// slipIn finds what a shell would have dropped from a line, but systemd or Docker has kept.
+func slipIn(value string) string {
+	switch {
+	case commented.MatchString(value):
+		return "has a comment in it, which in an env file needs a line of its own"
+	case quoted.MatchString(value):
+		return "still has its quotes"
+	default:
+		return ""
+	}
 }
 
 // duration is a flag's length of time. A bare number is seconds, as for flock(1).

@@ -18,10 +18,10 @@ type runCmd struct {
 	Shared           bool      `help:"Hold the lock together with other shared holders." short:"s"`
 	Unfair           bool      `help:"Give up first come, first served, for speed under contention."`
 	Permits          *uint32   `help:"Treat the name as a semaphore with N holders at most." placeholder:"N"`
-	Campaign         *string   `help:"Treat the name as an election, and lead it with this value." placeholder:"VALUE"`
+	Campaign         *string   `help:"Treat the name as an election, and lead it with this value." placeholder:"VALUE" freetext:""`
 	DowngradeFD      int       `help:"Make the hold shared when the command writes to descriptor FD, from 3 to 9." placeholder:"FD"`
 	TTL              duration  `default:"10s" help:"How long the lock outlives a holder that has gone silent. It does not limit the hold."`
-	Owner            string    `help:"What others see when they ask who holds the lock (default host/program/pid)." placeholder:"TEXT"`
+	Owner            string    `help:"What others see when they ask who holds the lock (default host/program/pid)." placeholder:"TEXT" freetext:""`
 
 	Connection connectionFlags `embed:"" group:"Connection:"`
 

@@ -11,6 +11,7 @@ func TestRulesAsPeopleWriteThem(t *testing.T) {
 		"plain":   "- identity: billing\n  allow: [acquire, read]\n  prefix: billing/\n",
 		"Windows": "\ufeff- identity: billing\r\n  allow: [acquire, read]\r\n  prefix: billing/\r\n",
 		"loose":   "# who may do what\n---\n- identity: billing \n  allow: Acquire , READ\n  prefix: 'billing/'",
+		"lists":   "- identity: [billing, 'Acme, Inc.']\n  allow: [acquire, read]\n  prefix:\n    - other/\n    - billing/\n",
 		"JSON":    `[{"identity": "*", "allow": ["acquire", "read"], "prefix": "billing/"}]`,
 	} {
 		parsed, err := parseRules([]byte(text))
@@ -31,17 +32,29 @@ func TestMistakesInRulesNameThePlace(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                      "no rule",
 		good + "- {identity: b, allow: [read]}": "rule 2, line 2: prefix",
-		good + "- {identity: b, allow: [read], prefix: }":       "rule 2, line 2: prefix",
-		good + "- {identity: b, allow: [read], prefix: [a]}":    "rule 2, line 2: prefix",
-		good + "- {identity: b, allow: [read], prefix: b/*}":    `write "b/"`,
-		good + "- {identity: b*, allow: [read], prefix: b}":     "rule 2, line 2: identity",
-		good + "- {allow: [read], prefix: b}":                   "rule 2, line 2: identity",
-		good + "- {identity: b, allow: [], prefix: b}":          "rule 2, line 2: allow",
-		good + "- {identity: b, prefix: b}":                     "rule 2, line 2: allow",
-		good + "- {identity: b, deny: [read], prefix: b}":       "line 2: field deny",
-		good + "- {identity: b, identity: c, allow: [monitor]}": "line 2",
-		good + "---\n" + good:                                   "second document",
-		"identity: a\n":                                         "line 1",
+		good + "- {identity: b, allow: [read], prefix: }":         "rule 2, line 2: prefix",
+		good + "- {identity: b, allow: [read], prefix: []}":       "rule 2, line 2: prefix",
+		good + "- {identity: b, allow: [read], prefix: [a, ~]}":   "rule 2, line 2: prefix",
+		good + "- identity: a, b\n  allow: monitor":               "line 3: identity: \"a, b\" looks like several",
+		good + "- identity: 'a; b'\n  allow: monitor":             "looks like several",
+		good + "- identity:\n  - a, b\n  allow: monitor":          "looks like several",
+		good + "- identity: “b”\n  allow: monitor":                "straight quotes",
+		good + "- identity: CN=b\n  allow: monitor":               "common name alone",
+		good + "- identity: b\u200b\n  allow: monitor":            "invisible",
+		good + "- identity: b\n  allow: read\n  prefix: a/, b/":   "line 4: prefix: \"a/, b/\" looks like several",
+		good + "- identity: b\n  allow: read\n  prefix: a/ b/":    "looks like several",
+		good + "- identity: b\n  allow: read\n  prefix: ‘’":       "straight quotes",
+		good + "- identity: b\n  allow: read\n  prefix: a/\u00a0": "invisible",
+		good + "- identity: b\n  allow: read\n  prefix: a/*/b":    "not a pattern",
+		good + "- {identity: b, allow: [read], prefix: b/*}":      `write "b/"`,
+		good + "- {identity: b*, allow: [read], prefix: b}":       "rule 2, line 2: identity",
+		good + "- {allow: [read], prefix: b}":                     "rule 2, line 2: identity",
+		good + "- {identity: b, allow: [], prefix: b}":            "rule 2, line 2: allow",
+		good + "- {identity: b, prefix: b}":                       "rule 2, line 2: allow",
+		good + "- {identity: b, deny: [read], prefix: b}":         "line 2: field deny",
+		good + "- {identity: b, identity: c, allow: [monitor]}":   "line 2",
+		good + "---\n" + good:                                     "second document",
+		"identity: a\n":                                           "line 1",
 	} {
 		if _, err := parseRules([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
@@ -52,7 +65,7 @@ func TestMistakesInRulesNameThePlace(t *testing.T) {
 func TestTokens(t *testing.T) {
 	const token = "0123456789abcdef"
 	expiry := time.Date(2030, 1, 31, 0, 0, 0, 0, time.UTC)
-	parsed, err := parseTokens([]byte("\ufeff# identity token expiry\r\n\r\n  billing\t" + token + "  2030-01-31T01:00:00+01:00 # until then\r\n"))
+	parsed, err := parseTokens([]byte("\ufeff# identity token expiry\r\n\r\n# ours\r  billing\t" + token + "  2030-01-31T01:00:00+01:00 # until then\r\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,13 +76,23 @@ func TestTokens(t *testing.T) {
 		t.Error("it is accepted at its expiry")
 	}
 	for text, want := range map[string]string{
-		"":                            "no token",
-		token:                         "line 1: expected",
-		"a: " + token:                 "line 1: expected",
-		"a short":                     "line 1: a token must be",
-		`a "` + token + `"`:           "without quotes",
-		"a " + token + " 01/02/2030":  "line 1: the expiry",
-		"a " + token + "\nb " + token: "line 2: the same token is on line 1",
+		"":                                      "no token",
+		token:                                   "line 1: expected",
+		"a: " + token:                           "line 1: expected",
+		"a short":                               "line 1: a token must be",
+		`a "` + token + `"`:                     "without quotes",
+		"a '" + token + "'":                     "without quotes",
+		"a <" + token + ">":                     "without quotes",
+		"'a' " + token:                          "line 1: the identity",
+		"“a” " + token:                          "line 1: the identity",
+		"a\u200b " + token:                      "line 1: the identity",
+		"a,b " + token:                          "line 1: expected",
+		"a " + token + ",":                      "only spaces between",
+		"a " + token + ", 2030-01-31T00:00:00Z": "only spaces between",
+		"a " + token + ",2030-01-31T00:00:00Z":  "only spaces between",
+		"a=" + token + " 2030-01-31T00:00:00Z":  "only spaces between",
+		"a " + token + " 01/02/2030":            "line 1: the expiry",
+		"a " + token + "\nb " + token:           "line 2: the same token is on line 1",
 	} {
 		if _, err := parseTokens([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
 			t.Errorf("%q: got %v, want %q and no secret", text, err, want)

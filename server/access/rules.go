@@ -2,11 +2,13 @@ package access
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -66,27 +68,87 @@ func parseRules(files ...[]byte) (rules, error) {
 }
 
 func (r rules) add(text ruleText) error {
-	identity, prefix := strings.TrimSpace(text.Identity.Value), text.Prefix.Value
-	if text.Identity.Kind != yaml.ScalarNode || identity == "" || (identity != everyIdentity && strings.Contains(identity, "*")) {
-		return errors.New(`identity: must be one exact identity, or "*" for every authenticated caller`)
+	identities, err := parseTexts(text.Identity, `one exact identity, a list of them, or "*" for every authenticated caller`, slipInIdentity)
+	if err != nil {
+		return fmt.Errorf("identity: %w", err)
 	}
 	actions, err := parseActions(text.Allow)
 	if err != nil {
 		return err
 	}
 	for _, action := range actions {
-		switch {
-		case action == Monitor:
-			r[grantee{identity, action}] = []string{""}
-		case text.Prefix.Kind != yaml.ScalarNode || text.Prefix.Tag == "!!null":
-			return errors.New(`prefix: must be one start of names; write "" for all names`)
-		case strings.HasSuffix(prefix, "*"):
-			return fmt.Errorf("prefix: is not a pattern; write %q", strings.TrimRight(prefix, "*"))
-		default:
-			r[grantee{identity, action}] = append(r[grantee{identity, action}], prefix)
+		prefixes := []string{""}
+		if action != Monitor {
+			if prefixes, err = parseTexts(text.Prefix, `one start of names, a list of them, or "" for all names`, slipInPrefix); err != nil {
+				return fmt.Errorf("prefix: %w", err)
+			}
+		}
+		for _, identity := range identities {
+			to := grantee{strings.TrimSpace(identity), action}
+			r[to] = append(r[to], prefixes...)
 		}
 	}
 	return nil
+}
+
+const curlyQuotes = "“”„‘’‚«»"
+
+func hasInvisible(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
+}
+
+// parseTexts takes one text or a list. Text that looks like a slip would load and then match nobody,
+// so it is refused, unless it is a list's item in quotes.
+func parseTexts(node yaml.Node, expected string, slipIn func(string) string) ([]string, error) {
+	items := []*yaml.Node{&node}
+	if node.Kind == yaml.SequenceNode && len(node.Content) > 0 {
+		items = node.Content
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		if item.Kind != yaml.ScalarNode || item.Tag == "!!null" {
+			return nil, fmt.Errorf("must be %s", expected)
+		}
+		literal := item != &node && item.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+		if slip := cmp.Or(slipInText(item.Value), slipIn(item.Value)); slip != "" && !literal {
+			return nil, fmt.Errorf("%q %s. If it is meant as it is, write [%[1]q]", item.Value, slip)
+		}
+		texts[i] = item.Value
+	}
+	return texts, nil
+}
+
+func slipInText(text string) string {
+	switch {
+	case strings.ContainsAny(text, ",;") || strings.Contains(text, "/ "):
+		return "looks like several: write a list, as in [a, b]"
+	case strings.ContainsAny(text, curlyQuotes+"`"):
+		return "has quotes that YAML does not know: use straight quotes"
+	case hasInvisible(text):
+		return "has an invisible character"
+	default:
+		return ""
+	}
+}
+
+func slipInIdentity(identity string) string {
+	switch identity = strings.TrimSpace(identity); {
+	case identity == "":
+		return `is empty: write "*" for every authenticated caller`
+	case identity != everyIdentity && strings.Contains(identity, "*"):
+		return "is not a pattern: list the identities"
+	case strings.HasPrefix(strings.ToUpper(identity), "CN="):
+		return "looks like a subject: write the common name alone"
+	default:
+		return ""
+	}
+}
+
+func slipInPrefix(prefix string) string {
+	if start, _, starred := strings.Cut(prefix, "*"); starred {
+		return fmt.Sprintf("is not a pattern: write %q", start)
+	}
+	return ""
 }
 
 // parseActions takes a list, or one text with commas.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -46,7 +47,7 @@ func ReadSecret(path string) (string, error) {
 // be in the wrong column.
 func parseTokens(files ...[]byte) (tokens, error) {
 	all, number := tokens{}, 0
-	for line := range strings.Lines(string(withoutBOM(files[0]))) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(withoutBOM(files[0])))) {
 		number++
 		fields := strings.Fields(line)
 		for i, field := range fields {
@@ -68,12 +69,22 @@ func parseTokens(files ...[]byte) (tokens, error) {
 	return all, nil
 }
 
+var (
+	// misjoined finds a separator that has become part of a token, or an expiry that has.
+	misjoined = regexp.MustCompile(`[,;]$|(^|[,;|])\d{4}-\d\d-\d\d([Tt]\d\d:|$)`)
+	wrapped   = regexp.MustCompile("^['`<].*['`>]$|\"")
+)
+
 func (t tokens) add(fields []string, line int) (err error) {
-	if len(fields) < 2 || len(fields) > 3 || strings.ContainsAny(fields[0][len(fields[0])-1:], ",;:") {
+	if len(fields) < 2 || len(fields) > 3 ||
+		strings.ContainsAny(fields[0], ",;") || strings.HasSuffix(fields[0], ":") || misjoined.MatchString(fields[1]) {
 		return errors.New("expected IDENTITY TOKEN [EXPIRY], with only spaces between")
 	}
+	if wrapped.MatchString(fields[0]) || strings.ContainsAny(fields[0], curlyQuotes) || hasInvisible(fields[0]) {
+		return errors.New("the identity must be without quotes and invisible characters")
+	}
 	token := fields[1]
-	if len(token) < minTokenLength || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' }) {
+	if len(token) < minTokenLength || wrapped.MatchString(token) || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return fmt.Errorf("a token must be %d or more printable ASCII characters, without quotes", minTokenLength)
 	}
 	b := bearer{identity: fields[0], line: line}

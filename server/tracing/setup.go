@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,11 +31,15 @@ type Tracer struct {
 }
 
 // FromEnvironment follows the standard OTEL_ variables. It returns nil unless they ask for traces.
-func FromEnvironment(version string, log *zap.Logger) (*Tracer, error) {
-	if wanted, err := wanted(); !wanted {
-		return nil, err
+// A platform may set them for all of its programs, so what it cannot follow is only a warning.
+func FromEnvironment(version string, log *zap.Logger) *Tracer {
+	if setting("OTEL_SDK_DISABLED") == "true" {
+		return nil
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("tracing", zap.Error(err)) }))
+	if !wanted() {
+		return nil
+	}
 	// The library would quote a malformed header, which is where a collector's secret is.
 	withoutValues := funcr.Options{RenderArgsHook: func([]any) []any { return nil }}
 	otel.SetLogger(funcr.New(func(_, problem string) { log.Warn("tracing", zap.String("error", problem)) }, withoutValues))
@@ -44,41 +49,44 @@ func FromEnvironment(version string, log *zap.Logger) (*Tracer, error) {
 		resource.WithAttributes(attribute.String("service.name", "lockbroker"), attribute.String("service.version", version)),
 		resource.WithHost(), resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
-		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		otel.Handle(fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)) // the valid ones stand
 	}
 	exporter, err := newExporter(ctx)
 	if err != nil {
-		return nil, err
+		otel.Handle(err)
+		return nil
 	}
 	// The batcher drops spans when it is full, and so never blocks the loop.
 	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(origin))
-	return &Tracer{provider: provider, tracer: provider.Tracer("lockbroker")}, nil
+	return &Tracer{provider: provider, tracer: provider.Tracer("lockbroker")}
 }
 
 func setting(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
 
-func wanted() (bool, error) {
-	switch exporter := setting("OTEL_TRACES_EXPORTER"); {
-	case setting("OTEL_SDK_DISABLED") == "true" || exporter == "none":
-		return false, nil
-	case exporter == "otlp":
-		return true, nil
-	case exporter == "":
-		return cmp.Or(setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), setting("OTEL_EXPORTER_OTLP_ENDPOINT")) != "", nil
-	default:
-		return false, fmt.Errorf("OTEL_TRACES_EXPORTER: must be otlp or none, and is %q", exporter)
+func wanted() bool {
+	var named []string
+	for _, exporter := range strings.FieldsFunc(setting("OTEL_TRACES_EXPORTER"), func(r rune) bool { return r == ',' || r == ' ' }) {
+		if named = append(named, exporter); exporter != "otlp" && exporter != "none" {
+			otel.Handle(fmt.Errorf("OTEL_TRACES_EXPORTER: ignoring %q, which is not otlp or none", exporter))
+		}
 	}
+	hasEndpoint := cmp.Or(setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), setting("OTEL_EXPORTER_OTLP_ENDPOINT")) != ""
+	return slices.Contains(named, "otlp") || (hasEndpoint && !slices.Contains(named, "none"))
 }
 
 func newExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
-	switch protocol := cmp.Or(setting("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), setting("OTEL_EXPORTER_OTLP_PROTOCOL")); protocol {
-	case "", "http/protobuf":
-		return otlptracehttp.New(ctx)
-	case "grpc":
-		return otlptracegrpc.New(ctx)
-	default:
-		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL: must be http/protobuf or grpc, and is %q", protocol)
+	for _, name := range []string{"OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL"} {
+		switch protocol := setting(name); protocol {
+		case "":
+		case "http/protobuf":
+			return otlptracehttp.New(ctx)
+		case "grpc":
+			return otlptracegrpc.New(ctx)
+		default:
+			otel.Handle(fmt.Errorf("%s: ignoring %q, which is not http/protobuf or grpc", name, protocol))
+		}
 	}
+	return otlptracehttp.New(ctx)
 }
 
 // Close sends the spans that are left.

@@ -207,21 +207,17 @@ func TestUnixSocket(t *testing.T) {
 
 func TestBadSettingsStopTheStart(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ args, env, want string }{
-		{"dev --admin-listen 0.0.0.0:0", "", "--admin-listen: 0.0.0.0:0 is not a local address"},
-		{"serve --zookeeper " + harness.FreeAddr() + " --admin-listen :0", "", "--insecure"},
-		{"dev --admin-listen 9090", "", "--admin-listen: address \"9090\": the port is missing"},
-		{"dev --pprof", "", "--pprof needs --admin-listen"},
-		{"dev", "OTEL_TRACES_EXPORTER=zipkin", "OTEL_TRACES_EXPORTER: must be otlp or none"},
-		{"dev", "OTEL_TRACES_EXPORTER=otlp OTEL_EXPORTER_OTLP_PROTOCOL=http/json", "must be http/protobuf or grpc"},
+	for _, c := range []struct{ args, want string }{
+		{"dev --admin-listen 0.0.0.0:0", "--admin-listen: 0.0.0.0:0 is not a local address"},
+		{"serve --zookeeper " + harness.FreeAddr() + " --admin-listen :0", "--insecure"},
+		{"dev --admin-listen 9090", "--admin-listen: address \"9090\": the port is missing"},
+		{"dev --pprof", "--pprof needs --admin-listen"},
 	} {
-		p := harness.StartProcess(t, harness.Command{
-			Path: harness.Binary(t), Args: strings.Fields(c.args + " --listen 127.0.0.1:0"), Env: strings.Fields(c.env),
-		})
+		p := harness.StartProcess(t, harness.Command{Path: harness.Binary(t), Args: strings.Fields(c.args + " --listen 127.0.0.1:0")})
 		code, err := p.Wait()
 		must(t, err)
 		if code != 64 || !strings.Contains(p.Stderr(), c.want) {
-			t.Errorf("%s %s: exit code %d and %q, want 64 and %q", c.env, c.args, code, p.Stderr(), c.want)
+			t.Errorf("%s: exit code %d and %q, want 64 and %q", c.args, code, p.Stderr(), c.want)
 		}
 	}
 }

@@ -182,6 +182,26 @@ func TestTracingCanBeTurnedOff(t *testing.T) {
 	}
 }
 
+func TestUnknownTracingSettingsAreWarnedOfAndIgnored(t *testing.T) {
+	for _, setting := range []string{
+		"OTEL_TRACES_EXPORTER=otlp,console", "OTEL_TRACES_EXPORTER=Console, OTLP,", "OTEL_TRACES_EXPORTER=zipkin",
+		"OTEL_EXPORTER_OTLP_PROTOCOL=http/json", "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=thrift",
+		"OTEL_RESOURCE_ATTRIBUTES=service.name=lockbroker,", "OTEL_TRACES_SAMPLER=xray",
+	} {
+		t.Run(setting, func(t *testing.T) {
+			c := startCollector(t, "")
+			name, value, _ := strings.Cut(setting, "=")
+			t.Setenv(name, value)
+			b := startDev(t)
+			b.open(&request{Name: "x"}).granted().release()
+			service, spans := c.after(b)
+			harness.Equal(t, "the service", service, "lockbroker")
+			harness.Equal(t, "the number of spans", len(spans), 2)
+			harness.Equal(t, "a warning", strings.Contains(b.Stderr(), "warn\ttracing"), true)
+		})
+	}
+}
+
 func TestBrokenTracingIsLoggedWithoutItsSecret(t *testing.T) {
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+harness.FreeAddr())
 	t.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "authorization: Bearer SECRET")

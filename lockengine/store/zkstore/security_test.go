@@ -13,9 +13,10 @@ import (
 )
 
 func TestDigestKeepsOthersOutAcrossReconnects(t *testing.T) {
-	root := harness.UniqueRoot(t)
-	owner := connect(t, Config{Digest: "broker:secret", Public: []string{root + "/shared"}})
-	owner.Commit(storetest.Create(root), storetest.Create(root+"/shared"), storetest.Create(root+"/shared-not"))
+	parent := harness.UniqueRoot(t)
+	root := parent + "/locks"
+	owner := connect(t, Config{Digest: "broker:secret", Private: root})
+	owner.Commit(storetest.Create(parent), storetest.Create(root), storetest.Create(root+"-shared"))
 	owner.Reset()
 	owner.Expect(storetest.Disconnected, storetest.Connected)
 	owner.Commit(storetest.Create(root + "/a"))
@@ -23,13 +24,13 @@ func TestDigestKeepsOthersOutAcrossReconnects(t *testing.T) {
 
 	for _, digest := range []string{"", "broker:wrong"} {
 		stranger := connect(t, Config{Digest: digest})
-		if _, err := stranger.Get(root + "/shared-not"); !errors.Is(err, zk.ErrNoAuth) {
+		if _, err := stranger.Get(root); !errors.Is(err, zk.ErrNoAuth) {
 			t.Errorf("Get with the digest %q: %v", digest, err)
 		}
 		if _, err := stranger.Multi(storetest.Delete(root + "/a")); !errors.Is(err, zk.ErrNoAuth) {
 			t.Errorf("Delete with the digest %q: %v", digest, err)
 		}
-		stranger.Commit(storetest.Set(root+"/shared", "x"))
+		stranger.Commit(storetest.Set(parent, "x"), storetest.Set(root+"-shared", "x"))
 	}
 }
 

@@ -30,12 +30,11 @@ type Config struct {
 	Logger *zap.Logger
 	// TLS, if set, secures each connection. An empty ServerName means the server's host.
 	TLS *tls.Config
-	// Digest is "user:password". If set, only that user may touch the znodes that the store makes.
+	// Digest is "user:password". If set, only that user may touch what the store makes in Private.
 	Digest string
-	// Public lists subtrees that other programs share. Znodes there are open to all despite Digest.
-	Public []string
-	// Private is a znode that Digest must protect. If it exists and is open to all, as when it was
-	// made without one, the store does not connect.
+	// Private is the subtree that Digest protects, or "" for all. What the store makes outside it, its
+	// own parents too, is open, as other programs may need the same znodes. If Private exists and is
+	// open to all, as when it was made without a digest, the store does not connect.
 	Private string
 
 	digestACL  []zk.ACL
@@ -79,13 +78,8 @@ func New(config Config) (*Store, error) {
 }
 
 func (c *Config) aclFor(path string) []zk.ACL {
-	if c.Digest == "" {
-		return openACL
+	if rest, ok := strings.CutPrefix(path, c.Private); c.Digest != "" && ok && (rest == "" || rest[0] == '/') {
+		return c.digestACL
 	}
-	for _, top := range c.Public {
-		if rest, ok := strings.CutPrefix(path, strings.TrimSuffix(top, "/")); ok && (rest == "" || rest[0] == '/') {
-			return openACL
-		}
-	}
-	return c.digestACL
+	return openACL
 }
