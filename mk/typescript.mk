@@ -8,23 +8,31 @@ PACKAGE_TEST_TARGETS += test-typescript-package
 
 # npm writes this file last.
 TS_MODULES := $(TS)/node_modules/.package-lock.json
+TS_APP_MODULES := $(TS)/test/apps/node_modules/.package-lock.json
 TS_LIB := $(TS)/lib/index.js
 TS_PROGRAMS := $(TS)/build/adapter/main.mjs
 
-.PHONY: test-typescript lint-typescript generate-typescript dist-typescript test-typescript-package typescript-adapter
+.PHONY: test-typescript lint-typescript generate-typescript dist-typescript test-typescript-package \
+	test-typescript-modes typescript-adapter typescript-bundled-adapter typescript-worker-adapter
 
-$(TS_MODULES): $(TS)/package.json $(TS)/package-lock.json
+$(TS_MODULES) $(TS_APP_MODULES): %/node_modules/.package-lock.json: %/package.json %/package-lock.json
 	@scripts/need.sh npm >/dev/null
-	cd $(TS) && npm ci --engine-strict --ignore-scripts --no-audit --no-fund
+	cd $* && npm ci --engine-strict --ignore-scripts --no-audit --no-fund
 
 # Directories are among the sources, so that deleting a file counts as a change.
-$(TS_LIB): $(TS_MODULES) $(TS)/tsconfig.json $(shell find $(TS)/src)
-	cd $(TS) && rm -rf lib && node_modules/.bin/tsc
+$(TS_LIB): $(TS_MODULES) $(TS)/tsconfig.json $(TS)/build.mjs $(shell find $(TS)/src)
+	cd $(TS) && node build.mjs
 
 $(TS_PROGRAMS): $(TS_LIB) $(TS)/tsconfig.users.json $(wildcard $(TS)/adapter/*.mts $(TS)/examples/*.mts)
-	cd $(TS) && rm -rf build && node_modules/.bin/tsc --project tsconfig.users.json
+	cd $(TS) && rm -rf build/adapter build/examples && node_modules/.bin/tsc --project tsconfig.users.json
 
-typescript-adapter: $(TS_PROGRAMS)
+$(TS)/build/adapter/bundled.mjs: $(TS_PROGRAMS)
+	$(TS)/node_modules/.bin/esbuild $< --bundle --minify --format=esm --platform=node --log-level=warning --outfile=$@
+
+typescript-adapter typescript-bundled-adapter typescript-worker-adapter: $(TS_PROGRAMS) $(TS)/build/adapter/bundled.mjs
+
+test-typescript-modes: ## Run the scenarios with the TypeScript SDK bundled, and in a worker thread
+	@$(MAKE) --no-print-directory test-scenarios SDKS=typescript-bundled,typescript-worker
 
 test-typescript: build $(TS_PROGRAMS) ## Run the TypeScript SDK's own tests and examples
 	cd $(TS) && PATH="$(CURDIR)/bin:$$PATH" node --test --test-reporter=spec test/*.test.mjs examples/*.test.mjs
@@ -38,8 +46,7 @@ generate-typescript: $(TS_MODULES)
 
 dist-typescript: $(TS_LIB)
 	mkdir -p dist && rm -f dist/lockbroker-*.tgz
-	cp LICENSE $(TS)/lib/
-	cd $(TS) && npm pack --silent --pack-destination "$(CURDIR)/dist"
+	cd $(TS) && npm pack --silent --ignore-scripts --pack-destination "$(CURDIR)/dist"
 
-test-typescript-package: build dist-typescript
+test-typescript-package: build dist-typescript $(TS_APP_MODULES)
 	PATH="$(CURDIR)/bin:$$PATH" node --test --test-reporter=spec $(TS)/test/package.check.mjs

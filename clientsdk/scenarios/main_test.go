@@ -31,7 +31,9 @@ var allSDKs = []*sdk{
 	{name: "python", command: []string{"clientsdk/python/adapter/run"}, target: "python-adapter", blocks: true},
 	{name: "python-asyncio", command: []string{"clientsdk/python/adapter/run", "--asyncio"}, target: "python-adapter", blocks: true},
 	{name: "java", command: []string{"clientsdk/java/adapter/run"}, target: "java-adapter"},
-	{name: "typescript", command: []string{"clientsdk/typescript/adapter/run"}, target: "typescript-adapter", blocks: true},
+	{name: "typescript", command: []string{"clientsdk/typescript/adapter/run"}, target: "typescript-adapter"},
+	{name: "typescript-bundled", command: []string{"clientsdk/typescript/adapter/run", "bundled"}, target: "typescript-adapter"},
+	{name: "typescript-worker", command: []string{"clientsdk/typescript/adapter/run", "worker"}, target: "typescript-adapter"},
 }
 
 // sdks are those that SDKS selects.

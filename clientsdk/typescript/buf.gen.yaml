@@ -6,7 +6,7 @@ plugins:
   - local: node_modules/.bin/protoc-gen-ts_proto
     out: src/generated
     opt:
-      - outputServices=grpc-js
+      - outputServices=none
       - forceLong=bigint
       - oneof=unions-value
       - removeEnumPrefix=true

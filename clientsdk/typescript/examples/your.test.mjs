@@ -4,8 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { BusyError, Client } from "lockbroker";
-
-import { startBroker } from "./dev-broker.mjs";
+import { startBroker } from "lockbroker/testing";
 
 test("a job does not run twice at once", async (t) => {
   const broker = await startBroker();

@@ -1,18 +1,19 @@
-import { Driver } from "./driver.js";
+import { Acquisition } from "./bridge/acquisition.js";
+import { Link } from "./bridge/link.js";
+import type { LockRequest } from "./bridge/messages.js";
+import { ask, follow } from "./bridge/query.js";
 import { LostError } from "./errors.js";
-import type * as pb from "./generated/lockbroker/v1/lock.js";
-import { checkOptions, checkText, checkToken, type LockRequest, lockRequest, wrong } from "./input.js";
+import { checkOptions, checkText, checkToken, lockRequest, wrong } from "./input.js";
+import { lead } from "./lead.js";
 import { GrantedLease } from "./lease.js";
+import { contenderOf, lockStateOf, tokensOf } from "./results.js";
 import { readSettings, type Settings } from "./settings.js";
-import { toContender, toLockState } from "./state.js";
-import { Brokers } from "./transport/brokers.js";
-import { ask, follow, streaming, unary } from "./transport/calls.js";
-import { healthCheck } from "./transport/health.js";
 import type {
   CallOptions,
   CampaignOptions,
   ClientOptions,
   Contender,
+  LeadOptions,
   Lease,
   LockOptions,
   LockState,
@@ -25,15 +26,13 @@ type Work<T> = (lease: Lease) => T | PromiseLike<T>;
 /** Takes locks and asks about them. One is enough for a process, and it keeps none alive while idle. */
 export class Client implements AsyncDisposable {
   readonly #settings: Settings;
-  readonly #brokers: Brokers;
-  readonly #live = new Set<Driver>();
+  readonly #link: Link;
   #closed: Promise<void> | undefined;
 
   /** Checks the options, and throws InvalidError if one is wrong. It connects on first use. */
   constructor(options: ClientOptions = {}) {
-    const { addresses, security, lookup } = (this.#settings = readSettings(options));
-    const leasesEnded = (): Promise<unknown> => Promise.all(Array.from(this.#live, (driver) => driver.done));
-    this.#brokers = new Brokers(addresses, { security, leasesEnded }, lookup);
+    this.#settings = readSettings(options);
+    this.#link = new Link(this.#settings);
   }
 
   /**
@@ -41,12 +40,12 @@ export class Client implements AsyncDisposable {
    * deadlock. Locks are not re-entrant.
    */
   async acquire(name: Names, options: LockOptions = {}): Promise<Lease> {
-    return this.#acquire(lockRequest(name, options, this.#settings), options.signal);
+    return this.#acquire(lockRequest(name, options, this.#settings), options);
   }
 
   /** Takes a lock if that needs no wait, and otherwise rejects with BusyError. */
   async tryAcquire(name: Names, options: Omit<LockOptions, "waitMs"> = {}): Promise<Lease> {
-    return this.#acquire({ ...lockRequest(name, options, this.#settings), wait: 0 }, options.signal);
+    return this.#acquire(lockRequest(name, options, this.#settings, { tryOnce: true }), options);
   }
 
   /**
@@ -76,17 +75,25 @@ export class Client implements AsyncDisposable {
 
   /** Waits to lead an election. Followers see `value` for as long as the lease is held. */
   async campaign(name: string, value: string, options: CampaignOptions = {}): Promise<Lease> {
-    const request = lockRequest(name, options, this.#settings);
-    request.message.campaign = { value: checkText("value", value) };
-    return this.#acquire(request, options.signal);
+    return this.#acquire(lockRequest(name, options, this.#settings, { campaign: checkText("value", value) }), options);
+  }
+
+  /**
+   * Campaigns, and leads when it wins, until the signal aborts. After a loss or an outage it campaigns
+   * again. It rejects only if that cannot help: with InvalidError, DeniedError, MismatchError or ClosedError.
+   */
+  async lead(name: string, value: string, options: LeadOptions): Promise<void> {
+    checkOptions(options, ["started", "stopped", "signal", "ttlMs", "owner", "onPosition"]);
+    const { started, stopped, ...rest } = options;
+    if (typeof started !== "function") throw wrong("started", "a function", started);
+    if (stopped !== undefined && typeof stopped !== "function") throw wrong("stopped", "a function", stopped);
+    await lead(this.#link, lockRequest(name, rest, this.#settings, { campaign: checkText("value", value) }), options);
   }
 
   /** Yields an election's leader now and whenever it changes: undefined while there is none. See `watch`. */
   async *followLeader(name: string, options: CallOptions = {}): AsyncGenerator<Contender | undefined, void> {
-    const request = { name: checkText("name", name) };
-    const start = streaming((stub, metadata) => stub.followLeader(request, metadata));
-    for await (const { leader } of follow(this.#brokers, start, signalOf(options))) {
-      yield leader && toContender(leader);
+    for await (const leader of follow(this.#link, signalOf(options), "followLeader", checkText("name", name))) {
+      yield leader && contenderOf(leader);
     }
   }
 
@@ -95,34 +102,28 @@ export class Client implements AsyncDisposable {
    * read. It throws UnavailableError if no broker answers at first. After that it reconnects by itself.
    */
   async *watch(name: string, options: CallOptions = {}): AsyncGenerator<LockState, void> {
-    const request = { name: checkText("name", name) };
-    const start = streaming((stub, metadata) => stub.watch(request, metadata));
-    for await (const { lock } of follow(this.#brokers, start, signalOf(options))) yield toLockState(lock);
+    for await (const lock of follow(this.#link, signalOf(options), "watch", checkText("name", name)))
+      yield lockStateOf(lock);
   }
 
   /** Shows who holds and who awaits a name. It may lag by a moment: decide nothing by it. */
   async inspect(name: string, options: CallOptions = {}): Promise<LockState> {
-    const request = { name: checkText("name", name) };
-    const start = unary<pb.InspectResponse>((stub, metadata, done) => stub.inspect(request, metadata, done));
-    return toLockState((await ask(this.#brokers, start, signalOf(options))).lock);
+    return lockStateOf(await ask(this.#link, signalOf(options), "inspect", checkText("name", name)));
   }
 
   /** Yields the held or awaited names that start with `prefix`, fetching pages as it goes. */
   async *list(prefix = "", options: CallOptions = {}): AsyncGenerator<LockState, void> {
-    const request = { prefix: checkText("prefix", prefix), pageSize: 0, pageToken: "" };
-    const start = unary<pb.ListResponse>((stub, metadata, done) => stub.list(request, metadata, done));
+    let pageToken = "";
     do {
-      const page = await ask(this.#brokers, start, signalOf(options));
-      for (const lock of page.locks) yield toLockState(lock);
-      request.pageToken = page.nextPageToken;
-    } while (request.pageToken !== "");
+      const page = await ask(this.#link, signalOf(options), "list", checkText("prefix", prefix), pageToken);
+      for (const lock of page.locks) yield lockStateOf(lock);
+      pageToken = page.next;
+    } while (pageToken !== "");
   }
 
   /** Says whether a token belonged to a holder of the name at some moment during the call. */
   async check(name: string, token: bigint, options: CallOptions = {}): Promise<boolean> {
-    const request = { name: checkText("name", name), fencingToken: checkToken(token) };
-    const start = unary<pb.CheckResponse>((stub, metadata, done) => stub.check(request, metadata, done));
-    return (await ask(this.#brokers, start, signalOf(options))).current;
+    return ask(this.#link, signalOf(options), "check", checkText("name", name), checkToken(token));
   }
 
   /**
@@ -133,43 +134,31 @@ export class Client implements AsyncDisposable {
   async revoke(name: string, options: RevokeOptions = {}): Promise<bigint[]> {
     checkOptions(options, ["signal", "token"]);
     const { signal, token = 0n } = options;
-    const request = { name: checkText("name", name), fencingToken: checkToken(token) };
-    const start = unary<pb.RevokeResponse>((stub, metadata, done) => stub.revoke(request, metadata, done));
-    return (await ask(this.#brokers, start, signal, token !== 0n)).fencingTokens;
+    return tokensOf(await ask(this.#link, signal, "revoke", checkText("name", name), checkToken(token)));
   }
 
   /** Resolves if one of the client's brokers can grant locks, and otherwise rejects with UnavailableError. */
   async health(options: CallOptions = {}): Promise<void> {
-    await ask(this.#brokers, healthCheck, signalOf(options));
+    await ask(this.#link, signalOf(options), "health");
   }
 
   /**
-   * Ends every call with ClosedError, releases what is held, and disconnects. A lease that was still
-   * held first becomes lost. It rejects with UnavailableError if a release was not confirmed; that
-   * lock frees by itself.
+   * Ends every call with ClosedError, and resolves within a second. A lease that was still held
+   * becomes lost. As work may still be running under it, its lock passes on only when it is released,
+   * 2 s after the process has ended, or at the deadline that it had, whichever comes first.
    */
   close(): Promise<void> {
-    return (this.#closed ??= this.#close());
+    return (this.#closed ??= this.#link.close());
   }
 
-  /** Like `close`, but a release that was not confirmed is no error. */
-  async [Symbol.asyncDispose](): Promise<void> {
-    await Promise.allSettled([this.close()]);
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
   }
 
-  async #acquire(request: LockRequest, signal: AbortSignal | undefined): Promise<Lease> {
-    await this.#brokers.ready(signal);
-    const driver = new Driver(request, this.#brokers, this.#live);
-    return new GrantedLease(driver, await driver.acquire(signal));
-  }
-
-  async #close(): Promise<void> {
-    const brokers = this.#brokers;
-    brokers.stopCalls();
-    const errors = await Promise.all([...this.#live].map((driver) => driver.abandon(brokers.closing.reason)));
-    brokers.disconnect();
-    const unconfirmed = errors.find(Boolean);
-    if (unconfirmed) throw unconfirmed;
+  async #acquire(request: LockRequest, { signal, onPosition }: LockOptions): Promise<Lease> {
+    signal?.throwIfAborted();
+    const acquisition = new Acquisition(this.#link, request, onPosition);
+    return new GrantedLease(acquisition, await acquisition.granted(signal));
   }
 }
 

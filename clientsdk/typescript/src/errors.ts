@@ -1,4 +1,7 @@
-import type { Contender } from "./types.js";
+import { types } from "node:util";
+
+import { contenderOf } from "./results.js";
+import type { Contender, ErrorKind } from "./types.js";
 
 export interface ErrorDetails {
   reason?: string | undefined;
@@ -7,6 +10,8 @@ export interface ErrorDetails {
 
 /** The base of every error that this package raises. */
 export class LockbrokerError extends Error {
+  /** The word for this error in every SDK. Unlike `instanceof`, it holds across copies of the package. */
+  readonly kind: ErrorKind = "internal";
   /** The exact cause as the API names it, such as "REASON_REVOKED", if there is one. */
   readonly reason: string | undefined;
 
@@ -19,6 +24,7 @@ export class LockbrokerError extends Error {
 /** Someone else held or awaited the lock for as long as the caller would wait. */
 export class BusyError extends LockbrokerError {
   override readonly name = "BusyError";
+  override readonly kind = "busy";
   /** Up to 16 of them, if the broker could read them. */
   readonly holders: readonly Contender[];
 
@@ -31,48 +37,83 @@ export class BusyError extends LockbrokerError {
 /** A lock was held and no longer is. */
 export class LostError extends LockbrokerError {
   override readonly name = "LostError";
+  override readonly kind = "lost";
 }
 
 /** No broker could answer. It says nothing about the lock. */
 export class UnavailableError extends LockbrokerError {
   override readonly name = "UnavailableError";
+  override readonly kind = "unavailable";
 }
 
 /** The request or the options are wrong. */
 export class InvalidError extends LockbrokerError {
   override readonly name = "InvalidError";
+  override readonly kind = "invalid";
 }
 
 /** The credentials are missing or wrong, or do not allow the call. */
 export class DeniedError extends LockbrokerError {
   override readonly name = "DeniedError";
+  override readonly kind = "denied";
 }
 
 /** The name is in use as another kind of lock, or with other permits. */
 export class MismatchError extends LockbrokerError {
   override readonly name = "MismatchError";
+  override readonly kind = "mismatch";
 }
 
 /** One of the broker's limits was reached. */
 export class LimitError extends LockbrokerError {
   override readonly name = "LimitError";
+  override readonly kind = "limit";
 }
 
-/** A fault in the broker. */
+/** A fault in the broker, or in this package. */
 export class InternalError extends LockbrokerError {
   override readonly name = "InternalError";
+  override readonly kind = "internal";
 }
 
 /** The lease has been released. */
 export class ReleasedError extends LockbrokerError {
   override readonly name = "ReleasedError";
+  override readonly kind = "released";
 }
 
 /** The client has been closed. */
 export class ClosedError extends LockbrokerError {
   override readonly name = "ClosedError";
+  override readonly kind = "closed";
 }
 
+const ERROR_OF_KIND = {
+  busy: BusyError,
+  lost: LostError,
+  unavailable: UnavailableError,
+  invalid: InvalidError,
+  denied: DeniedError,
+  mismatch: MismatchError,
+  limit: LimitError,
+  internal: InternalError,
+  released: ReleasedError,
+  closed: ClosedError,
+};
+
+/** An error as plain data, which can pass between threads and costs no stack trace. */
+export interface Fault {
+  kind: ErrorKind;
+  message: string;
+  reason?: string | undefined;
+  holders?: Contender[] | undefined;
+}
+
+export function errorOf({ kind, message, reason, holders = [] }: Fault): LockbrokerError {
+  return new ERROR_OF_KIND[kind](message, { reason, holders: Array.from(holders, contenderOf) });
+}
+
+/** Node's own errors are no instances of a test sandbox's Error. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return error instanceof Error || types.isNativeError(error) ? error.message : String(error);
 }

@@ -2,8 +2,8 @@
 
 import { inspect } from "node:util";
 
+import type { LockRequest } from "./bridge/messages.js";
 import { InvalidError } from "./errors.js";
-import { AcquireRequest, Mode, Policy } from "./generated/lockbroker/v1/lock.js";
 import { NEVER } from "./protocol/timing.js";
 import type { LockOptions } from "./types.js";
 
@@ -12,41 +12,35 @@ const MAX_NAMES = 64;
 const MAX_PERMITS = 2 ** 32 - 1;
 const CENTURY_MS = 100 * 365 * 24 * 3600 * 1000;
 
-const MODES = { exclusive: Mode.EXCLUSIVE, shared: Mode.SHARED };
-const POLICIES = { fair: Policy.FAIR, unfair: Policy.UNFAIR };
+const MODES = ["exclusive", "shared"];
+const POLICIES = ["fair", "unfair"];
 const LOCK_OPTIONS = ["signal", "waitMs", "ttlMs", "owner", "onPosition", "mode", "policy", "permits"];
-
-/** A request for a lock, checked and with its defaults filled in. */
-export interface LockRequest {
-  names: readonly string[];
-  message: AcquireRequest;
-  ttl: number;
-  wait: number;
-  onPosition: LockOptions["onPosition"];
-}
 
 export function lockRequest(
   name: string | readonly string[],
   options: LockOptions,
   defaults: { ttlMs: number; owner: string },
+  { campaign, tryOnce = false }: { campaign?: string; tryOnce?: boolean } = {},
 ): LockRequest {
   checkOptions(options, LOCK_OPTIONS);
-  const { ttlMs = defaults.ttlMs, owner = defaults.owner, waitMs = NEVER, permits, onPosition } = options;
+  const { ttlMs = defaults.ttlMs, owner = defaults.owner, waitMs = NEVER, mode, policy, permits, onPosition } = options;
   if (typeof waitMs !== "number" || !(waitMs >= 0)) throw wrong("waitMs", "a number of 0 or more", waitMs);
   if (permits !== undefined && !(Number.isInteger(permits) && permits > 0 && permits <= MAX_PERMITS)) {
     throw wrong("permits", `a whole number from 1 to ${MAX_PERMITS}`, permits);
   }
   if (onPosition !== undefined && typeof onPosition !== "function") throw wrong("onPosition", "a function", onPosition);
 
-  const message = AcquireRequest.create({
-    ...(Array.isArray(name) ? { names: checkNames(name) } : { name: checkText("name", name) }),
-    owner: checkText("owner", owner),
-    mode: choose("mode", MODES, options.mode),
-    policy: choose("policy", POLICIES, options.policy),
-    permits,
-  });
-  const names = Object.freeze(message.names.length > 0 ? message.names : [message.name]);
-  return { names, message, ttl: checkTtl(ttlMs), wait: waitMs > CENTURY_MS ? NEVER : waitMs, onPosition };
+  checkChoice("mode", MODES, mode);
+  checkChoice("policy", POLICIES, policy);
+
+  return [
+    Array.isArray(name) ? checkNames(name) : checkText("name", name),
+    checkText("owner", owner),
+    checkTtl(ttlMs),
+    tryOnce ? 0 : waitMs > CENTURY_MS ? NEVER : waitMs,
+    onPosition !== undefined,
+    (mode ?? policy ?? permits ?? campaign) === undefined ? undefined : { mode, policy, permits, campaign },
+  ];
 }
 
 /** A misspelt option would otherwise be ignored, and the caller would get another kind of lock. */
@@ -91,10 +85,8 @@ function checkNames(names: unknown[]): string[] {
   return Array.from(names, (name) => checkText("name", name));
 }
 
-function choose<T>(field: string, choices: Record<string, T>, choice: string | undefined): T | undefined {
-  if (choice === undefined) return undefined;
-  if (Object.hasOwn(choices, choice)) return choices[choice];
-  throw wrong(field, Object.keys(choices).join(" or "), choice);
+function checkChoice(field: string, choices: string[], choice: string | undefined): void {
+  if (choice !== undefined && !choices.includes(choice)) throw wrong(field, choices.join(" or "), choice);
 }
 
 export function wrong(field: string, rule: string, value: unknown): InvalidError {

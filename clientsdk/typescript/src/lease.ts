@@ -1,48 +1,52 @@
 import { unlessAborted } from "./abort.js";
-import type { Driver } from "./driver.js";
-import { LostError, ReleasedError } from "./errors.js";
-import type { Granted } from "./generated/lockbroker/v1/lock.js";
+import type { Acquisition } from "./bridge/acquisition.js";
+import { LostError } from "./errors.js";
 import { checkOptions } from "./input.js";
+import { tokensOf, toJSON } from "./results.js";
 import type { CallOptions, Lease } from "./types.js";
 
-/** The caller's view of a driver that has been granted its lock. */
+/** The caller's view of an acquisition that has been granted its lock. */
 export class GrantedLease implements Lease {
   readonly name: string;
   readonly names: readonly string[];
   readonly token: bigint;
   readonly tokens: readonly bigint[];
 
-  readonly #driver: Driver;
+  readonly #acquisition: Acquisition;
   #signal: AbortSignal | undefined;
 
-  constructor(driver: Driver, { fencingToken, fencingTokens }: Granted) {
-    this.#driver = driver;
-    this.names = driver.request.names;
-    this.name = this.names[0] ?? "";
-    this.token = fencingToken;
-    this.tokens = Object.freeze(fencingTokens.length > 0 ? fencingTokens : [fencingToken]);
+  constructor(acquisition: Acquisition, tokens: bigint[]) {
+    this.#acquisition = acquisition;
+    this.name = acquisition.name;
+    this.names = Object.freeze(acquisition.names);
+    this.token = tokens[0] ?? 0n;
+    this.tokens = Object.freeze(tokensOf(tokens));
   }
 
   get held(): boolean {
-    return !this.#driver.ended();
+    return !this.#acquisition.ending();
   }
 
   get remainingMs(): number {
-    return this.held ? Math.max(this.#driver.deadline - performance.now(), 0) : 0;
+    return this.#acquisition.remainingMs;
   }
 
   get signal(): AbortSignal {
-    return (this.#signal ??= signalOf(this.#driver));
+    return (this.#signal ??= signalOf(this.#acquisition));
   }
 
   async downgrade(options: CallOptions = {}): Promise<void> {
     checkOptions(options);
     options.signal?.throwIfAborted();
-    await unlessAborted(this.#driver.downgrade(), options.signal);
+    await unlessAborted(this.#acquisition.downgrade(), options.signal);
   }
 
   release(): Promise<void> {
-    return this.#driver.release(new ReleasedError(`lock ${JSON.stringify(this.name)} was released`));
+    return this.#acquisition.release();
+  }
+
+  toJSON(): object {
+    return toJSON.call(this);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -54,18 +58,18 @@ export class GrantedLease implements Lease {
   }
 }
 
-/** A signal that asks the driver whenever it is read, as no timer fires while the event loop is blocked. */
-function signalOf(driver: Driver): AbortSignal {
-  const ended = driver.ended();
+/** A signal that checks the lease whenever it is read, as no report arrives while the event loop is blocked. */
+function signalOf(acquisition: Acquisition): AbortSignal {
+  const ended = acquisition.ending();
   if (ended) return AbortSignal.abort(ended.why);
 
   const controller = new AbortController();
   const { signal } = controller;
-  driver.onEnded = (why) => controller.abort(why);
+  acquisition.onEnded = (why) => controller.abort(why);
   for (const key of ["aborted", "reason", "throwIfAborted"]) {
     Object.defineProperty(signal, key, {
       get(): unknown {
-        driver.ended();
+        acquisition.ending();
         return Reflect.get(AbortSignal.prototype, key, signal);
       },
     });

@@ -26,6 +26,13 @@ export interface ClientOptions {
   env?: Readonly<Record<string, string | undefined>> | undefined;
   /** Returns a host name's IP addresses, in place of `dns.lookup`. */
   lookup?: ((host: string) => Promise<string[]>) | undefined;
+  /** Hears of moves, losses and retries, in place of `console`. Nothing is logged while all is well. */
+  logger?: Logger | undefined;
+}
+
+/** `console` fits, as do pino's and winston's loggers. */
+export interface Logger {
+  warn(message: string): unknown;
 }
 
 export interface CallOptions {
@@ -35,8 +42,8 @@ export interface CallOptions {
 
 export interface CampaignOptions extends CallOptions {
   /**
-   * Limits the wait, after which the error is BusyError. 0 tries once. The broker keeps this time, so
-   * one that has gone silent adds some seconds. For a hard limit, use `AbortSignal.timeout`.
+   * Limits the wait, after which the error is BusyError, or UnavailableError in an outage. 0 tries once.
+   * A broker that has gone silent adds some seconds. For a hard limit, use `AbortSignal.timeout`.
    */
   waitMs?: number | undefined;
   /**
@@ -59,10 +66,25 @@ export interface LockOptions extends CampaignOptions {
   permits?: number | undefined;
 }
 
+export interface LeadOptions extends Omit<CampaignOptions, "waitMs"> {
+  /** Ends the runner, which steps down and then resolves. */
+  signal?: AbortSignal | undefined;
+  /**
+   * Is called on each win. It may return at once, or work until `lease.signal` aborts; the lead is
+   * kept either way. If it throws, the runner steps down and campaigns again.
+   */
+  started: (lease: Lease) => unknown;
+  /** Is called once for each `started`, after that has returned and before the lock is released. */
+  stopped?: ((cause: unknown) => unknown) | undefined;
+}
+
 export interface RevokeOptions extends CallOptions {
   /** Only the holder with this token. Otherwise every holder. */
   token?: bigint | undefined;
 }
+
+export type ErrorKind =
+  "busy" | "lost" | "unavailable" | "invalid" | "denied" | "mismatch" | "limit" | "internal" | "closed" | "released";
 
 export type Mode = "exclusive" | "shared";
 
@@ -81,7 +103,7 @@ export interface Lease extends AsyncDisposable {
   readonly token: bigint;
   /** A token for each name, in the order of the request. */
   readonly tokens: readonly bigint[];
-  /** Reads the clock, so it is right even just after the event loop was blocked. Once false, it stays false. */
+  /** Reads the clock, so it is right even in a busy loop or after a pause. Once false, it stays false. */
   readonly held: boolean;
   /** The time until the lock is lost unless it is renewed first. 0 once it is not held. */
   readonly remainingMs: number;
@@ -96,8 +118,8 @@ export interface Lease extends AsyncDisposable {
    */
   downgrade(options?: CallOptions): Promise<void>;
   /**
-   * Resolves once a broker has confirmed that the lock is free or handed on. Rejects with LostError if
-   * the lock did not last until now. If no broker confirms, it rejects with UnavailableError, and the
+   * Resolves once any broker has confirmed that the lock is free or handed on. Rejects with LostError if
+   * the lock did not last until now. If none confirms, it rejects with UnavailableError, and the
    * lock frees by itself. Later calls give the same result. Call it after a loss too: that passes a
    * revoked lock on sooner.
    */

@@ -1,16 +1,17 @@
 // What is particular to Node, against `lockbroker dev`. The conformance scenarios cover the rest.
 
 import assert from "node:assert/strict";
+import { AsyncLocalStorage } from "node:async_hooks";
 import { getEventListeners, once } from "node:events";
 import { after, test } from "node:test";
 
 import { BusyError, Client, ClosedError, LostError, ReleasedError } from "lockbroker";
+import { startBroker } from "lockbroker/testing";
 
-import { startBroker } from "../examples/dev-broker.mjs";
-import { blockEventLoop, directory, run } from "./support.mjs";
+import { directory, quiet, run } from "./support.mjs";
 
 const broker = await startBroker();
-const client = new Client({ address: broker.address });
+const client = new Client({ address: broker.address, logger: quiet });
 after(() => client.close().finally(broker.stop));
 
 test("a release aborts the signal, and disposing again is harmless", async () => {
@@ -58,18 +59,56 @@ test("a loss listener may release, which passes the lock on", async () => {
   await assert.rejects(lease[Symbol.asyncDispose](), LostError);
 });
 
-test("after a blocked event loop, every kind of check says not held", async () => {
-  const checks = [
-    ({ lease }) => assert.equal(lease.held, false),
-    ({ signal }) => assert.equal(signal.aborted, true),
-    ({ signal }) => assert.ok(signal.reason instanceof LostError),
-    ({ signal }) => assert.throws(() => signal.throwIfAborted(), LostError),
-    ({ lease }) => assert.rejects(lease[Symbol.asyncDispose](), LostError),
-  ];
-  const leases = await Promise.all(checks.map((_, i) => client.acquire(`blocked/${i}`, { ttlMs: 1500 })));
-  const held = leases.map((lease) => ({ lease, signal: lease.signal }));
-  blockEventLoop(1500);
-  await Promise.all(checks.map((check, i) => check(held[i])));
+test("results serialise, with tokens as decimal strings", async () => {
+  const roundTrip = (value) => JSON.parse(JSON.stringify(value));
+  const lease = await client.campaign("json", "value");
+  const token = String(lease.token);
+  const first = async (results) => {
+    for await (const result of results) return result;
+  };
+  assert.deepEqual(roundTrip(lease), { name: "json", names: ["json"], token, tokens: [token] });
+  const busy = await client.campaign("json", "other", { waitMs: 0 }).catch((error) => error);
+  const locks = [await client.inspect("json"), await first(client.list("json")), await first(client.watch("json"))];
+  for (const holder of [
+    ...[...locks, busy].map(({ holders }) => holders[0]),
+    await first(client.followLeader("json")),
+  ]) {
+    assert.equal(holder.token, lease.token);
+    assert.deepEqual(roundTrip(holder), { ...holder, token, since: holder.since.toISOString() });
+    assert.deepEqual(structuredClone(holder), { ...holder });
+  }
+  for (const result of [...locks, busy]) assert.equal(roundTrip(result).holders[0].token, token);
+  const revoked = await client.revoke("json");
+  assert.deepEqual([revoked, roundTrip(revoked)], [[lease.token], [token]]);
+  await assert.rejects(lease.release(), LostError);
+});
+
+test("onPosition runs in its caller's context", async () => {
+  const storage = new AsyncLocalStorage();
+  await client.withLock("context", async () => {
+    const onPosition = () => assert.fail(storage.getStore());
+    await assert.rejects(
+      storage.run("mine", () => client.acquire("context", { onPosition })),
+      /mine/,
+    );
+  });
+});
+
+test("it logs nothing while all is well, and few lines when many leases are lost", async (t) => {
+  const { address, stop } = await startBroker();
+  t.after(stop);
+  const lines = [];
+  const logging = new Client({ address, ttlMs: 3000, logger: { warn: (line) => lines.push(line) } });
+  await logging.withLock("log", () => assert.rejects(logging.tryAcquire("log"), BusyError));
+  const leases = await Promise.all(Array.from({ length: 200 }, (_, i) => logging.acquire(`log\n${i}`)));
+  assert.deepEqual(lines, []);
+
+  const losses = leases.map(({ signal }) => once(signal, "abort"));
+  await stop();
+  await Promise.all(losses);
+  assert.match(lines[0], /^lockbroker: broker 127.0.0.1:\d+ has failed: /);
+  assert.ok(lines.some((line) => /lock "log\\n\d+" was lost: its lease ran out/.test(line)));
+  assert.ok(lines.length < 10, `${lines.length} lines`);
 });
 
 test("one signal ends many waits with its reason, and no hold", async () => {
@@ -101,22 +140,26 @@ test("a busy error shows the holder in native types", async () => {
   await client.withLock("busy", { mode: "shared", owner: "first" }, async ({ token }) => {
     const error = await client.tryAcquire("busy").catch((error) => error);
     assert.ok(error instanceof BusyError);
-    assert.match(error.stack, /^BusyError: /);
+    assert.match(error.stack, /^BusyError: .*held by "first"/);
+    assert.equal(error.kind, "busy");
     const [{ owner, mode, policy, since, ...holder }] = error.holders;
     assert.deepEqual([owner, mode, policy, holder.token], ["first", "shared", "fair", token]);
     assert.ok(Math.abs(Date.now() - since.getTime()) < 60_000);
   });
 });
 
-test("closing ends a watch, loses what is held, and refuses more", async () => {
-  const closing = new Client({ address: broker.address });
-  const lease = await closing.acquire("close");
+test("closing ends a watch and refuses more, and a held lock passes on once its work has ended", async () => {
+  const closing = new Client({ address: broker.address, ttlMs: 3_600_000 });
   const watch = closing.watch("quiet");
   await watch.next();
   const ended = assert.rejects(watch.next(), ClosedError);
-  await closing[Symbol.asyncDispose]();
+  const work = async ({ signal }) => {
+    await closing[Symbol.asyncDispose]();
+    assert.ok(signal.reason instanceof LostError && signal.reason.cause instanceof ClosedError);
+    await assert.rejects(client.acquire("close", { waitMs: 2500 }), BusyError);
+  };
+  await assert.rejects(closing.withLock("close", work), (error) => error.cause instanceof ClosedError);
   await ended;
-  assert.ok(lease.signal.reason instanceof LostError && lease.signal.reason.cause instanceof ClosedError);
   await assert.rejects(closing.health(), ClosedError);
   await client.withLock("close", { waitMs: 0 }, () => {});
 });
@@ -126,7 +169,7 @@ test("a name stands for all of its addresses, and is looked up again after a fai
   t.after(stop);
   const answers = [new Error("no such host"), ["127.0.0.1", "::ffff:127.0.0.1"]];
   const lookup = async () => (answers[0] instanceof Error ? Promise.reject(answers.shift()) : answers[0]);
-  const named = new Client({ address: address.replace("127.0.0.1", "brokers.test"), lookup });
+  const named = new Client({ address: address.replace("127.0.0.1", "brokers.test"), lookup, logger: quiet });
   await assert.rejects(named.acquire("named"), { name: "UnavailableError", message: /brokers.test:\d+: no such host/ });
   assert.equal(await named.withLock("named", (lease) => lease.held), true);
 
@@ -139,12 +182,12 @@ test("a name stands for all of its addresses, and is looked up again after a fai
 
 test("a client that is never closed lets the process exit", async (t) => {
   const sockets = directory(t);
-  const sidecar = await startBroker(`unix://${sockets}/lock broker.sock`);
+  const sidecar = await startBroker({ listen: `unix://${sockets}/lock broker.sock` });
   t.after(sidecar.stop);
   const script = `
     const { Client } = require("lockbroker");
     for (const address of process.env.LOCKBROKER_ADDR.split(",")) {
-      const client = new Client({ address: ["unix://${sockets}/absent", address] });
+      const client = new Client({ address: ["unix://${sockets}/absent", address], logger: { warn() {} } });
       client.withLock("idle", async () => {
         await client.health();
         for await (const state of client.watch("idle")) if (state.holderCount) break;
@@ -177,7 +220,7 @@ test("the examples run", async () => {
   const examples = {
     "build/examples/lock.mjs": /^holding with token \d+\nbusy: held by the example\nreleased\n$/,
     "examples/callback.cjs": /^transferred under accounts\/ada,accounts\/bo\n$/,
-    "examples/election.mjs": /^leader: 10.0.0.7:8080\nleader: none\n$/,
+    "examples/election.mjs": /^leader: 10.0.0.7:8080\nstopped: shutting down\n$/,
   };
   for (const [path, output] of Object.entries(examples)) {
     assert.match(await run("node", [path], { address: broker.address }), output);

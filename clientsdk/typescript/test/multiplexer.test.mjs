@@ -1,30 +1,25 @@
 import assert from "node:assert/strict";
-import { EventEmitter } from "node:events";
 import { test } from "node:test";
 import { setImmediate as nextTurn } from "node:timers/promises";
 
-import { connectivityState } from "@grpc/grpc-js";
-
-import { AcquireRequest, MultiplexRequest } from "../lib/generated/lockbroker/v1/lock.js";
-import { Multiplexer } from "../lib/transport/multiplexer.js";
+import { AcquireRequest, MultiplexRequest } from "../build/src/generated/lockbroker/v1/lock.js";
+import { Latch } from "../build/src/latch.js";
+import { Multiplexer } from "../build/src/transport/multiplexer.js";
 
 const request = (fields) => AcquireRequest.create(fields);
 
 /** A multiplexer on a connection that is made by `connect`, and a record of what it does there. */
 function setUp() {
-  const call = Object.assign(new EventEmitter(), { batches: [], cancelled: false });
-  call.write = (batch) => call.batches.push(batch);
+  const call = { batches: [], cancelled: false };
+  call.write = (bytes) => call.batches.push({ bytes: bytes.length, ...MultiplexRequest.decode(bytes) });
   call.cancel = () => (call.cancelled = true);
-  let state = connectivityState.CONNECTING;
-  let onChange;
-  const channel = { getConnectivityState: () => state, watchConnectivityState: (_, __, then) => (onChange = then) };
+  const dial = new Latch();
   const connect = async () => {
     await nextTurn();
-    state = connectivityState.READY;
-    onChange();
+    dial.open();
     await nextTurn();
   };
-  return { multiplexer: new Multiplexer({ getChannel: () => channel, multiplex: () => call }), call, connect };
+  return { multiplexer: new Multiplexer({ dialled: dial.opened, call: () => call }), call, connect };
 }
 
 test("a request that is given up while connecting is never sent", async () => {
@@ -49,7 +44,7 @@ test("batches stay under 48 KiB, and keep the order", async () => {
   };
   for (let i = 0; i < 5000; i++) multiplexer.open(request(i % 499 ? { name: "n" } : largest), {});
   await connect();
-  for (const batch of call.batches) assert.ok(MultiplexRequest.encode(batch).finish().length < 48 << 10);
+  for (const batch of call.batches) assert.ok(batch.bytes < 48 << 10);
   const channels = call.batches.flatMap(({ requests }) => requests.map(({ channel }) => Number(channel)));
   assert.deepEqual(
     channels,
@@ -58,7 +53,7 @@ test("batches stay under 48 KiB, and keep the order", async () => {
 });
 
 test("an old call takes no new leases, and ends with its last channel", async (t) => {
-  t.mock.method(globalThis, "setTimeout", () => ({ unref() {} }));
+  t.mock.method(globalThis, "setTimeout", () => {});
   const { multiplexer, call, connect } = setUp();
   const [retire] = globalThis.setTimeout.mock.calls[0].arguments;
   const channel = multiplexer.open(request({ name: "a" }), {});

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { feed, newMachine } from "./transcript.mjs";
+import { toMs } from "../build/src/protocol/duration.js";
+import { feed, held, newMachine } from "./transcript.mjs";
 
 test("the rules that keep a lock safe hold whatever a broker says, in any order", () => {
   let granted = 0;
@@ -18,13 +19,15 @@ test("the rules that keep a lock safe hold whatever a broker says, in any order"
 function run(seed) {
   const below = (limit) => Math.floor(((seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32) * limit);
   const pick = (...choices) => choices[below(choices.length)];
-  const machine = newMachine([pick("brokers=1", "brokers=3"), pick("", "wait=0", "wait=700")]);
-  const seen = new Witness();
+  const ttl = pick(1000, 5000);
+  const waiting = [pick("", "wait=0", "wait=700"), pick("", "unfair"), pick("", "reached")];
+  const machine = newMachine([`ttl=${ttl}`, pick("brokers=1", "brokers=3"), ...waiting]);
+  const seen = Object.assign(new Witness(), { ttl });
   let now = 0;
   seen.note(now, machine.start(now));
   for (let step = 0; !seen.done; step++) {
     now += below(3) * below(150);
-    const promise = `${Math.max(seen.heartbeat - below(2), 0)} ${pick(1000, 1000, 300, 0)}`;
+    const promise = `${Math.max(seen.heartbeat - below(2), 0)} ${pick(ttl, ttl, 300, 0)}${pick("", " progressing")}`;
     const why = pick(
       "UNSPECIFIED",
       "NO_ZOOKEEPER",
@@ -33,20 +36,33 @@ function run(seed) {
       "REVOKED",
       "BUSY",
       "LIMIT_EXCEEDED",
+      "LIMIT_EXCEEDED 200",
+      "HOLDER_UNREACHABLE",
+      "INVALID_REQUEST",
     );
-    const rare = pick(`end ${why}`, `lost ${why}`, "move", "released", "downgraded", "downgrade", "release");
+    const rare = pick(
+      `end ${why}`,
+      `lost ${why}`,
+      "move",
+      "released",
+      "downgraded",
+      "downgrade",
+      "release",
+      pick("exit", "abandon"),
+    );
     let input = pick("wake", "wake", "wake", "queued 1", `granted ${promise}`, `renewed ${promise}`, rare);
-    // Left alone with no broker, it must end.
-    if (step >= 60) [input, now] = ["wake", Math.max(now, machine.wakeAt)];
+    // Left alone with no broker, all but a waiter must end.
+    if (step === 60 && !seen.granted) input = "release";
+    else if (step >= 60) [input, now] = ["wake", Math.max(now, machine.wakeAt)];
 
-    const wasHeld = machine.held(now);
+    const wasHeld = held(machine, now);
     const hadEnded = seen.granted && !wasHeld;
     seen.released ||= input === "release";
     seen.note(now, feed(machine, now, seen.stream, input.split(" ")));
-    if (machine.held(now)) {
+    if (held(machine, now)) {
       assert.ok(!hadEnded, "a hold came back");
       assert.ok(seen.granted && !seen.lost && !seen.released, "it is held against what the caller knows");
-      assert.ok(machine.deadline <= seen.lastSend + 1000, "the deadline is over ttl after the last send");
+      assert.ok(machine.hold.deadline <= seen.lastSend + seen.ttl, "the deadline is over ttl after the last send");
     } else {
       assert.ok(!wasHeld || seen.lost || seen.released, "a loss was not reported");
     }
@@ -66,11 +82,12 @@ class Witness {
     }
   }
 
-  on_open({ stream, message: { leaseId, resume } }, now) {
+  on_open({ stream, message: { leaseId, resume, release } }, now) {
     assert.ok(!this.open, "two streams at once");
-    assert.ok(leaseId !== this.releasedId, "a resume after release");
+    assert.ok((leaseId === this.releasedId) === release, "a resume after release, or a repeat of none");
     assert.ok((leaseId === this.leaseId) === Boolean(resume), "resume does not match the lease id");
-    assert.ok(!this.granted || (!this.lost && resume?.ticket.length), "the lock is asked for again");
+    assert.ok(!this.granted || resume?.ticket.length, "the lock is asked for again");
+    assert.ok(!this.lost || this.released, "a lost lock is resumed");
     Object.assign(this, { stream, leaseId, heartbeat: 0, open: true, lastSend: now });
   }
 
@@ -82,6 +99,7 @@ class Witness {
     } else if (message.heartbeat) {
       assert.equal(Number(message.heartbeat), ++this.heartbeat, "heartbeats are misnumbered");
       this.lastSend = now;
+      if (message.shortenTtl) this.ttl = toMs(message.shortenTtl);
     }
   }
 
@@ -103,7 +121,10 @@ class Witness {
   on_done({ outcome }) {
     assert.ok(!this.open, "a stream is left open");
     assert.ok(!this.lost || outcome === "lost", "a loss is forgotten");
-    assert.ok(outcome !== "released" || this.releasedId === this.leaseId, "released without a release");
+    assert.ok(
+      outcome !== "released" || this.releasedId === this.leaseId || !this.granted,
+      "released without a release",
+    );
     this.done = true;
   }
 }

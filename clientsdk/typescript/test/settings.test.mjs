@@ -4,52 +4,10 @@ import { test } from "node:test";
 
 import { Client } from "lockbroker";
 
-import { readSettings } from "../lib/settings.js";
-import { isLocal, parseAddresses } from "../lib/transport/address.js";
+import { readSettings } from "../build/src/settings.js";
 import { directory } from "./support.mjs";
 
 const texts = (addresses) => addresses.map(({ text }) => text);
-
-test("addresses are read as people type them", () => {
-  for (const [given, text, local] of [
-    [" LocalHost:05625\r\n", "localhost:5625", true],
-    ["127.0.0.1:5625", "127.0.0.1:5625", true],
-    ["[::1]:1", "[::1]:1", true],
-    ["[::ffff:127.0.0.2]:1", "[::ffff:127.0.0.2]:1", true],
-    ["0.0.0.0:1", "0.0.0.0:1", false],
-    ["127.0.0.1.example.com:1", "127.0.0.1.example.com:1", false],
-    ["unix:80", "unix:80", false],
-    ["unix:///run/Lock broker.sock", "unix:///run/Lock broker.sock", true],
-    ["UNIX:/run/a.sock", "unix:///run/a.sock", true],
-  ]) {
-    const [address] = parseAddresses(given);
-    assert.deepEqual([address.text, isLocal(address)], [text, local]);
-  }
-  assert.deepEqual(texts(parseAddresses(" a:1, unix:///s ,A:1,\n")), ["a:1", "unix:///s"]);
-});
-
-test("a wrong address is explained", () => {
-  for (const [given, message] of Object.entries({
-    " , ": /no address given/,
-    broker: /"broker": the port is missing/,
-    "a:1,b:": /"b:": the port is missing/,
-    "[::1]": /the port is missing/,
-    ":5625": /the host is missing/,
-    "broker:0": /from 1 to 65535/,
-    "broker:65536": /from 1 to 65535/,
-    "broker:1e3": /from 1 to 65535/,
-    "::1:5625": /needs brackets/,
-    "a b:1": /neither a host name/,
-    "http://a:1": /scheme "http"/,
-    "/run/a.sock": /written as unix:/,
-    "unix://a.sock": /must be absolute/,
-    "unix:///run/": /names a directory/,
-    "unix:///a\0": /control character/,
-    [`unix:///${"x".repeat(107)}`]: /108 bytes/,
-  })) {
-    assert.throws(() => parseAddresses(given), { name: "InvalidError", message });
-  }
-});
 
 test("options come before the environment, and that before the defaults", () => {
   const env = { LOCKBROKER_ADDR: " a:1\n", LOCKBROKER_TLS: "True " };
@@ -67,6 +25,8 @@ test("wrong settings are refused at the start", (t) => {
     [{ adress: "a:1" }, /no option "adress"/],
     [{ address: [] }, /no address given/],
     [{ ttlMs: 0 }, /ttlMs must be/],
+    [{ logger: () => {} }, /logger must be an object with a warn method/],
+    [{ lookup: "dns" }, /lookup must be a function/],
     [{ tls: "false" }, /tls must be true or false/],
     [{ env: { LOCKBROKER_TLS: "maybe" } }, /LOCKBROKER_TLS must be/],
     [{ caFile: join(files, "none") }, /CA file: ENOENT/],
@@ -99,6 +59,8 @@ test("wrong arguments are refused before anything is sent", async (t) => {
     [() => client.check("a", 5), /bigint, not 5/],
     [() => client.check("a", 2n ** 63n), /64-bit/],
     [() => client.revoke("a", 5n), /options must be an object/],
+    [() => client.lead("a", "v", {}), /started must be a function/],
+    [() => client.lead("a", "v", { started() {}, waitMs: 1 }), /no option "waitMs"/],
     [() => client.watch().next(), /name must be a string/],
   ]) {
     await assert.rejects(call, { name: "InvalidError", message });

@@ -9,8 +9,8 @@ import { test } from "node:test";
 
 import { Client } from "lockbroker";
 
-import { MultiplexRequest, MultiplexResponse } from "../lib/generated/lockbroker/v1/lock.js";
-import { directory } from "./support.mjs";
+import { MultiplexRequest, MultiplexResponse } from "../build/src/generated/lockbroker/v1/lock.js";
+import { directory, quiet } from "./support.mjs";
 
 /** A broker that grants the first request, upsets its connection, and then answers nothing. */
 async function holdThrough(t, upset) {
@@ -23,7 +23,7 @@ async function holdThrough(t, upset) {
   });
   const path = `${directory(t)}/broker.sock`;
   await once(server.listen(path), "listening");
-  const client = new Client({ address: `unix://${path}`, ttlMs: 1500 });
+  const client = new Client({ address: `unix://${path}`, ttlMs: 1500, logger: quiet });
   t.after(() => client.close().finally(() => server.close()));
 
   const acquired = client.acquire("x");

@@ -1,62 +1,57 @@
-// A transcript has a line for each input: "TIME INPUT => ACTIONS". Times are milliseconds, and the
-// latest stream is meant unless the input starts with "#N". The inputs are
-//
-//   start [ttl=MS] [wait=MS] [brokers=N]     (ttl is 1000 unless given)
-//   queued POSITION | granted HEARTBEAT VALID [TOKEN] | renewed HEARTBEAT [VALID]
-//   lost REASON | released | downgraded | move | unknown | end [REASON]
-//   release | downgrade | held?
-//   wake      (must be just when the machine asked for it)
-//   late      (a wake-up after a pause)
+// Plays the transcripts that all SDKs share. clientsdk/testdata/README.md has their format.
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
 
-import { AcquireRequest, Mode, Reason } from "../lib/generated/lockbroker/v1/lock.js";
-import { toDuration, toMs } from "../lib/protocol/duration.js";
-import { Machine } from "../lib/protocol/machine.js";
+import { AcquireRequest, Mode, Policy, Reason } from "../build/src/generated/lockbroker/v1/lock.js";
+import { toDuration, toMs } from "../build/src/protocol/duration.js";
+import { Machine } from "../build/src/protocol/machine.js";
+import { State } from "../build/src/protocol/state.js";
 
-export function playAll(transcripts) {
-  for (const [name, transcript] of Object.entries(transcripts)) test(name, () => play(transcript));
-}
-
-function play(transcript) {
+export function play(lines) {
   let machine, latest;
-  for (const line of transcript.trim().split("\n")) {
+  for (const line of lines) {
     const [left, want] = line.split("=>").map((part) => part.trim());
-    const [time, ...words] = left.split(" ");
+    const [time, ...words] = left.split(/ +/);
     const now = Number(time);
     const stream = words[0].startsWith("#") ? Number(words.shift().slice(1)) : latest;
     if (words[0] === "start") machine = newMachine(words.slice(1));
     if (words[0] === "wake") assert.equal(machine.wakeAt, now, line);
-    if (words[0] === "held?") {
-      assert.equal(`${left} => ${machine.held(now)}`, `${left} => ${want}`);
-      continue;
-    }
-    const actions = feed(machine, now, stream, words);
+    const actions = words[0] === "held?" ? [] : feed(machine, now, stream, words);
     latest = actions.findLast(({ kind }) => kind === "open")?.stream ?? latest;
-    assert.equal(`${left} => ${actions.map((action) => show(machine, action)).join(", ")}`, `${left} => ${want}`);
+    let got = actions.map((action) => show(machine, action)).join(", ");
+    if (words[0] === "held?") got = held(machine, now);
+    if (words[0] === "downgrade" && !(held(machine, now) && machine.hold.grant.canDowngrade)) got ||= "refused";
+    assert.equal(`${left} => ${got}`, `${left} => ${want}`);
   }
 }
 
+export function held(machine, now) {
+  return machine.state === State.Holding && now < machine.hold.deadline;
+}
+
+/** Reads words of the forms KEY=VALUE and FLAG. */
+function settingsOf(words) {
+  return Object.fromEntries(words.map((word) => [...word.split("="), true]));
+}
+
 export function newMachine(words) {
-  const { ttl = 1000, wait = Infinity, brokers = 1 } = Object.fromEntries(words.map((word) => word.split("=")));
+  const { ttl = 1000, wait = Infinity, brokers = 1, random = 0, unfair, reached = false } = settingsOf(words);
   let ids = 0;
   return new Machine({
-    request: AcquireRequest.create({ name: "x" }),
+    request: AcquireRequest.create({ name: "x", policy: unfair && Policy.UNFAIR }),
     ttl: Number(ttl),
     wait: Number(wait),
-    addresses: Number(brokers),
-    first: 0,
+    brokers: { count: Number(brokers), reached },
     newLeaseId: () => Buffer.from(String.fromCharCode(65 + ids++)),
-    random: () => 0,
+    random: () => random / 100,
   });
 }
 
 export function feed(machine, now, stream, [input, ...args]) {
   if (input === "late") return machine.wake(now);
-  if (input === "end") return machine.ended(now, stream, reason(args[0]));
-  if (["start", "wake", "release", "downgrade"].includes(input)) return machine[input](now);
-  return machine.receive(now, stream, response(input, ...args));
+  if (input === "end") return machine.ended(now, stream, reason(args[0]), Number(args[1] ?? 0));
+  if (["start", "wake", "release", "downgrade", "exit", "abandon"].includes(input)) return machine[input](now);
+  return machine.receive(now, stream, response(input, args));
 }
 
 function reason(name = "UNSPECIFIED") {
@@ -64,16 +59,19 @@ function reason(name = "UNSPECIFIED") {
   return Reason[name];
 }
 
-// Token 7, the default, can be downgraded.
-function response(kind, first, validFor, token = "7") {
-  const promise = () => ({ heartbeat: BigInt(first), validFor: validFor && toDuration(Number(validFor)) });
+function response(kind, args) {
+  const { bookmark: mark = "", progressing = false } = settingsOf(args);
+  const bookmark = Buffer.from(mark);
+  const [first, validFor, token = "7"] = args.filter((arg) => !/^(bookmark=|progressing)/.test(arg));
+  const promise = () => ({ heartbeat: BigInt(first), validFor: validFor && toDuration(Number(validFor)), progressing });
   const values = {
-    queued: () => ({ position: Number(first) }),
+    queued: () => ({ position: Number(first), bookmark }),
     granted: () => ({
       fencingToken: BigInt(token),
       promise: promise(),
       ticket: Buffer.from("T"),
       canDowngrade: token === "7",
+      bookmark,
     }),
     renewed: promise,
     lost: () => ({ reason: reason(first) }),
@@ -86,26 +84,35 @@ function response(kind, first, validFor, token = "7") {
 
 function show(machine, action) {
   const text = {
-    open: () => `open @${action.address} ${showRequest(action.message)}`,
-    send: () => showRequest(action.message),
+    open: () => `open @${action.tried} ${showFirst(action.message)}`,
+    send: () => showLater(action.message),
     close: () => (action.silent ? "close silent" : "close"),
     queued: () => `queued ${action.position}`,
-    granted: () => `granted until ${machine.deadline}`,
-    extended: () => `until ${machine.deadline}`,
+    granted: () => `granted until ${machine.hold.deadline}`,
+    extended: () => `until ${machine.hold.deadline}`,
     done: () => `done ${action.outcome}`,
   };
   return (text[action.kind]?.() ?? action.kind) + (action.reason ? ` ${Reason[action.reason]}` : "");
 }
 
-function showRequest({ release, downgrade, heartbeat, leaseId, wait, resume, mode }) {
+const wholeMs = (duration) => Math.floor(toMs(duration));
+
+function showLater({ release, downgrade, heartbeat, shortenTtl }) {
   if (release) return "release";
   if (downgrade) return "downgrade";
-  if (heartbeat) return `heartbeat ${heartbeat}`;
+  return `heartbeat ${heartbeat}${shortenTtl ? ` ttl=${wholeMs(shortenTtl)}` : ""}`;
+}
+
+function showFirst({ leaseId, wait, release, mode, resume = {} }) {
+  const { attempt, ticket, remaining, heldFor, bookmark } = resume;
   const parts = [
     leaseId,
-    wait && `wait=${toMs(wait)}`,
-    resume && `resume=${resume.attempt}`,
-    resume?.ticket.length && `${resume.ticket}=${toMs(resume.remaining)}`,
+    wait && `wait=${wholeMs(wait)}`,
+    attempt && `resume=${attempt}`,
+    ticket?.length && `${ticket}${remaining ? `=${wholeMs(remaining)}` : ""}`,
+    release && "release",
+    heldFor && `held=${wholeMs(heldFor)}`,
+    bookmark?.length && `bookmark=${bookmark}`,
     mode === Mode.SHARED && "shared",
   ];
   return parts.filter(Boolean).join(" ");

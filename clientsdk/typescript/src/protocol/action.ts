@@ -5,15 +5,15 @@ export type Outcome = "released" | "refused" | "lost" | "unavailable";
 
 /** One thing that the machine's driver must do. At most one stream is open at a time. */
 export type Action =
-  /** Open a stream to the broker with this index, and send the message on it. */
-  | { kind: "open"; stream: number; address: number; message: AcquireRequest }
+  /** Open a stream to the best-ranked broker, leaving out those of the last `tried` streams, and send the message. */
+  | { kind: "open"; stream: number; tried: number; message: AcquireRequest }
   /** Send after all that came before, even if the stream is still connecting. */
   | { kind: "send"; message: AcquireRequest }
   /** Abandon the stream, which may have ended. If it was silent, its connection may be dead. */
   | { kind: "close"; silent: boolean }
   | { kind: "queued"; position: number }
   | { kind: "granted" }
-  /** A holder's deadline has moved. */
+  /** A holder's deadline has moved. `exit` and `abandon` move it back. */
   | { kind: "extended" }
   | { kind: "downgraded" }
   /** Tell the caller to stop using the lock. */

@@ -1,9 +1,9 @@
 import type { Duration } from "../generated/google/protobuf/duration.js";
 
-/** Rounds up to a microsecond, so that a broker is never told less than the client counts on. */
-export function toDuration(ms: number): Duration {
-  const micros = BigInt(Math.ceil(ms * 1000));
-  return { seconds: micros / 1_000_000n, nanos: Number(micros % 1_000_000n) * 1000 };
+/** Rounds to a microsecond: by default up, so that a broker is never told less than the client counts on. */
+export function toDuration(ms: number, round = Math.ceil): Duration {
+  const micros = round(ms * 1000);
+  return { seconds: BigInt(Math.floor(micros / 1e6)), nanos: (micros % 1e6) * 1000 };
 }
 
 export function toMs(duration: Duration): number {

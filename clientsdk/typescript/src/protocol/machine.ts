@@ -1,136 +1,113 @@
 import {
-  AcquireRequest,
   type AcquireResponse,
   type Granted,
-  Mode,
   type Promise as LeasePromise,
+  type Queued,
   Reason,
 } from "../generated/lockbroker/v1/lock.js";
 import type { Action, Outcome } from "./action.js";
-import { toDuration, toMs } from "./duration.js";
-import { awaitsAcknowledgement, isLoss, isRetryable } from "./reasons.js";
-import { StreamState } from "./stream.js";
-import { backoff, heartbeatInterval, NEVER, patience, PAUSE_SIGN, RELEASE_GRACE, WITHDRAW_GRACE } from "./timing.js";
-
-export interface Config {
-  /** The first message, to which the machine adds `ttl`, `wait`, `leaseId` and `resume`. */
-  request: AcquireRequest;
-  ttl: number;
-  /** NEVER for no limit. */
-  wait: number;
-  /** The number of brokers, and the index of the one to try first. */
-  addresses: number;
-  first: number;
-  /** Returns a new secret of 16 to 64 bytes. */
-  newLeaseId: () => Uint8Array;
-  /** Returns a number in [0, 1), for jitter. */
-  random: () => number;
-}
-
-type State = "waiting" | "confirming" | "holding" | "lost" | "releasing" | "done";
-
-const BLANK = AcquireRequest.create();
-const RELEASE = { ...BLANK, release: true };
-const DOWNGRADE = { ...BLANK, downgrade: true };
+import type { Config } from "./config.js";
+import { toMs } from "./duration.js";
+import { Hold } from "./hold.js";
+import { Line, type Owner } from "./line.js";
+import { RELEASE } from "./messages.js";
+import { awaitsAcknowledgement, isLoss, isWorthRetrying } from "./reasons.js";
+import { State } from "./state.js";
+import { NEVER, RELEASE_GRACE, WITHDRAW_GRACE } from "./timing.js";
 
 /**
  * The client's side of one timed lease, with no I/O, timers or clock. It mirrors the Go SDK's
- * `protocol` package, whose documentation has the state table and the retry rules.
+ * `protocol` package, whose documentation has the state table and the retry rules. This file has the
+ * states; hold.ts has the promises, and line.ts the streams.
  *
  * A driver calls `start`, and then reports what happens. It carries out the returned actions in
  * order, and then reads `wakeAt` again. The time that it passes must never go back, and must be
  * read before the actions are carried out.
  */
-export class Machine {
-  /** The number of brokers, which may change as host names resolve anew. */
-  addresses: number;
-
+export class Machine implements Owner {
   readonly #config: Config;
-  #state: State = "waiting";
-  #waitEnd = NEVER;
-  /** When the state has lasted too long. */
+  readonly #line: Line;
+  #hold: Hold;
+  #state = State.Waiting;
   #limit = NEVER;
-  #leaseId: Uint8Array;
-  /** Streams opened with this lease id. */
-  #attempts = 0;
-  #grant: Granted | undefined;
-  /** The caller was told of the grant. */
-  #handedOver = false;
-  #deadline = 0;
-  #validFor: number;
   #downgrade: "none" | "asked" | "sent" | "confirmed" = "none";
-  #releaseSent = false;
   /** The outcome, however releasing goes. */
   #verdict: { outcome: Outcome; reason: Reason } | undefined;
-  #stream = new StreamState(0, 0);
   #actions: Action[] = [];
-
-  #address: number;
-  /** Some broker has taken the request up. */
-  #reached = false;
-  #failuresInRound = 0;
-  #failedRounds = 0;
-  #failingSince = 0;
-  #retryAt = NEVER;
 
   constructor(config: Config) {
     this.#config = config;
-    this.addresses = config.addresses;
-    this.#address = config.first;
-    this.#validFor = config.ttl;
-    this.#leaseId = config.newLeaseId();
+    this.#hold = new Hold(config.ttl);
+    this.#line = new Line(config, this);
+  }
+
+  get state(): State {
+    return this.#state;
+  }
+
+  /** Its grant is fixed from the "granted" action on. */
+  get hold(): Hold {
+    return this.#hold;
+  }
+
+  /** When the state has lasted too long. */
+  get limit(): number {
+    return this.#state === State.Holding ? this.#hold.deadline : this.#limit;
   }
 
   /** When `wake` is next needed. */
   get wakeAt(): number {
-    if (this.#state === "done") return NEVER;
-    return Math.min(this.#limit, this.#retryAt, this.#stream.silentAt, this.#heartbeatAt());
+    return this.#state === State.Done ? NEVER : Math.min(this.limit, this.#line.wakeAt);
   }
 
-  /** When the latest promise ends. */
-  get deadline(): number {
-    return this.#deadline;
-  }
-
-  /** The first grant, with the tokens. It is fixed from the "granted" action on. */
-  get grant(): Granted | undefined {
-    return this.#grant;
-  }
-
-  held(now: number): boolean {
-    return this.#state === "holding" && now < this.#deadline;
+  emit(action: Action): void {
+    this.#actions.push(action);
   }
 
   /** Sends the request. Call it once, first. */
   start(now: number): Action[] {
-    this.#waitEnd = now + this.#config.wait;
-    this.#open(now);
+    this.#line.start(now);
     return this.#actions;
   }
 
   /** Does what has become due. Calling it early does no harm. */
   wake(now: number): Action[] {
     this.#begin(now);
-    if (this.#state === "done") return this.#actions;
-    if (now >= this.#retryAt) this.#open(now);
-    else if (now >= this.#stream.silentAt) this.#onSilence(now);
-    if (now >= this.#heartbeatAt()) this.#heartbeat(now);
+    if (this.#state !== State.Done) this.#finishIfStuck(this.#line.wake(now), Reason.UNSPECIFIED);
     return this.#actions;
   }
 
   /** Gives up the lock, withdraws a waiter or acknowledges a loss. It may be repeated. */
   release(now: number): Action[] {
     this.#begin(now);
-    if (this.#state !== "releasing" && this.#state !== "done") this.#release(now);
+    if (this.#state < State.Leaving) this.#release(now);
     return this.#actions;
+  }
+
+  /** The process is about to end, perhaps with work running. A waiter withdraws; a holder takes short promises. */
+  exit(now: number): Action[] {
+    this.#begin(now);
+    if (this.#state < State.Holding) {
+      this.#release(now);
+    } else if (this.#state === State.Holding && this.#hold.shorten(now)) {
+      this.emit({ kind: "extended" });
+      if (this.#line.stream.granted && this.#line.stream.open) this.#line.heartbeat(now);
+    }
+    return this.#actions;
+  }
+
+  /** `exit` for a closed client in a process that may live on: the lock is kept no longer than the present promise. */
+  abandon(now: number): Action[] {
+    if (this.#state === State.Holding) this.#hold.cap();
+    return this.exit(now);
   }
 
   /** Asks to make the hold shared, if it is held and its grant allows that. It may be repeated. */
   downgrade(now: number): Action[] {
     this.#begin(now);
-    if (this.#state === "holding" && this.#grant?.canDowngrade && this.#downgrade === "none") {
+    if (this.#state === State.Holding && this.#hold.grant?.canDowngrade && this.#downgrade === "none") {
       this.#downgrade = "asked";
-      this.#sendPending();
+      this.#sendPending(now);
     }
     return this.#actions;
   }
@@ -141,7 +118,7 @@ export class Machine {
     if (!this.#isOpen(stream)) return this.#actions;
     switch (event?.$case) {
       case "queued":
-        this.#onQueued(event.value.position);
+        this.#onQueued(now, event.value);
         break;
       case "granted":
         this.#onGranted(now, event.value);
@@ -156,28 +133,29 @@ export class Machine {
         this.#onLost(now, event.value.reason);
         break;
       case "released":
-        if (this.#releaseSent) this.#finish("released", Reason.UNSPECIFIED);
+        if (this.#state === State.Releasing) this.#finish("released");
         break;
       case "move":
-        if (this.#releaseSent) break;
-        this.#reached = true;
+        if (this.#state === State.Releasing) break;
+        this.#line.rounds.reached = true;
         this.#onFailure(now, Reason.UNSPECIFIED);
         break;
       case undefined:
     }
-    this.#sendPending();
+    this.#sendPending(now);
     return this.#actions;
   }
 
   /** Says that a stream has ended or could not be opened, with UNSPECIFIED if no known reason came. */
-  ended(now: number, stream: number, reason: Reason): Action[] {
+  ended(now: number, stream: number, reason: Reason, retryAfter: number): Action[] {
     this.#begin(now);
     if (!this.#isOpen(stream)) return this.#actions;
-    // A broker that is full during a failover must not cost a holder its lock.
-    const tryNext = isRetryable(reason) || (this.#state === "holding" && reason === Reason.LIMIT_EXCEEDED);
-    if (tryNext) this.#onFailure(now, reason);
-    else if (this.#handedOver && (!this.#releaseSent || isLoss(reason))) this.#finishLost(reason);
-    else if (this.#state === "releasing") this.#finish("unavailable", reason);
+    const { handedOver } = this.#hold;
+    const releasing = this.#state === State.Releasing;
+    if (reason === Reason.LIMIT_EXCEEDED && retryAfter > 0) this.#onOverload(now, retryAfter);
+    else if (isWorthRetrying(reason, handedOver, releasing)) this.#onFailure(now, reason);
+    else if (handedOver && (!releasing || isLoss(reason))) this.#finishLost(reason);
+    else if (this.#state >= State.Leaving) this.#finish("unavailable", reason);
     else if (reason === Reason.LEASE_EXPIRED || reason === Reason.ZNODE_DELETED) this.#askAgain(now, reason);
     else this.#finish(reason === Reason.REVOKED ? "lost" : "refused", reason);
     return this.#actions;
@@ -186,172 +164,135 @@ export class Machine {
   /** Starts every input, so that nothing is believed after its time. */
   #begin(now: number): void {
     this.#actions = [];
-    if (now < this.#limit) return;
-    if (this.#state === "confirming") {
+    if (now < this.limit) return;
+    if (this.#state === State.Confirming) {
       this.#verdict = { outcome: "unavailable", reason: Reason.UNSPECIFIED };
       this.#release(now);
-    } else if (this.#state === "holding") {
+    } else if (this.#state === State.Holding) {
       this.#finishLost(Reason.LEASE_EXPIRED);
-    } else if (this.#state === "lost" || this.#state === "releasing") {
-      this.#finish("unavailable", Reason.UNSPECIFIED);
+    } else if (this.#state !== State.Done) {
+      this.#finish("unavailable");
     }
   }
 
-  #onQueued(position: number): void {
-    if (this.#handedOver) return;
-    this.#stream.heard();
-    this.#stream.served = this.#reached = true;
-    if (this.#state === "waiting") this.#actions.push({ kind: "queued", position });
+  #onQueued(now: number, { position, bookmark }: Queued): void {
+    if (this.#hold.handedOver) return;
+    this.#line.served(now, bookmark);
+    if (this.#state === State.Waiting) this.emit({ kind: "queued", position });
   }
 
   #onGranted(now: number, grant: Granted): void {
-    if (grant.fencingToken !== this.#grant?.fencingToken) {
-      if (this.#handedOver) {
-        // Another token is another hold, and someone else may have come between.
-        this.#finishLost(Reason.LEASE_EXPIRED);
-        return;
-      }
-      this.#grant = grant;
-      this.#deadline = 0;
-    }
-    this.#stream.heard();
-    this.#stream.granted = this.#stream.served = this.#reached = true;
-    if (this.#state === "waiting") {
-      this.#state = "confirming";
-      this.#limit = Math.max(this.#waitEnd, now + this.#config.ttl);
-    }
+    const hold = this.#hold;
+    // Another token is another hold, and someone else may have come between.
+    if (hold.handedOver && grant.fencingToken !== hold.grant?.fencingToken)
+      return this.#finishLost(Reason.LEASE_EXPIRED);
+    this.#line.served(now, grant.bookmark);
+    this.#line.stream.granted = true;
+    hold.accept(now, grant);
+    if (this.#state === State.Waiting) this.#enter(State.Confirming, Math.max(this.#line.waitEnd, now + hold.ttl));
     if (grant.promise) this.#onPromise(now, grant.promise);
-    if (this.#state === "confirming") this.#heartbeat(now);
+    if (this.#state === State.Confirming || (this.#state === State.Holding && hold.shortened))
+      this.#line.heartbeat(now);
     this.#onDowngraded(); // A resume that follows a downgrade asks for a shared hold.
   }
 
   #onRenewed(now: number, promise: LeasePromise): void {
-    if (this.#stream.granted || !this.#handedOver) this.#stream.heard();
-    if (this.#stream.granted) this.#onPromise(now, promise);
+    const { stream } = this.#line;
+    if (stream.granted || !this.#hold.handedOver) this.#line.heard(now);
+    else if (promise.progressing && this.#state !== State.Releasing) stream.endSilence();
+    if (stream.granted) this.#onPromise(now, promise);
   }
 
   #onPromise(now: number, promise: LeasePromise): void {
-    const sentAt = this.#stream.answer(promise.heartbeat);
-    if (sentAt === undefined || !promise.validFor || this.#state === "lost") return;
-    this.#validFor = Math.min(toMs(promise.validFor), this.#config.ttl);
-    const extended = sentAt + this.#validFor > this.#deadline;
-    if (extended) this.#deadline = sentAt + this.#validFor;
-
-    const left = this.#deadline - now;
-    if (this.#state === "confirming" && left > 0 && left >= this.#validFor / 2) {
-      this.#state = "holding";
-      this.#handedOver = true;
-      this.#actions.push({ kind: "granted" });
-    } else if (this.#state === "holding" && extended) {
-      this.#actions.push({ kind: "extended" });
+    const sentAt = this.#line.stream.answer(promise.heartbeat);
+    if (sentAt === undefined || !promise.validFor || this.#state === State.Lost) return;
+    const extended = this.#hold.extend(sentAt, toMs(promise.validFor));
+    if (this.#state === State.Confirming && this.#hold.isFresh(now)) {
+      this.#enter(State.Holding);
+      this.#hold.handedOver = true;
+      this.emit({ kind: "granted" });
+    } else if (this.#state === State.Holding && extended) {
+      this.emit({ kind: "extended" });
     }
-    if (this.#state === "holding") this.#limit = this.#deadline;
   }
 
   #onDowngraded(): void {
-    if (this.#state !== "holding" || this.#downgrade !== "sent") return;
+    if (this.#state !== State.Holding || this.#downgrade !== "sent") return;
     this.#downgrade = "confirmed";
-    this.#actions.push({ kind: "downgraded" });
+    this.emit({ kind: "downgraded" });
   }
 
   #onLost(now: number, reason: Reason): void {
-    this.#stream.heard();
-    if (this.#handedOver || this.#state === "releasing") {
+    this.#line.heard(now);
+    if (this.#hold.handedOver || this.#state >= State.Leaving) {
       if (awaitsAcknowledgement(reason)) this.#lose(reason);
       else this.#finishLost(reason);
     } else if (reason === Reason.REVOKED) {
       this.#lose(reason);
       this.#release(now);
     } else {
-      if (this.#stream.granted && awaitsAcknowledgement(reason)) this.#send(RELEASE);
+      if (this.#line.stream.granted && awaitsAcknowledgement(reason)) this.#line.send(RELEASE);
       this.#askAgain(now, reason);
     }
   }
 
-  #onSilence(now: number): void {
-    const stream = this.#stream;
-    if (now - stream.silentAt > PAUSE_SIGN && !stream.excused) {
-      stream.excused = true;
-      this.#expectAnswer(now);
-      return;
+  #onOverload(now: number, retryAfter: number): void {
+    const line = this.#line;
+    line.rounds.delayUntil(now + retryAfter);
+    // A first stream that was only refused had no effect, so there is nothing to resume.
+    if (line.id.streams === 1 && !line.stream.served) {
+      if (this.#state === State.Releasing) return this.#finish("released");
+      line.forget();
     }
-    this.#close(true);
-    this.#onFailure(now, Reason.UNSPECIFIED);
+    this.#onFailure(now, Reason.LIMIT_EXCEEDED);
   }
 
-  /** Moves on from a stream that is of no more use. */
   #onFailure(now: number, reason: Reason): void {
-    if (this.#releaseSent || this.#state === "lost") {
-      this.#finish("unavailable", reason);
-      return;
-    }
-    this.#close(false);
-    if (this.#stream.served || (this.#stream.answered && reason !== Reason.NO_ZOOKEEPER)) this.#forgetFailures();
-    if (this.#failuresInRound === 0 && this.#failedRounds === 0) this.#failingSince = now;
-    this.#address = (this.#address + 1) % this.addresses;
-    if (++this.#failuresInRound < this.addresses) {
-      this.#open(now);
-      return;
-    }
-
-    const giveUpAt = this.#handedOver ? this.#deadline : Math.min(this.#waitEnd, this.#failingSince + this.#config.ttl);
-    if (!this.#reached || now >= giveUpAt) {
-      this.#finish("unavailable", reason);
-      return;
-    }
-    this.#retryAt = Math.min(now + backoff(this.#failedRounds++, this.#config.random()), giveUpAt);
-    this.#failuresInRound = 0;
+    this.#finishIfStuck(this.#line.fail(now, reason), reason);
   }
 
-  #forgetFailures(): void {
-    this.#reached = true;
-    this.#failuresInRound = this.#failedRounds = 0;
+  #finishIfStuck(outcome: Outcome | undefined, reason: Reason): void {
+    if (outcome) this.#finish(outcome, outcome === "refused" ? Reason.LIMIT_EXCEEDED : reason);
   }
 
   /** Starts over for a waiter whose request is gone. */
   #askAgain(now: number, reason: Reason): void {
-    if (now >= this.#waitEnd) {
-      this.#finish("unavailable", reason);
-      return;
-    }
-    this.#close(false);
-    this.#state = "waiting";
-    this.#limit = NEVER;
-    this.#leaseId = this.#config.newLeaseId();
-    this.#grant = undefined;
-    this.#attempts = this.#deadline = 0;
-    this.#validFor = this.#config.ttl;
-    this.#forgetFailures();
-    this.#retryAt = now + backoff(0, this.#config.random());
+    if (now >= this.#line.waitEnd) return this.#finish("unavailable", reason);
+    this.#enter(State.Waiting);
+    this.#hold = new Hold(this.#config.ttl);
+    this.#line.startOver(now);
   }
 
   #release(now: number): void {
-    this.#state = "releasing";
-    this.#limit = this.#handedOver ? Math.max(this.#deadline, now + RELEASE_GRACE) : now + WITHDRAW_GRACE;
-    this.#sendPending();
+    const { handedOver, deadline } = this.#hold;
+    const line = this.#line;
+    this.#enter(State.Leaving, handedOver ? Math.max(deadline, now + RELEASE_GRACE) : now + WITHDRAW_GRACE);
+    if (line.stream.open || handedOver) this.#sendPending(now);
+    else if (line.id.streams === 0) this.#finish("released");
+    else if (line.canBeFound) line.open(now);
+    else this.#finish("unavailable");
   }
 
   /** Sends what the caller has asked for, if the stream is fit for it. */
-  #sendPending(): void {
-    const stream = this.#stream;
-    if (!stream.open || this.#releaseSent) return;
-    if (this.#state === "releasing" && (stream.answered || this.#attempts === 1)) {
-      this.#releaseSent = true;
-      stream.silentAt = NEVER;
-      this.#send(RELEASE);
-    } else if (this.#state === "holding" && this.#downgrade === "asked" && stream.answered) {
+  #sendPending(now: number): void {
+    const { stream, id } = this.#line;
+    if (!stream.open) return;
+    if (this.#state === State.Leaving && (stream.answered || id.streams === 1)) {
+      this.#enter(State.Releasing, this.#limit);
+      this.#line.release(now);
+    } else if (this.#state === State.Holding && this.#downgrade === "asked" && stream.answered) {
       this.#downgrade = "sent";
-      this.#send(DOWNGRADE);
+      this.#line.downgrade();
     }
   }
 
   /** Settles the outcome, and tells a caller that is using the lock. */
   #lose(reason: Reason): void {
     this.#verdict ??= { outcome: "lost", reason };
-    if (this.#state !== "holding") return;
-    this.#state = "lost";
-    this.#stream.silentAt = NEVER;
-    this.#actions.push({ kind: "lost", reason });
+    if (this.#state !== State.Holding) return;
+    this.#enter(State.Lost, this.#hold.deadline);
+    this.#line.stream.endSilence();
+    this.emit({ kind: "lost", reason });
   }
 
   #finishLost(reason: Reason): void {
@@ -359,65 +300,18 @@ export class Machine {
     this.#finish("lost", reason);
   }
 
-  #finish(outcome: Outcome, reason: Reason): void {
-    this.#close(false);
-    this.#state = "done";
-    this.#actions.push({ kind: "done", ...(this.#verdict ?? { outcome, reason }) });
+  #finish(outcome: Outcome, reason = Reason.UNSPECIFIED): void {
+    this.#line.close();
+    this.#enter(State.Done);
+    this.emit({ kind: "done", ...(this.#verdict ?? { outcome, reason }) });
   }
 
-  #isOpen(stream: number): boolean {
-    return this.#stream.open && stream === this.#stream.number;
+  #enter(state: State, limit = NEVER): void {
+    this.#state = state;
+    this.#limit = limit;
   }
 
-  #open(now: number): void {
-    const stream = this.#stream.number + 1;
-    this.#retryAt = NEVER;
-    this.#stream = new StreamState(stream, now);
-    if (this.#handedOver) this.#expectAnswer(now);
-    this.#actions.push({ kind: "open", stream, address: this.#address, message: this.#firstMessage(now) });
-    this.#attempts++;
-  }
-
-  #firstMessage(now: number): AcquireRequest {
-    const { request, ttl, wait } = this.#config;
-    const message = { ...request, ttl: toDuration(ttl), leaseId: this.#leaseId };
-    if (wait !== NEVER) message.wait = toDuration(Math.max(this.#waitEnd - now, 0));
-    if (this.#attempts > 0) {
-      message.resume = {
-        attempt: this.#attempts,
-        ticket: this.#grant?.ticket ?? new Uint8Array(),
-        remaining: this.#grant && toDuration(Math.max(this.#deadline - now, 1)),
-        bookmark: new Uint8Array(),
-        heldFor: undefined,
-      };
-    }
-    if (this.#downgrade === "sent" || this.#downgrade === "confirmed") message.mode = Mode.SHARED;
-    return message;
-  }
-
-  #heartbeatAt(): number {
-    if (!this.#stream.open || this.#releaseSent || this.#state === "lost") return NEVER;
-    return this.#stream.lastSentAt + heartbeatInterval(this.#validFor, this.#stream.answered);
-  }
-
-  #heartbeat(now: number): void {
-    this.#send({ ...BLANK, heartbeat: this.#stream.beat(now) });
-    if (this.#stream.silentAt === NEVER) this.#expectAnswer(now);
-  }
-
-  #expectAnswer(now: number): void {
-    const left = this.#handedOver ? this.#deadline - now : NEVER;
-    this.#stream.silentAt = now + patience(this.#config.ttl, left, !this.#reached && !this.#stream.answered);
-  }
-
-  #send(message: AcquireRequest): void {
-    this.#actions.push({ kind: "send", message });
-  }
-
-  #close(silent: boolean): void {
-    if (!this.#stream.open) return;
-    this.#stream.open = false;
-    this.#stream.silentAt = NEVER;
-    this.#actions.push({ kind: "close", silent });
+  #isOpen(number: number): boolean {
+    return this.#line.stream.open && number === this.#line.stream.number;
   }
 }

@@ -10,6 +10,15 @@ export function isRetryable(reason: Reason): boolean {
   );
 }
 
+/** The same for a lease's stream. */
+export function isWorthRetrying(reason: Reason, holder: boolean, releasing: boolean): boolean {
+  // A broker that is full during a failover must not cost a holder its lock.
+  if (reason === Reason.LIMIT_EXCEEDED) return holder || releasing;
+  // A broker that is too old for a repeated release finds it invalid.
+  if (reason === Reason.HOLDER_UNREACHABLE || reason === Reason.INVALID_REQUEST) return releasing;
+  return isRetryable(reason);
+}
+
 /** Whether the broker keeps the stream open after this loss, for the holder's `release`. */
 export function awaitsAcknowledgement(reason: Reason): boolean {
   return reason === Reason.REVOKED || reason === Reason.ZNODE_DELETED;
@@ -17,4 +26,9 @@ export function awaitsAcknowledgement(reason: Reason): boolean {
 
 export function isLoss(reason: Reason): boolean {
   return reason === Reason.LEASE_EXPIRED || awaitsAcknowledgement(reason);
+}
+
+/** The API's name for a reason, if it is a known one. */
+export function reasonName(reason: Reason): string | undefined {
+  return reason !== Reason.UNSPECIFIED && reason in Reason ? `REASON_${Reason[reason]}` : undefined;
 }

@@ -26,8 +26,7 @@ export class StreamState {
     this.#sentAt = [now];
   }
 
-  heard(): void {
-    this.answered = true;
+  endSilence(): void {
     this.silentAt = NEVER;
     this.excused = false;
   }

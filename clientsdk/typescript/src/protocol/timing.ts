@@ -7,6 +7,9 @@ export const WITHDRAW_GRACE = 1000;
 export const RELEASE_GRACE = 2000;
 /** A wake-up this late means that the process was paused, and an answer may lie unread. */
 export const PAUSE_SIGN = 50;
+/** The longest promise that a holder takes once its process is exiting. */
+export const EXIT_TTL = 2000;
+export const LONG_OUTAGE_FACTOR = 4;
 
 const MIN_INTERVAL = 20;
 const MAX_INTERVAL = 5000;
@@ -22,12 +25,17 @@ export function backoff(rounds: number, random: number): number {
   return Math.min(MIN_BACKOFF * 2 ** rounds, MAX_BACKOFF) * (1 - random / 2);
 }
 
+/** A broker's retry delay, and a part of it more. */
+export function jittered(delay: number, random: number): number {
+  return delay * (1 + random);
+}
+
 /** The time between heartbeats. A stream that has not been answered is probed sooner. */
 export function heartbeatInterval(validFor: number, answered: boolean): number {
   return Math.min(Math.max(validFor / 4, MIN_INTERVAL), answered ? MAX_INTERVAL : PROBE_AFTER);
 }
 
-/** How long a message may go unanswered, when `left` remains until a holder's deadline. */
+/** How long a message may go unanswered, when `left` remains until a holder would give up. */
 export function patience(ttl: number, left: number, connecting: boolean): number {
   return Math.max(Math.min(ttl / 4, left / 2, MAX_PATIENCE), connecting ? FIRST_PATIENCE : MIN_PATIENCE);
 }

@@ -1,10 +1,12 @@
 import type { AcquireRequest, AcquireResponse } from "../generated/lockbroker/v1/lock.js";
+import type { TraceContext } from "../trace.js";
 import type { Connection } from "./connection.js";
 import type { Endpoint } from "./endpoint.js";
 import { Failure } from "./failure.js";
 import type { Multiplexer, Receiver } from "./multiplexer.js";
 
 export interface StreamListener {
+  readonly trace: TraceContext | undefined;
   onMessage(stream: AcquireStream, message: AcquireResponse): void;
   onEnd(stream: AcquireStream, failure: Failure): void;
 }
@@ -13,6 +15,8 @@ export interface StreamListener {
 export class AcquireStream implements Receiver {
   /** Why it is of no more use, if the broker or gRPC has said. */
   failure: Failure | undefined;
+  /** The first heartbeat that had `shorten_ttl`. */
+  shortenedBy: bigint | number = Infinity;
 
   readonly #route: { connection: Connection; multiplexer: Multiplexer; channel: number } | undefined;
 
@@ -28,11 +32,16 @@ export class AcquireStream implements Receiver {
       return;
     }
     const multiplexer = connection.multiplexer();
-    const channel = multiplexer.open({ ...request, freeOnClose: endpoint.address.kind === "unix" }, this);
+    const channel = multiplexer.open(
+      { ...request, freeOnClose: endpoint.address.kind === "unix" },
+      this,
+      listener.trace,
+    );
     this.#route = { connection, multiplexer, channel };
   }
 
   send(message: AcquireRequest): void {
+    if (message.shortenTtl && message.heartbeat < this.shortenedBy) this.shortenedBy = message.heartbeat;
     this.#route?.multiplexer.send(this.#route.channel, message);
   }
 
@@ -45,8 +54,9 @@ export class AcquireStream implements Receiver {
   }
 
   onMessage(message: AcquireResponse): void {
-    const event = message.event?.$case;
-    if (event === "move" || event === "lost") this.failure = Failure.DROPPED;
+    const { event } = message;
+    if (event?.$case === "move") this.failure = Failure.MOVED;
+    if (event?.$case === "lost") this.failure = new Failure("it dropped the request", event.value.reason);
     this.listener.onMessage(this, message);
   }
 

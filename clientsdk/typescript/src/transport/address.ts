@@ -3,7 +3,7 @@ import { BlockList, isIP, isIPv6 } from "node:net";
 import { InvalidError } from "../errors.js";
 
 /** A broker's address. `text` is its plain form, which parses to the same. */
-export type Address = { text: string } & ({ kind: "unix" } | { kind: "tcp"; host: string; port: number });
+export type Address = { text: string } & ({ kind: "unix"; path: string } | { kind: "tcp"; host: string; port: number });
 
 // Linux's sun_path has 108 bytes, with a final NUL.
 const MAX_SOCKET_PATH = 107;
@@ -45,7 +45,7 @@ function parseUnix(path: string): Address | string {
   if (path.endsWith("/")) return "the socket's path names a directory";
   if (/\p{Cc}/u.test(path)) return "the socket's path has a control character";
   if (bytes > MAX_SOCKET_PATH) return `the socket's path has ${bytes} bytes, and the limit is ${MAX_SOCKET_PATH}`;
-  return { kind: "unix", text: `unix://${path}` };
+  return { kind: "unix", path, text: `unix://${path}` };
 }
 
 function parseTcp(text: string): Address | string {

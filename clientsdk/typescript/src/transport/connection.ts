@@ -1,28 +1,22 @@
-import type { Socket } from "node:net";
+import { once } from "node:events";
+import { type ClientHttp2Session, connect as connectHttp2 } from "node:http2";
+import { connect } from "node:net";
 import type { Duplex } from "node:stream";
 
-import { type ChannelOptions, connectivityState, type Metadata } from "@grpc/grpc-js";
-
-import { LockServiceClient } from "../generated/lockbroker/v1/lock.js";
+import { now } from "../clock.js";
+import { messageOf } from "../errors.js";
+import type { TraceContext } from "../trace.js";
 import type { Address } from "./address.js";
-import { SocketCredentials } from "./credentials.js";
+import { Call, type CallListener, type Decoder } from "./call.js";
+import { Failure } from "./failure.js";
 import { LockSocket } from "./lock-socket.js";
 import { Multiplexer } from "./multiplexer.js";
-import { DIAL_TARGET, dialOptions } from "./resolver.js";
 import type { Security } from "./security.js";
 
-const CHANNEL_OPTIONS: ChannelOptions = {
-  "grpc.enable_retries": 0,
-  "grpc.enable_channelz": 0,
-  "grpc.enable_http_proxy": 0,
-  "grpc.use_local_subchannel_pool": 1,
-  // A page of a listing can pass gRPC's default of 4 MiB.
-  "grpc.max_receive_message_length": 64 << 20,
-  "grpc-node.flow_control_window": 1 << 20,
-};
-
-// Leases have heartbeats. This finds the dead connection under a watch.
-const TCP_KEEPALIVE: ChannelOptions = { "grpc.keepalive_time_ms": 10_000, "grpc.keepalive_timeout_ms": 5000 };
+const WINDOW_BYTES = 1 << 20;
+// Leases have heartbeats. Pings find the dead connection under a watch.
+const PING_INTERVAL_MS = 10_000;
+const PING_TIMEOUT_MS = 5000;
 
 /** What all of a client's connections share. */
 export interface Dialing {
@@ -31,38 +25,40 @@ export interface Dialing {
   leasesEnded: () => Promise<unknown>;
 }
 
-/** A gRPC channel to one broker. It closes once it is retired and its last call has ended. */
+/** An HTTP/2 connection to one broker. It closes once it is retired and its last call has ended. */
 export class Connection {
-  readonly stub: LockServiceClient;
-  readonly createdAt = performance.now();
-  /** If not, no request can have reached the broker. */
-  hasConnected = false;
+  readonly createdAt = now();
+  /** Resolves once the broker has spoken, or with why it never will. No call starts before. */
+  readonly dialled: Promise<Failure | undefined>;
 
-  readonly #address: Address;
-  readonly #dialing: Dialing;
-  /** Each real socket, by what stands for it towards gRPC. */
-  readonly #sockets = new Map<Duplex, Socket>();
-  readonly #dials = new AbortController();
+  readonly #security: Security;
+  readonly #socket: Duplex;
+  #session: ClientHttp2Session | undefined;
+  #state: "dialling" | "connected" | "failed" = "dialling";
   #multiplexer: Multiplexer | undefined;
-  /** Each channel counts as a call. A multiplexer without any does not, so it keeps no process alive. */
+  #pings: NodeJS.Timeout | undefined;
+  /** Each channel counts as a call. A multiplexer without any does not. */
   #calls = 0;
   #retired = false;
 
   /** `ip` is one that a TCP address resolves to. */
-  constructor(address: Address, ip: string, dialing: Dialing) {
-    this.#address = address;
-    this.#dialing = dialing;
-    const secure = address.kind === "tcp" && dialing.security.tls;
-    const credentials = new SocketCredentials(secure, (socket) => this.#prepare(socket));
-    this.stub =
+  constructor(address: Address, ip: string, { security, leasesEnded }: Dialing) {
+    this.#security = security;
+    this.#socket =
       address.kind === "unix"
-        ? new LockServiceClient(address.text, credentials, CHANNEL_OPTIONS)
-        : new LockServiceClient(DIAL_TARGET, credentials, {
-            ...dialOptions({ host: ip, port: address.port, signal: this.#dials.signal }),
-            ...CHANNEL_OPTIONS,
-            ...TCP_KEEPALIVE,
-            "grpc.default_authority": address.text,
-          });
+        ? new LockSocket(connect(address.path), leasesEnded)
+        : connect({ host: ip, port: address.port, noDelay: true });
+    this.dialled = new Promise<void>((resolve, reject) => {
+      this.#socket.on("error", reject).on("close", () => reject(new Error("the connection was closed")));
+      this.#dial(address).then(resolve, reject);
+    }).then(
+      () => void (this.#state = "connected"),
+      (error: unknown) => {
+        this.#state = "failed";
+        this.#close();
+        return new Failure(messageOf(error));
+      },
+    );
   }
 
   /** New calls need another connection. */
@@ -70,65 +66,79 @@ export class Connection {
     return this.#retired;
   }
 
+  /** The dial has. */
   get failed(): boolean {
-    return this.stub.getChannel().getConnectivityState(false) === connectivityState.TRANSIENT_FAILURE;
+    return this.#state === "failed";
   }
 
-  metadata(): Metadata {
-    return this.#dialing.security.metadata();
+  /** Starts a call, once `dialled` has resolved. */
+  call<T>(method: string, decoder: Decoder<T>, listener: CallListener<T>, trace?: TraceContext): Call<T> | Failure {
+    const headers = { ":method": "POST", ":path": method, "content-type": "application/grpc", te: "trailers" };
+    try {
+      const stream = this.#session?.request({ ...headers, ...this.#security.headers(), ...trace });
+      return stream ? new Call(stream, decoder, listener) : Failure.CUT;
+    } catch (error) {
+      this.retire();
+      return new Failure(messageOf(error));
+    }
   }
 
   /** Where new leases open their channels. */
   multiplexer(): Multiplexer {
-    if (!this.#multiplexer || this.#multiplexer.retired)
-      this.#multiplexer = new Multiplexer(this.stub, this.metadata());
+    if (!this.#multiplexer || this.#multiplexer.retired) this.#multiplexer = new Multiplexer(this);
     return this.#multiplexer;
   }
 
   beginCall(): void {
-    if (this.#calls++ === 0) for (const socket of this.#sockets.values()) socket.ref();
+    this.#calls++;
   }
 
   endCall(): void {
     if (--this.#calls > 0) return;
-    for (const socket of this.#sockets.values()) socket.unref();
-    // Nobody waits for a dial that has not succeeded, and gRPC would keep at it.
-    this.#retired ||= !this.hasConnected;
+    // Nobody waits for the dial any more.
+    this.#retired ||= this.#state === "dialling";
     if (this.#retired) this.#close();
   }
 
   retire(): void {
-    if (this.#retired) return;
     this.#retired = true;
     if (this.#calls === 0) this.#close();
   }
 
-  #close(): void {
-    this.stub.close();
-    // gRPC would wait for a broker that may never answer.
-    for (const stream of this.#sockets.keys()) stream.destroy();
-    this.#dials.abort();
+  async #dial(address: Address): Promise<void> {
+    let socket = this.#socket;
+    let origin = "http://localhost"; // A broker speaks plain text on a Unix socket even when it has TLS.
+    if (address.kind === "tcp") {
+      await once(socket, "connect");
+      if (this.#security.tls) socket = await this.#security.handshake(socket, address.host);
+      origin = `${this.#security.tls ? "https" : "http"}://${address.text.replace(/%.*]/, "]")}`;
+    }
+    const session = (this.#session = connectHttp2(origin, {
+      createConnection: () => socket,
+      settings: { enablePush: false, initialWindowSize: WINDOW_BYTES },
+      // In megabytes. Past it Node refuses new calls, and a burst of requests can pass the default of 10.
+      maxSessionMemory: 4096,
+    }));
+    for (const event of ["goaway", "error", "close"]) {
+      session.on(event, () => this.#state === "connected" && this.retire());
+    }
+    await once(session, "remoteSettings");
+    session.setLocalWindowSize(WINDOW_BYTES);
+    this.#pings = setInterval(() => this.#ping(session), PING_INTERVAL_MS);
   }
 
-  async #prepare(socket: Socket): Promise<Duplex> {
-    const { security, leasesEnded } = this.#dialing;
-    const address = this.#address;
-    if (this.#calls === 0) {
-      if (this.#retired) throw new Error("the connection was closed");
-      socket.unref();
-    }
-    const plain = address.kind === "unix" ? new LockSocket(socket, leasesEnded) : socket;
-    this.#sockets.set(plain, socket);
-    socket.on("error", () => this.retire());
-    plain.on("close", () => {
-      socket.unref();
-      this.#sockets.delete(plain);
-      this.retire();
-    });
+  #ping(session: ClientHttp2Session): void {
+    if (this.#calls === 0 || session.destroyed || session.closed) return;
+    let answered = false;
+    session.ping(() => (answered = true));
+    // After a pause the answer may lie unread, and sockets are read before immediates run.
+    const check = (): unknown => answered || session.destroy(new Error("no answer to a ping"));
+    setTimeout(() => setImmediate(check), PING_TIMEOUT_MS);
+  }
 
-    // A broker speaks plain text on a Unix socket even when it has TLS.
-    const ready = address.kind === "tcp" && security.tls ? await security.handshake(socket, address.host) : plain;
-    this.hasConnected = true;
-    return ready;
+  #close(): void {
+    clearInterval(this.#pings);
+    this.#session?.destroy();
+    this.#socket.destroy();
   }
 }

@@ -1,53 +1,93 @@
-import type { StatusObject } from "@grpc/grpc-js";
+import type { IncomingHttpHeaders } from "node:http2";
+import { unescape } from "node:querystring";
 
-import * as errors from "../errors.js";
-import { type Contender, type Failure as ChannelFailure, Reason } from "../generated/lockbroker/v1/lock.js";
-import { toContender } from "../state.js";
+import type { Fault } from "../errors.js";
+import { type Failure as ChannelFailure, type LockState, Reason } from "../generated/lockbroker/v1/lock.js";
+import { toMs } from "../protocol/duration.js";
+import { isRetryable, reasonName } from "../protocol/reasons.js";
+import type { ErrorKind } from "../types.js";
+import { toContender } from "./state.js";
 
-const ERROR_OF_REASON: Partial<Record<Reason, typeof errors.LockbrokerError>> = {
-  [Reason.INVALID_REQUEST]: errors.InvalidError,
-  [Reason.LIMIT_EXCEEDED]: errors.LimitError,
-  [Reason.KIND_MISMATCH]: errors.MismatchError,
-  [Reason.UNAUTHENTICATED]: errors.DeniedError,
-  [Reason.DENIED]: errors.DeniedError,
-  [Reason.INTERNAL]: errors.InternalError,
+const KIND_OF_REASON: Partial<Record<Reason, ErrorKind>> = {
+  [Reason.BUSY]: "busy",
+  [Reason.INVALID_REQUEST]: "invalid",
+  [Reason.LIMIT_EXCEEDED]: "limit",
+  [Reason.KIND_MISMATCH]: "mismatch",
+  [Reason.UNAUTHENTICATED]: "denied",
+  [Reason.DENIED]: "denied",
+  [Reason.INTERNAL]: "internal",
 };
 
 const REASON_OF_NAME = new Map(
   Object.values(Reason).flatMap((reason) => (typeof reason === "number" ? [[reasonName(reason), reason]] : [])),
 );
 
-export function reasonName(reason: Reason): string | undefined {
-  return reason !== Reason.UNSPECIFIED && reason in Reason ? `REASON_${Reason[reason]}` : undefined;
+/** Carries a fault out of a query. */
+export class Refusal extends Error {
+  constructor(readonly fault: Fault) {
+    super(fault.message);
+  }
 }
 
 /** Why one call to one broker failed. Most are retried, so it is no Error: that would cost a stack trace. */
 export class Failure {
   static readonly SILENT = new Failure("no answer");
-  static readonly DROPPED = new Failure("it dropped the request, or sent it elsewhere");
+  static readonly CUT = new Failure("the connection or the call was cut");
+  /** A proxy may pass only the lock service. */
+  static readonly UNIMPLEMENTED = new Failure("it does not have this call");
+  static readonly DROPPED = new Failure("it dropped the request");
+  static readonly MOVED = new Failure("it is stopping, or has lost ZooKeeper");
 
   constructor(
     readonly message: string,
     readonly reason = Reason.UNSPECIFIED,
-    private readonly holders: Contender[] = [],
+    /** A retry delay in milliseconds, or 0. */
+    readonly retryAfter = 0,
+    private readonly lock?: LockState,
   ) {}
 
+  /** The broker is out of order, rather than refusing. */
+  get isOutage(): boolean {
+    return isRetryable(this.reason);
+  }
+
+  get isOverload(): boolean {
+    return this.reason === Reason.LIMIT_EXCEEDED && this.retryAfter > 0;
+  }
+
   /** A status with no known reason came from gRPC or a proxy. */
-  static ofStatus({ details, metadata }: StatusObject): Failure {
-    return new Failure(details, REASON_OF_NAME.get(String(metadata.get("lockbroker-reason")[0])));
+  static ofStatus(trailers: IncomingHttpHeaders): Failure {
+    const { "grpc-status": status, "grpc-message": message, "lockbroker-reason": reason } = trailers;
+    if (status === "0") return Failure.DROPPED;
+    if (status === "12") return Failure.UNIMPLEMENTED;
+    const text = message ? unescape(String(message)) : `gRPC status ${String(status)}`;
+    return new Failure(
+      text,
+      REASON_OF_NAME.get(String(reason)),
+      Math.max(Number(trailers["lockbroker-retry-after-ms"]), 1) || 0,
+    );
   }
 
-  static ofChannel({ message, reason, lock }: ChannelFailure): Failure {
-    return new Failure(message, reason in Reason ? reason : Reason.UNSPECIFIED, lock?.holders);
+  static ofChannel({ message, reason, retryAfter, lock }: ChannelFailure): Failure {
+    return new Failure(
+      message,
+      reason in Reason ? reason : Reason.UNSPECIFIED,
+      retryAfter && Math.max(toMs(retryAfter), 1),
+      lock,
+    );
   }
 
-  toError(): errors.LockbrokerError {
-    const reason = reasonName(this.reason);
-    if (this.reason === Reason.BUSY) {
-      return new errors.BusyError(this.message, { reason, holders: this.holders.map(toContender) });
-    }
-    return new (ERROR_OF_REASON[this.reason] ?? errors.UnavailableError)(this.message, { reason });
+  toFault(): Fault {
+    const kind = KIND_OF_REASON[this.reason] ?? "unavailable";
+    const holders = this.lock?.holders.map(toContender);
+    return { kind, message: this.message + heldBy(this.lock), reason: reasonName(this.reason), holders };
   }
+}
+
+function heldBy(lock: LockState | undefined): string {
+  if (!lock?.holders[0]) return "";
+  const others = Math.max(lock.holderCount, lock.holders.length) - 1;
+  return `, held by ${JSON.stringify(lock.holders[0].owner)}${others > 0 ? ` and ${others} more` : ""}`;
 }
 
 /** The latest failure of each broker, to explain why none would do. */
@@ -59,14 +99,23 @@ export class Failures {
     this.#latest.set(broker, failure);
   }
 
+  /** The refusal with the longest retry delay, if any. */
+  get overload(): Failure | undefined {
+    return [...this.#latest.values()]
+      .filter(({ isOverload }) => isOverload)
+      .sort((a, b) => b.retryAfter - a.retryAfter)[0];
+  }
+
   toString(): string {
     return Array.from(this.#latest, ([broker, failure]) => `${broker}: ${failure.message}`).join("; ");
   }
 
-  toError(reason = Reason.UNSPECIFIED): errors.UnavailableError {
+  toFault(reason = Reason.UNSPECIFIED): Fault {
     const reasons = [...Array.from(this.#latest.values(), (failure) => failure.reason), reason];
-    return new errors.UnavailableError(`lockbroker is unavailable: ${this.toString()}`, {
+    return {
+      kind: "unavailable",
+      message: `lockbroker is unavailable: ${this.toString()}`,
       reason: reasons.map(reasonName).findLast((name) => name !== undefined),
-    });
+    };
   }
 }

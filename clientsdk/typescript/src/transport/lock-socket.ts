@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
 
 /**
- * Stands between gRPC and a Unix socket whose closing frees locks. gRPC closes connections for
+ * Stands between HTTP/2 and a Unix socket whose closing frees locks. HTTP/2 closes connections for
  * reasons of its own, such as a GOAWAY, so the real close waits for every lease that may have used it.
  */
 export class LockSocket extends Duplex {
@@ -16,6 +16,7 @@ export class LockSocket extends Duplex {
     this.#leasesEnded = leasesEnded;
     // Reading never pauses: HTTP/2 bounds what can arrive, and the broker's hang-up must be seen.
     socket.on("data", (chunk) => this.push(chunk));
+    socket.on("error", (error) => this.destroy(error));
     socket.on("close", () => this.destroy());
   }
 

@@ -1,23 +1,30 @@
-import { type ClientDuplexStream, connectivityState, type Metadata, type StatusObject } from "@grpc/grpc-js";
-
 import {
-  AcquireRequest,
+  type AcquireRequest,
   type AcquireResponse,
   type ChannelRequest,
   type ChannelResponse,
-  type LockServiceClient,
-  type MultiplexRequest,
-  type MultiplexResponse,
+  MultiplexRequest,
+  MultiplexResponse,
 } from "../generated/lockbroker/v1/lock.js";
+import type { TraceContext } from "../trace.js";
+import type { Call, CallListener } from "./call.js";
+import type { Connection } from "./connection.js";
 import { Failure } from "./failure.js";
+
+const METHOD = "/lockbroker.v1.LockService/Multiplex";
 
 // New leases use a call for only this long, so that they get the latest token, and a load
 // balancer's latest choice. The call ends with the last of them.
 const LIFE_MS = 1000;
-// A batch is sent once it has this much. With the largest request on top it stays under 48 KiB.
-const BATCH_BYTES = 12 << 10;
-// More than a heartbeat or a release takes.
-const SMALL_MESSAGE_BYTES = 24;
+// So many usual requests fit in a batch. Larger ones have it split.
+const BATCH_MESSAGES = 256;
+const MAX_BATCH_BYTES = 48 << 10;
+
+interface Unsent {
+  channel: number;
+  message: AcquireRequest | undefined;
+  trace: TraceContext | undefined;
+}
 
 /** Is never called from within a method of the multiplexer. */
 export interface Receiver {
@@ -29,20 +36,25 @@ export interface Receiver {
  * Carries many leases, a channel each, on one Multiplex call. What they send in one turn of the event
  * loop goes out together, which costs a fraction of a call for each.
  */
-export class Multiplexer {
+export class Multiplexer implements CallListener<MultiplexResponse> {
   readonly #channels = new Map<number, Receiver>();
   #lastOpened = 0;
   /** The broker knows of no channel above this. */
   #lastSent = 0;
-  #unsent: { channel: number; message: AcquireRequest | undefined }[] = [];
-  #call: ClientDuplexStream<MultiplexRequest, MultiplexResponse> | undefined;
+  /** Messages wait here for the dial, so that a request that is given up meanwhile is never sent. */
+  #unsent: Unsent[] = [];
+  #call: Call<MultiplexResponse> | undefined;
   #retired = false;
 
-  constructor(
-    private readonly stub: LockServiceClient,
-    private readonly metadata: Metadata,
-  ) {
-    setTimeout(() => this.#retire(), LIFE_MS).unref();
+  constructor(connection: Pick<Connection, "dialled" | "call">) {
+    setTimeout(() => this.#retire(), LIFE_MS);
+    void connection.dialled.then((failure) => {
+      const call = failure ?? connection.call(METHOD, MultiplexResponse, this);
+      if (call instanceof Failure) return this.onEnd(call);
+      this.#call = call;
+      this.#flush();
+      this.#cancelIfUnused();
+    });
   }
 
   /** New leases need another multiplexer. */
@@ -51,15 +63,15 @@ export class Multiplexer {
   }
 
   /** Sends a request on a new channel, and returns the channel's number. */
-  open(request: AcquireRequest, receiver: Receiver): number {
+  open(request: AcquireRequest, receiver: Receiver, trace?: TraceContext): number {
     const channel = ++this.#lastOpened;
     this.#channels.set(channel, receiver);
-    this.send(channel, request);
+    this.send(channel, request, trace);
     return channel;
   }
 
-  send(channel: number, message: AcquireRequest | undefined): void {
-    if (this.#channels.has(channel) && this.#unsent.push({ channel, message }) === 1) setImmediate(this.#flush);
+  send(channel: number, message: AcquireRequest | undefined, trace?: TraceContext): void {
+    if (this.#channels.has(channel) && this.#unsent.push({ channel, message, trace }) === 1) setImmediate(this.#flush);
   }
 
   close(channel: number): void {
@@ -67,58 +79,34 @@ export class Multiplexer {
     this.#remove(channel);
   }
 
-  readonly #flush = (): void => {
-    if (!this.#call && this.#channels.size > 0) {
-      // Messages wait here rather than in gRPC, so that a request that is given up meanwhile is never sent.
-      const grpcChannel = this.stub.getChannel();
-      const state = grpcChannel.getConnectivityState(true);
-      if (state === connectivityState.IDLE || state === connectivityState.CONNECTING) {
-        grpcChannel.watchConnectivityState(state, Infinity, () => setImmediate(this.#flush));
-        return;
-      }
-      this.#call = this.#start();
-    }
-    for (const requests of this.#takeBatches()) this.#call?.write({ requests });
-  };
-
-  #takeBatches(): ChannelRequest[][] {
-    const batches: ChannelRequest[][] = [];
-    const knownUpTo = this.#lastSent;
-    let batch: ChannelRequest[] = [];
-    let bytes = BATCH_BYTES;
-    for (const { channel, message } of this.#unsent) {
-      if (channel > knownUpTo && !this.#channels.has(channel)) continue;
-      if (bytes >= BATCH_BYTES) {
-        batches.push((batch = []));
-        bytes = 0;
-      }
-      bytes += SMALL_MESSAGE_BYTES;
-      if (message && channel > this.#lastSent) {
-        this.#lastSent = channel;
-        bytes += AcquireRequest.encode(message).finish().length;
-      }
-      batch.push({ channel: BigInt(channel), message, traceparent: "", tracestate: "" });
-    }
-    this.#unsent = [];
-    return batches;
+  onMessage({ responses }: MultiplexResponse): void {
+    for (const response of responses) this.#deliver(response);
   }
 
-  #start(): ClientDuplexStream<MultiplexRequest, MultiplexResponse> {
-    let failure = Failure.DROPPED;
-    const call = this.stub.multiplex(this.metadata);
-    call.on("data", ({ responses }: MultiplexResponse) => {
-      for (const response of responses) this.#deliver(response);
+  onEnd(failure: Failure): void {
+    this.#retired = true;
+    for (const channel of this.#channels.keys()) this.#remove(channel)?.onEnd(failure);
+  }
+
+  readonly #flush = (): void => {
+    if (!this.#call) return;
+    const knownUpTo = this.#lastSent;
+    const wanted = this.#unsent.filter(({ channel }) => channel <= knownUpTo || this.#channels.has(channel));
+    this.#unsent = [];
+    const requests = wanted.map(({ channel, message, trace }): ChannelRequest => {
+      this.#lastSent = Math.max(this.#lastSent, channel);
+      const { traceparent = "", tracestate = "" } = trace ?? {};
+      return { channel: BigInt(channel), message, traceparent, tracestate };
     });
-    // The error can overtake messages, and "end" cannot.
-    call.on("error", (status: Error & StatusObject) => {
-      failure = Failure.ofStatus(status);
-      this.#retired = true;
-    });
-    call.on("end", () => {
-      this.#retired = true;
-      for (const channel of this.#channels.keys()) this.#remove(channel)?.onEnd(failure);
-    });
-    return call;
+    for (let i = 0; i < requests.length; i += BATCH_MESSAGES) this.#write(requests.slice(i, i + BATCH_MESSAGES));
+  };
+
+  #write(requests: ChannelRequest[]): void {
+    const bytes = MultiplexRequest.encode({ requests }).finish();
+    if (bytes.length < MAX_BATCH_BYTES || requests.length === 1) return this.#call?.write(bytes);
+    const half = requests.length >> 1;
+    this.#write(requests.slice(0, half));
+    this.#write(requests.slice(half));
   }
 
   #deliver({ channel, message, failure }: ChannelResponse): void {

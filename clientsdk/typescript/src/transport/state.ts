@@ -1,6 +1,6 @@
-import * as pb from "./generated/lockbroker/v1/lock.js";
-import { toMs } from "./protocol/duration.js";
-import type { Contender, LockState } from "./types.js";
+import * as pb from "../generated/lockbroker/v1/lock.js";
+import { toMs } from "../protocol/duration.js";
+import type { Contender, LockState } from "../types.js";
 
 const KINDS: Partial<Record<pb.Kind, LockState["kind"]>> = {
   [pb.Kind.LOCK]: "lock",

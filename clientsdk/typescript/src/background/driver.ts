@@ -1,0 +1,250 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import type { Command, LockKind, Order } from "../bridge/messages.js";
+import { MAX_SLEEP_MS, now } from "../clock.js";
+import type { Fault } from "../errors.js";
+import { AcquireRequest, type AcquireResponse, Mode, Policy, Reason } from "../generated/lockbroker/v1/lock.js";
+import { Latch } from "../latch.js";
+import { lossFault } from "../loss.js";
+import type { Action, Outcome } from "../protocol/action.js";
+import { Machine } from "../protocol/machine.js";
+import { State } from "../protocol/state.js";
+import { NEVER } from "../protocol/timing.js";
+import type { TraceContext } from "../trace.js";
+import { AcquireStream, type StreamListener } from "../transport/acquire-stream.js";
+import type { Endpoint } from "../transport/endpoint.js";
+import { keyOf } from "../transport/rank.js";
+import { Failure, Failures } from "../transport/failure.js";
+import type { Host, Job } from "./job.js";
+import type { Session } from "./session.js";
+
+// How long closing a client waits for brokers to hear of it.
+const CLOSE_GRACE_MS = 1000;
+
+// 122 random bits, from a pool that spares a system call for each.
+const newLeaseId = (): Uint8Array => Buffer.from(randomUUID(), "latin1");
+
+/** Connects one lease's state machine to gRPC, the clock and the caller's thread. */
+export class Driver implements Job, StreamListener {
+  readonly trace: TraceContext | undefined;
+
+  readonly #job: number;
+  readonly #name: string;
+  readonly #key: number;
+  readonly #wantsPosition: boolean;
+  readonly #machine: Machine;
+  readonly #done = new Latch();
+  #phase: "resolving" | "running" | "done" = "resolving";
+
+  #stream: AcquireStream | undefined;
+  /** The brokers of this round's streams. */
+  #tried: Endpoint[] = [];
+  #failures: Failures | undefined;
+  /** Opens when the broker has answered an exit. */
+  #exitTold: Latch | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #timerAt = NEVER;
+
+  constructor(
+    [, job, , trace, name, owner, ttl, wait, wantsPosition, kind]: Extract<Command, { 0: "acquire" }>,
+    private readonly session: Session,
+    private readonly host: Host,
+  ) {
+    this.trace = trace;
+    this.#job = job;
+    this.#name = typeof name === "string" ? name : (name[0] ?? "");
+    this.#wantsPosition = wantsPosition;
+    const request = toRequest(name, owner, kind);
+    this.#key = keyOf(name);
+    this.#machine = new Machine({ request, ttl, wait, brokers: session.brokers, newLeaseId, random: Math.random });
+  }
+
+  start(): void {
+    this.session.leases.add(this.#done.opened);
+    const resolving = this.session.brokers.resolveIfNeeded();
+    if (resolving) void resolving.then(() => this.#run());
+    else this.#run();
+  }
+
+  obey(order: Order): void {
+    const machine = this.#machine;
+    if (this.#phase === "resolving") this.#finish(undefined);
+    else if (order === "release") this.#apply(machine.release(now()));
+    else if (order === "downgrade") this.#apply(machine.downgrade(now()));
+    else if (order === "abandon") void this.#abandon();
+    // The caller saw its deadline pass, perhaps just before a renewal moved it.
+    else if (order === "lapse") this.#apply(machine.wake(Math.max(now(), machine.hold.deadline)));
+  }
+
+  async exit(): Promise<void> {
+    if (this.#phase === "resolving") this.#finish(undefined);
+    else await this.#leave(this.#machine.exit(now()));
+  }
+
+  onMessage(stream: AcquireStream, message: AcquireResponse): void {
+    const { event } = message;
+    if (event?.$case === "granted" || event?.$case === "queued") this.session.brokers.worked(stream.endpoint);
+    if (event?.$case === "renewed" && event.value.heartbeat >= stream.shortenedBy) this.#exitTold?.open();
+    this.#apply(this.#machine.receive(now(), stream.number, message));
+  }
+
+  onEnd(stream: AcquireStream, { reason, retryAfter }: Failure): void {
+    this.#apply(this.#machine.ended(now(), stream.number, reason, retryAfter));
+  }
+
+  #run(): void {
+    if (this.#phase === "done") return;
+    this.#phase = "running";
+    this.#apply(this.#machine.start(now()));
+  }
+
+  /** Carries out an exit, and resolves when no broker has more to hear. */
+  #leave(actions: Action[]): Promise<void> {
+    const told = (this.#exitTold ??= new Latch());
+    this.#apply(actions);
+    const { state, hold } = this.#machine;
+    if (state === State.Lost || (state === State.Holding && !hold.shortened)) told.open();
+    return told.opened;
+  }
+
+  async #abandon(): Promise<void> {
+    await Promise.race([this.#leave(this.#machine.abandon(now())), sleep(CLOSE_GRACE_MS)]);
+    if (this.#phase !== "done") this.host.report(["abandoned", this.#job]);
+  }
+
+  #apply(actions: Action[]): void {
+    const { host } = this;
+    const job = this.#job;
+    let lastFailure = Failure.SILENT;
+    for (const action of actions) {
+      switch (action.kind) {
+        case "open":
+          this.#open(action);
+          break;
+        case "send":
+          this.#stream?.send(action.message);
+          break;
+        case "close":
+          lastFailure = this.#close(action.silent, actions.at(-1));
+          break;
+        case "queued":
+          if (this.#wantsPosition) host.report(["queued", job, action.position]);
+          break;
+        case "granted":
+          this.#extend();
+          this.#reportGrant();
+          break;
+        case "extended":
+          this.#extend();
+          break;
+        case "downgraded":
+          host.report(["downgraded", job]);
+          break;
+        case "lost":
+          this.#reportLoss(action.reason);
+          break;
+        case "done":
+          this.#finish(this.#faultOf(action.outcome, action.reason, lastFailure));
+          return;
+      }
+    }
+    this.#setTimer();
+  }
+
+  #open({ stream, tried, message }: Action & { kind: "open" }): void {
+    this.#tried = tried > 0 ? this.#tried.slice(-tried) : [];
+    const endpoint = this.session.brokers.best(this.#key, this.#tried);
+    this.#tried.push(endpoint);
+    this.#stream = new AcquireStream(stream, endpoint, message, this);
+  }
+
+  /** Notes the stream's failure, if it had one and the lease did not just leave it behind. */
+  #close(silent: boolean, last: Action | undefined): Failure {
+    const stream = this.#stream;
+    const failure = stream?.failure ?? Failure.SILENT;
+    this.#stream = undefined;
+    stream?.close(silent);
+    if (!stream) return failure;
+    if (silent || stream.failure) this.session.brokers.ended(stream.endpoint, failure);
+    if (last?.kind === "done" && last.outcome !== "unavailable" && last.reason !== Reason.LIMIT_EXCEEDED)
+      return failure;
+    const failures = (this.#failures ??= new Failures());
+    failures.add(stream.endpoint.label, failure);
+    // With nothing to follow, no broker is left to try in this round.
+    if (last?.kind === "close") this.session.log.retrying(this.#name, () => failures.toString());
+    return failure;
+  }
+
+  #extend(): void {
+    this.#failures = undefined;
+    this.host.deadlines.set(this.#job, this.#machine.hold.deadline);
+  }
+
+  #reportGrant(): void {
+    const { grant } = this.#machine.hold;
+    if (!grant) return;
+    const tokens = grant.fencingTokens.length > 0 ? grant.fencingTokens : [grant.fencingToken];
+    this.host.report(["granted", this.#job, grant.canDowngrade, ...tokens]);
+  }
+
+  #reportLoss(reason: Reason): void {
+    const fault = this.#lossFault(reason);
+    this.host.deadlines.lose(this.#job, reason);
+    this.host.report(["lost", this.#job, fault]);
+    if (!this.#exitTold) this.session.log.warn("lost", () => fault.message);
+  }
+
+  #faultOf(outcome: Outcome, reason: Reason, lastFailure: Failure): Fault | undefined {
+    const overload = reason === Reason.LIMIT_EXCEEDED ? this.#failures?.overload : undefined;
+    if (outcome === "refused") return (overload ?? lastFailure).toFault();
+    if (outcome === "lost") return this.#lossFault(reason);
+    if (outcome === "unavailable") return (this.#failures ?? new Failures()).toFault(reason);
+    return undefined;
+  }
+
+  #lossFault(reason: Reason): Fault {
+    return lossFault(this.#name, reason, this.#failures?.toString());
+  }
+
+  #finish(fault: Fault | undefined): void {
+    if (fault?.kind === "unavailable" && this.#machine.hold.handedOver) {
+      const what = `the release of ${JSON.stringify(this.#name)} was not confirmed, so the lock frees by itself`;
+      this.session.log.warn("unconfirmed", () => `${what}: ${fault.message}`);
+    }
+    this.#phase = "done";
+    clearTimeout(this.#timer);
+    this.session.leases.delete(this.#done.opened);
+    this.#done.open();
+    this.#exitTold?.open();
+    this.host.report(["done", this.#job, fault]);
+  }
+
+  /** Only ever brings the timer forward: one that fires early just sets itself again. */
+  #setTimer(): void {
+    const at = this.#machine.wakeAt;
+    if (at >= this.#timerAt) return;
+    const time = now();
+    const delay = Math.min(Math.max(Math.ceil(at - time), 1), MAX_SLEEP_MS);
+    clearTimeout(this.#timer);
+    this.#timerAt = Math.min(at, time + delay);
+    this.#timer = setTimeout(this.#onTimer, delay);
+  }
+
+  readonly #onTimer = (): void => {
+    this.#timerAt = NEVER;
+    this.#apply(this.#machine.wake(now()));
+  };
+}
+
+function toRequest(name: string | readonly string[], owner: string, kind: LockKind = {}): AcquireRequest {
+  const request = AcquireRequest.create();
+  if (typeof name === "string") request.name = name;
+  else request.names = [...name];
+  request.owner = owner;
+  if (kind.mode) request.mode = kind.mode === "shared" ? Mode.SHARED : Mode.EXCLUSIVE;
+  if (kind.policy) request.policy = kind.policy === "unfair" ? Policy.UNFAIR : Policy.FAIR;
+  if (kind.permits) request.permits = kind.permits;
+  if (kind.campaign !== undefined) request.campaign = { value: kind.campaign };
+  return request;
+}

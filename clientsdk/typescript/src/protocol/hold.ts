@@ -1,0 +1,83 @@
+import type { Granted } from "../generated/lockbroker/v1/lock.js";
+import { EXIT_TTL, NEVER } from "./timing.js";
+
+/** A request's grant, and the promises that keep it. */
+export class Hold {
+  /** The caller was told of the grant. From then on the request is a holder, in whatever state. */
+  handedOver = false;
+
+  readonly #firstTtl: number;
+  #ttl: number;
+  #grant: Granted | undefined;
+  #grantedAt = 0;
+  #deadline = 0;
+  /** The deadline never passes this. */
+  #keepUntil = NEVER;
+  /** Of the latest promise. */
+  #validFor: number;
+
+  constructor(ttl: number) {
+    this.#firstTtl = this.#ttl = this.#validFor = ttl;
+  }
+
+  /** The request's, until it is shortened. */
+  get ttl(): number {
+    return this.#ttl;
+  }
+
+  get shortened(): boolean {
+    return this.#ttl < this.#firstTtl;
+  }
+
+  get grant(): Granted | undefined {
+    return this.#grant;
+  }
+
+  get grantedAt(): number {
+    return this.#grantedAt;
+  }
+
+  get deadline(): number {
+    return this.#deadline;
+  }
+
+  /** How long the next promise is likely to last, or undefined if none could move the deadline. */
+  get nextPromise(): number | undefined {
+    return this.#deadline < this.#keepUntil ? Math.min(this.#ttl, this.#validFor) : undefined;
+  }
+
+  /** Takes a grant. Another token is another hold, which has no promise yet. */
+  accept(now: number, grant: Granted): void {
+    if (grant.fencingToken === this.#grant?.fencingToken) return;
+    this.#grant = grant;
+    this.#grantedAt = now;
+    this.#deadline = 0;
+  }
+
+  /** Takes a promise, and says whether it moved the deadline. */
+  extend(sentAt: number, validFor: number): boolean {
+    this.#validFor = Math.min(validFor, this.#ttl);
+    const until = Math.min(sentAt + this.#validFor, this.#keepUntil);
+    if (until <= this.#deadline) return false;
+    this.#deadline = until;
+    return true;
+  }
+
+  /** Whether enough of the promise is left to start work on. */
+  isFresh(now: number): boolean {
+    return this.#deadline > now && this.#deadline - now >= this.#validFor / 2;
+  }
+
+  /** Goes over to short promises, and says whether that changed anything. */
+  shorten(now: number): boolean {
+    if (this.#ttl <= EXIT_TTL) return false;
+    this.#ttl = EXIT_TTL;
+    this.#deadline = Math.min(this.#deadline, now + EXIT_TTL);
+    return true;
+  }
+
+  /** Makes the present deadline the latest that there will be. */
+  cap(): void {
+    if (this.#keepUntil === NEVER) this.#keepUntil = this.#deadline;
+  }
+}

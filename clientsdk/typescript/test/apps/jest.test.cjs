@@ -1,0 +1,2 @@
+/* global jest */
+require("./timers.suite.cjs")(jest, () => [require("lockbroker"), require("lockbroker/testing")]);
