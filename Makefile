@@ -39,6 +39,7 @@ test-setup:
 	@scripts/need.sh gcc >/dev/null # for the race detector
 	@scripts/need.sh nginx >/dev/null
 	@scripts/zookeeper.sh >/dev/null
+	@scripts/released.sh >/dev/null
 	@go tool -n -modfile=tools/grpcurl/go.mod grpcurl >/dev/null
 	go build -race -o /dev/null ./cmd/lockbroker
 

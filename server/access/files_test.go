@@ -1,9 +1,15 @@
 package access
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 )
 
 func TestRulesAsPeopleWriteThem(t *testing.T) {
@@ -60,6 +66,50 @@ func TestMistakesInRulesNameThePlace(t *testing.T) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
+}
+
+func write(t *testing.T, path, content string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestRuleForAnIdentityWithNoTokenIsWarnedOf(t *testing.T) {
+	core, logged := observer.New(zap.WarnLevel)
+	_, err := New(Config{
+		TokensFile: write(t, filepath.Join(t.TempDir(), "tokens"), "billing 0123456789abcdef"),
+		RulesFile:  write(t, filepath.Join(t.TempDir(), "rules"), `- {identity: [billing, Billing, "*"], allow: [read, acquire], prefix: a}`),
+		Logger:     zap.New(core),
+	})
+	if all := logged.All(); err != nil || len(all) != 1 || all[0].ContextMap()["identity"] != "Billing" {
+		t.Errorf("got %v, and the warnings %v", err, all)
+	}
+}
+
+func TestHalfWrittenFileShutsNobodyOut(t *testing.T) {
+	const first, second = "a 0123456789abcdef\n", "b fedcba9876543210\n"
+	path := write(t, filepath.Join(t.TempDir(), "tokens"), first+second)
+	synctest.Test(t, func(t *testing.T) {
+		guard, err := New(Config{TokensFile: path})
+		if err != nil {
+			t.Fatal(err)
+		}
+		caller, _ := guard.Authenticate(nil, "fedcba9876543210")
+		lapses := make(chan error, 10)
+		go guard.Follow(t.Context(), func() { lapses <- caller.Lapsed() })
+
+		write(t, path, first)
+		time.Sleep(rereadAfter + settleTime/2)
+		write(t, path, first+second+"# whole again")
+		if err := <-lapses; err != nil {
+			t.Errorf("after a write in two parts: %v", err)
+		}
+		if write(t, path, first); <-lapses == nil {
+			t.Error("a token that has been removed stands")
+		}
+	})
 }
 
 func TestTokens(t *testing.T) {

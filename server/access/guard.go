@@ -49,7 +49,29 @@ func New(config Config) (*Guard, error) {
 	g.clientCAs, errs[1] = load(log, parseAuthorities, config.ClientCAFile)
 	g.tokens, errs[2] = load(log, parseTokens, config.TokensFile)
 	g.rules, errs[3] = load(log, parseRules, config.RulesFile)
-	return &g, errors.Join(errs[:]...)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	g.warnOfIdleRules()
+	return &g, nil
+}
+
+// warnOfIdleRules finds misspelt identities, where the tokens are all that there are. It refuses
+// nothing, as a token may be removed before its rules are.
+func (g *Guard) warnOfIdleRules() {
+	if g.rules == nil || g.clientCAs != nil {
+		return
+	}
+	known := map[string]bool{everyIdentity: true}
+	for _, b := range g.tokens.get() {
+		known[b.identity] = true
+	}
+	for to := range g.rules.get() {
+		if !known[to.identity] {
+			known[to.identity] = true
+			g.rules.log.Warn("a rule is for an identity that has no token", zap.String("identity", to.identity))
+		}
+	}
 }
 
 const rereadAfter = 400 * time.Millisecond
@@ -67,6 +89,9 @@ func (g *Guard) Follow(ctx context.Context, changed func()) {
 		case <-time.After(rereadAfter):
 		}
 		newRules, newTokens, now := g.rules.refresh(), g.tokens.refresh(), time.Now()
+		if newRules || newTokens {
+			g.warnOfIdleRules()
+		}
 		if newRules || newTokens || (g.tokens != nil && g.tokens.get().anyExpired(before, now)) {
 			changed()
 		}

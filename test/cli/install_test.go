@@ -12,7 +12,8 @@ func TestInstalledBinaryWorksOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
 	u := user{t: t, dir: t.TempDir()}
 	u.binary = filepath.Join(u.dir, "lockbroker")
-	u.with("GOBIN="+u.dir).startProgram("go", "-C", harness.RepoRoot(), "install", "./cmd/lockbroker").exits(0)
+	_, err := harness.Prepare("env", "GOBIN="+u.dir, "go", "install", "./cmd/lockbroker")
+	must(t, err)
 
 	dev := u.start("dev --listen 127.0.0.1:0").prints("\n")
 	addr := strings.TrimPrefix(dev.Stdout(), "listening on ")

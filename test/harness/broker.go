@@ -36,7 +36,13 @@ func StartDev(t testing.TB, flags ...string) *Broker {
 // for the broker to be healthy, so it suits TLS and an absent ZooKeeper.
 func StartBroker(t testing.TB, args ...string) *Broker {
 	t.Helper()
-	b, err := LaunchBroker(args...)
+	return StartBrokerOf(t, Binary(t), args...)
+}
+
+// StartBrokerOf is StartBroker with another build of lockbroker.
+func StartBrokerOf(t testing.TB, binary string, args ...string) *Broker {
+	t.Helper()
+	b, err := launchBroker(binary, args)
 	Must(t, err)
 	b.endWith(t)
 	return b
@@ -49,7 +55,11 @@ func LaunchBroker(args ...string) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{}
+	return launchBroker(path, args)
+}
+
+func launchBroker(path string, args []string) (b *Broker, err error) {
+	b = &Broker{}
 	for _, arg := range args {
 		if arg == "--listen" || strings.HasPrefix(arg, "--listen=") {
 			b.listeners++

@@ -21,8 +21,9 @@ func RepoRoot() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-// output runs a command in the checkout and returns its trimmed standard output.
-func output(name string, args ...string) (string, error) {
+// Prepare runs a command in the checkout and returns its trimmed standard output. It is for whatever
+// compiles or fetches, and has no time limit, since a cold cache on a busy machine can outlast any.
+func Prepare(name string, args ...string) (string, error) {
 	cmd := exec.Command(name, args...)
 	cmd.Dir = RepoRoot()
 	var stderr bytes.Buffer
@@ -37,7 +38,7 @@ func output(name string, args ...string) (string, error) {
 // Program returns the path of a program such as nginx, and installs it if it is missing.
 func Program(t testing.TB, name string) string {
 	t.Helper()
-	path, err := output("scripts/need.sh", name)
+	path, err := Prepare("scripts/need.sh", name)
 	Must(t, err)
 	return path
 }
@@ -54,7 +55,7 @@ var grpcurl = sync.OnceValues(func() (string, error) { return GoTool("grpcurl", 
 
 // GoTool builds the tool that tools/dir/go.mod pins, and returns its path.
 func GoTool(dir, tool string) (string, error) {
-	return output("go", "tool", "-n", "-modfile="+filepath.Join("tools", dir, "go.mod"), tool)
+	return Prepare("go", "tool", "-n", "-modfile="+filepath.Join("tools", dir, "go.mod"), tool)
 }
 
 // Binary returns the path of a lockbroker binary built from the checkout.
@@ -69,18 +70,21 @@ func Binary(t testing.TB) string {
 // this process has it, and returns its path.
 func BuildBinary() (string, error) { return binary() }
 
-var binary = sync.OnceValues(func() (string, error) {
+var binary = sync.OnceValues(func() (string, error) { return BuildProgram("./cmd/lockbroker") })
+
+// BuildProgram builds any main package of the checkout in that way. The file lasts until Shutdown.
+func BuildProgram(pkg string) (string, error) {
 	dir, err := os.MkdirTemp("", "lockbroker-bin-")
 	if err != nil {
 		return "", err
 	}
 	onShutdown(func() { _ = os.RemoveAll(dir) })
 	dependOnSources()
-	path := filepath.Join(dir, "lockbroker")
+	path := filepath.Join(dir, filepath.Base(pkg))
 	// Without debug information, linking takes half the time.
-	_, err = output("go", "build", fmt.Sprintf("-race=%t", raceEnabled()), "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/lockbroker")
+	_, err = Prepare("go", "build", fmt.Sprintf("-race=%t", raceEnabled()), "-buildvcs=false", "-ldflags=-w", "-o", path, pkg)
 	return path, err
-})
+}
 
 // dependOnSources lists the binary's source directories. go test notices that,
 // and so does not reuse a cached result once they have changed.

@@ -91,7 +91,7 @@ func LaunchZooKeeper(options ZooKeeperOptions) (*ZooKeeper, error) {
 	return z, nil
 }
 
-var javaAndClassPath = sync.OnceValues(func() (string, error) { return output("scripts/zookeeper.sh") })
+var javaAndClassPath = sync.OnceValues(func() (string, error) { return Prepare("scripts/zookeeper.sh") })
 
 func (z *ZooKeeper) launch(options ZooKeeperOptions) error {
 	found, err := javaAndClassPath()

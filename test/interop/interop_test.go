@@ -74,6 +74,8 @@ type peer struct {
 
 func (w *world) startPeer(t *testing.T, library, counter string) *peer {
 	t.Helper()
+	_, err := harness.Prepare("test/interop/peers/run.sh", library)
+	must(t, err)
 	cmd := exec.CommandContext(t.Context(), "peers/run.sh", library, w.zookeeper.Addr(), w.locks+"/orders/7", counter)
 	cmd.Stderr, cmd.SysProcAttr = t.Output(), harness.DieWithParent(syscall.SIGKILL)
 	commands, err := cmd.StdinPipe()
@@ -101,7 +103,7 @@ func (p *peer) await(command string) error {
 			return fmt.Errorf("the peer said %q for %s", echo, command)
 		}
 		return nil
-	case <-time.After(3 * harness.Patience): // the first one may fetch the library
+	case <-time.After(harness.Patience):
 		return fmt.Errorf("the peer did not %s", command)
 	}
 }

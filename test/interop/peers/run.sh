@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # run.sh curator|kazoo|gozk ARG... becomes that peer, after fetching its library once.
+# Without an ARG it only fetches.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=scripts/lib.sh
@@ -18,16 +19,18 @@ case $library in
 curator)
 	need javac >/dev/null
 	jars=$(maven_jars curator "$here/pom.xml")
-	exec "$(need java)" -XX:TieredStopAtLevel=1 -cp "$jars/*" "$here/CuratorPeer.java" "$@"
+	java=$(need java)
+	peer=("$java" -XX:TieredStopAtLevel=1 -cp "$jars/*" "$here/CuratorPeer.java")
 	;;
 kazoo)
 	kazoo=$(<"$here/requirements.txt")
 	venv=$cache/$kazoo
 	with_lock kazoo fetch_kazoo >&2
-	exec "$venv/bin/python" "$here/kazoo_peer.py" "$@"
+	peer=("$venv/bin/python" "$here/kazoo_peer.py")
 	;;
 gozk)
-	go build -o "$cache/gozk-peer" "$here/gozk"
-	exec "$cache/gozk-peer" "$@"
+	peer=("$cache/gozk-peer")
+	go build -o "${peer[0]}" "$here/gozk"
 	;;
 esac
+[ $# -eq 0 ] || exec "${peer[@]}" "$@"
