@@ -76,7 +76,7 @@ func TestRefusals(t *testing.T) {
 		pb.Reason_REASON_INTERNAL:        lockbroker.ErrInternal,
 		pb.Reason_REASON_NO_ZOOKEEPER:    lockbroker.ErrUnavailable,
 	} {
-		result := acquire(t.Context(), client)
+		result := acquire(t.Context(), client, lockbroker.WithWait(0))
 		c, _ := f.acceptAcquire()
 		c.fail(reason, &pb.LockState{Holders: []*pb.Contender{{Owner: "them"}}})
 		err := wantKind(t, await(t, result).err, kind)
@@ -191,7 +191,7 @@ func TestDo(t *testing.T) {
 	must(t, await(t, result))
 }
 
-func TestCloseReportsLossesAndReleases(t *testing.T) {
+func TestCloseReportsLossesAndLeavesTheReleaseToTheOwner(t *testing.T) {
 	f := startFake(t)
 	client := f.client()
 	lease, holder, _ := f.hold(client)
@@ -200,12 +200,13 @@ func TestCloseReportsLossesAndReleases(t *testing.T) {
 
 	closed := async(client.Close)
 	waiter.confirmRelease()
-	holder.expect((*pb.AcquireRequest).GetRelease)
+	shortened := holder.expect(func(m *pb.AcquireRequest) bool { return m.GetShortenTtl() != nil })
+	holder.renew(shortened.GetHeartbeat(), 2*time.Second)
 	wantKind(t, lease.Err(), lockbroker.ErrLost)
-	holder.fail(pb.Reason_REASON_INTERNAL)
-	wantKind(t, await(t, closed), lockbroker.ErrUnavailable)
+	wantEqual(t, time.Until(lease.Deadline()) <= 2*time.Second, true)
+	wantError(t, holder.release(lease), lockbroker.ErrClosed)
+	must(t, await(t, closed))
 
-	wantError(t, lease.Release(), lockbroker.ErrClosed)
 	wantError(t, await(t, waiting).err, lockbroker.ErrClosed)
 	wantError(t, await(t, acquire(t.Context(), client)).err, lockbroker.ErrClosed)
 	wantError(t, client.Health(t.Context()), lockbroker.ErrClosed)

@@ -1,20 +1,26 @@
 package lockbroker
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
 	"math/rand/v2"
 	"net"
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockbroker/lockbroker/clientsdk/go/address"
+	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
 )
 
 const (
-	lookupTimeout  = 3 * time.Second
-	lookupInterval = time.Second
+	lookupTimeout = 3 * time.Second
+	// Host names are resolved anew when they are this old: in use, and after a failure.
+	inUse        = 10 * time.Second
+	afterFailure = time.Second
 )
 
 // brokers is the list of endpoints that the configured addresses stand for.
@@ -22,38 +28,40 @@ type brokers struct {
 	addresses []address.Address
 	dialer    *dialer
 	lookup    func(ctx context.Context, host string) ([]string, error)
+	logger    *slog.Logger
+	// ownKey ranks the brokers for calls that are about no name.
+	ownKey address.Key
 
-	life     context.Context // ends when the client closes
+	life     context.Context // ends when the client has closed and its last lease has ended
 	end      context.CancelFunc
 	resolved chan struct{} // closed after the first look-up
+	reached  atomic.Bool   // some broker has been seen to work
 
-	mu        sync.Mutex
-	endpoints []*endpoint // replaced whole, never changed
-	preferred *endpoint   // where new calls start: the last one that worked
-	lookingUp bool
-	lookedUp  time.Time
+	mu        sync.Mutex // for replacing endpoints
+	endpoints atomic.Pointer[[]*endpoint]
+	lookedUp  atomic.Int64 // a reading of now, or Never during a look-up
 }
 
-func newBrokers(addresses []address.Address, dialer *dialer, lookup func(context.Context, string) ([]string, error)) *brokers {
-	b := &brokers{addresses: addresses, dialer: dialer, lookup: lookup, resolved: make(chan struct{})}
+func newBrokers(addresses []address.Address, dialer *dialer, options *Options) *brokers {
+	b := &brokers{
+		addresses: addresses, dialer: dialer, lookup: options.LookupHost, logger: options.Logger,
+		ownKey: address.Key(rand.Uint32()), resolved: make(chan struct{}),
+	}
+	if b.lookup == nil {
+		b.lookup = net.DefaultResolver.LookupHost
+	}
 	b.life, b.end = context.WithCancel(context.Background())
+	b.endpoints.Store(new([]*endpoint))
+	b.lookedUp.Store(int64(-inUse))
 	return b
 }
 
 // await waits until the addresses have been resolved once.
 func (b *brokers) await(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if b.life.Err() != nil {
-		return ErrClosed
-	}
-	select {
-	case <-b.resolved:
+	b.refresh(inUse)
+	if len(b.list()) > 0 {
 		return nil
-	default:
 	}
-	b.refresh()
 	select {
 	case <-b.resolved:
 		return nil
@@ -62,25 +70,37 @@ func (b *brokers) await(ctx context.Context) error {
 	}
 }
 
-// list returns the endpoints, and the index of the one to try first. It needs await.
-func (b *brokers) list() (endpoints []*endpoint, first int) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.endpoints, max(slices.Index(b.endpoints, b.preferred), 0)
+func (b *brokers) list() []*endpoint { return *b.endpoints.Load() }
+
+// pick returns a name's best broker. Those that have failed come late, and those that the caller
+// has tried last. It needs await.
+func (b *brokers) pick(name address.Key, tried failures) *endpoint {
+	endpoints := b.list()
+	handicap := func(e *endpoint) int {
+		switch {
+		case tried.has(e):
+			return 2
+		case e.health.Load() == failed:
+			return 1
+		default:
+			return 0
+		}
+	}
+	best := slices.MinFunc(endpoints, func(x, y *endpoint) int {
+		return cmp.Or(handicap(x)-handicap(y), name.Compare(x.ranked, y.ranked))
+	})
+	for _, e := range endpoints {
+		if handicap(e) == 1 && name.Compare(e.ranked, best.ranked) < 0 {
+			e.probeIfDue()
+		}
+	}
+	return best
 }
 
-func (b *brokers) prefer(e *endpoint) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.preferred = e
-}
-
-// refresh resolves the addresses in the background, unless that was done just now.
-func (b *brokers) refresh() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.lookingUp && time.Since(b.lookedUp) >= lookupInterval {
-		b.lookingUp = true
+// refresh resolves the addresses in the background, if that was last done so long ago.
+func (b *brokers) refresh(age time.Duration) {
+	last := b.lookedUp.Load()
+	if time.Duration(last) <= now()-age && b.lookedUp.CompareAndSwap(last, int64(protocol.Never)) {
 		go b.resolve()
 	}
 }
@@ -91,25 +111,31 @@ func (b *brokers) resolve() {
 	targets := make([][]string, len(b.addresses))
 	var lookups sync.WaitGroup
 	for i, a := range b.addresses {
-		lookups.Go(func() { targets[i] = b.targets(ctx, a) })
+		lookups.Add(1)
+		go func() {
+			defer lookups.Done()
+			targets[i] = b.targets(ctx, a)
+		}()
 	}
 	lookups.Wait()
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var endpoints []*endpoint
+	before := b.list()
 	for i, a := range b.addresses {
 		endpoints = append(endpoints, b.endpointsOf(a, targets[i])...)
 	}
-	for _, e := range slices.Concat(b.endpoints, endpoints) {
+	for _, e := range slices.Concat(before, endpoints) {
 		if b.life.Err() != nil || !slices.Contains(endpoints, e) {
 			e.remove()
 		}
 	}
-	if b.endpoints == nil {
+	b.endpoints.Store(&endpoints)
+	b.lookedUp.Store(int64(now()))
+	if before == nil {
 		close(b.resolved)
 	}
-	b.endpoints, b.lookingUp, b.lookedUp = endpoints, false, time.Now()
 }
 
 // targets returns what to dial for an address, or nothing if its look-up fails.
@@ -123,15 +149,13 @@ func (b *brokers) targets(ctx context.Context, a address.Address) []string {
 	for _, ip := range ips {
 		targets = append(targets, net.JoinHostPort(ip, port))
 	}
-	// The order spreads clients over the brokers behind one name.
-	rand.Shuffle(len(targets), func(i, j int) { targets[i], targets[j] = targets[j], targets[i] })
 	return targets
 }
 
-// endpointsOf keeps known endpoints in their order, so that a round under way goes on.
+// endpointsOf keeps the known endpoints that still stand for an address, and all if its look-up failed.
 func (b *brokers) endpointsOf(a address.Address, targets []string) []*endpoint {
 	var result []*endpoint
-	for _, e := range b.endpoints {
+	for _, e := range b.list() {
 		if e.address == a && (len(targets) == 0 || slices.Contains(targets, e.target)) {
 			result = append(result, e)
 		}
@@ -141,7 +165,7 @@ func (b *brokers) endpointsOf(a address.Address, targets []string) []*endpoint {
 	}
 	for _, target := range targets {
 		if !slices.ContainsFunc(result, func(e *endpoint) bool { return e.target == target }) {
-			result = append(result, &endpoint{address: a, target: target, dialer: b.dialer})
+			result = append(result, newEndpoint(b, a, target))
 		}
 	}
 	return result
@@ -149,8 +173,9 @@ func (b *brokers) endpointsOf(a address.Address, targets []string) []*endpoint {
 
 func (b *brokers) close() {
 	b.end()
-	endpoints, _ := b.list()
-	for _, e := range endpoints {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, e := range b.list() {
 		e.remove()
 	}
 }

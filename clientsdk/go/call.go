@@ -3,73 +3,95 @@ package lockbroker
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"google.golang.org/grpc"
 
+	"github.com/lockbroker/lockbroker/clientsdk/go/address"
 	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
-// How long one broker has to answer a call, or to send the first state of a watch.
+// How long one broker has to answer a call, or to send the first state of a watch. It is also how
+// long a call waits for overloaded brokers.
 const answerTimeout = 10 * time.Second
 
-var errNotServing = errors.New("it is running but cannot grant: it has no ZooKeeper, or is stopping")
-
-// attempt is one call on one broker. If final, its failure is not tried again elsewhere.
-type attempt func(ctx context.Context, conn *grpc.ClientConn) (final bool, err error)
+// attempt is one call on one broker. It may outlast answerTimeout once it has called answered. If
+// final, its failure is not tried again elsewhere.
+type attempt func(ctx context.Context, conn *grpc.ClientConn, answered func()) (final bool, err error)
 
 // call makes a unary call that is safe to repeat.
 func call[Request, Response any](
-	ctx context.Context, c *Client,
+	ctx context.Context, c *Client, name string,
 	method func(pb.LockServiceClient, context.Context, *Request, ...grpc.CallOption) (*Response, error), request *Request,
 ) (response *Response, err error) {
-	err = c.round(ctx, func(ctx context.Context, conn *grpc.ClientConn) (final bool, err error) {
+	err = c.ask(ctx, name, func(ctx context.Context, conn *grpc.ClientConn, _ func()) (final bool, err error) {
 		response, err = method(pb.NewLockServiceClient(conn), ctx, request)
 		return false, err
 	})
 	return response, err
 }
 
-// round tries each broker once, until one answers.
-func (c *Client) round(ctx context.Context, try attempt) error {
-	return c.eachBroker(ctx, func(ctx context.Context, conn *grpc.ClientConn, _ func()) (bool, error) {
-		return try(ctx, conn)
-	})
+// ask makes a round of the brokers, and more only while they give a retry delay that it can cover.
+func (c *Client) ask(ctx context.Context, name string, try attempt) error {
+	giveUpAt := time.Now().Add(answerTimeout)
+	if deadline, limited := ctx.Deadline(); limited && deadline.Before(giveUpAt) {
+		giveUpAt = deadline
+	}
+	for {
+		err := c.round(ctx, name, try)
+		delay, left := retryDelay(err), time.Until(giveUpAt)
+		if delay == 0 || delay > left {
+			return err
+		}
+		c.warn(&c.topics.retrying, "a call has failed, and will be tried again", name, err)
+		// Half of the time to spare is kept for the next round.
+		if err := c.sleep(ctx, min(protocol.Jittered(delay, rand.Float64()), (delay+left)/2)); err != nil {
+			return err
+		}
+	}
 }
 
-// longAttempt is an attempt that may outlast answerTimeout, once it has called answered.
-type longAttempt func(ctx context.Context, conn *grpc.ClientConn, answered func()) (final bool, err error)
-
-func (c *Client) eachBroker(ctx context.Context, try longAttempt) error {
-	if err := c.brokers.await(ctx); err != nil {
+// round tries each broker once, in the name's order, until one answers.
+func (c *Client) round(ctx context.Context, name string, try attempt) error {
+	if err := c.awaitBrokers(ctx); err != nil {
 		return err
 	}
-	var failed failures
-	endpoints, first := c.brokers.list()
-	for i := range endpoints {
-		e := endpoints[(first+i)%len(endpoints)]
+	key := c.brokers.ownKey
+	if name != "" {
+		key = address.KeyOf(name)
+	}
+	ctx = c.traceOf(ctx).asHeaders(ctx)
+	var tried failures
+	for range c.brokers.list() {
+		e := c.brokers.pick(key, tried)
 		final, err := c.callBroker(ctx, e, try)
 		switch {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case c.brokers.life.Err() != nil:
+		case c.life.Err() != nil:
 			return ErrClosed
-		case !protocol.Retryable(err.Reason):
+		}
+		e.noteEnd(err)
+		if err.RetryAfter == 0 && !protocol.Retryable(err.Reason) {
 			return err
 		}
-		failed.add(e.String(), err)
-		c.brokers.refresh()
-		if final {
-			break
+		tried.add(e, err)
+		if err.RetryAfter == 0 && final {
+			return tried.unavailable()
 		}
+		c.brokers.refresh(afterFailure)
 	}
-	return failed.unavailable()
+	if err := tried.overloaded(); err != nil {
+		return err
+	}
+	return tried.unavailable()
 }
 
-func (c *Client) callBroker(ctx context.Context, e *endpoint, try longAttempt) (final bool, failure *Error) {
+func (c *Client) callBroker(ctx context.Context, e *endpoint, try attempt) (final bool, failure *Error) {
 	conn, err := e.use(false)
 	if err != nil {
 		return false, fromStatus(err)
@@ -78,7 +100,7 @@ func (c *Client) callBroker(ctx context.Context, e *endpoint, try longAttempt) (
 	callCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { cancel(nil) })()
-	defer context.AfterFunc(c.brokers.life, func() { cancel(nil) })()
+	defer context.AfterFunc(c.life, func() { cancel(nil) })()
 	timeout := time.AfterFunc(answerTimeout, func() { cancel(errSilent) })
 	defer timeout.Stop()
 	silent := func() bool { return errors.Is(context.Cause(callCtx), errSilent) }
@@ -86,7 +108,7 @@ func (c *Client) callBroker(ctx context.Context, e *endpoint, try longAttempt) (
 
 	answered := func() {
 		if timeout.Stop() {
-			c.brokers.prefer(e)
+			e.noteAnswer()
 		}
 	}
 	final, err = try(callCtx, conn.ClientConn, answered)
@@ -98,4 +120,16 @@ func (c *Client) callBroker(ctx context.Context, e *endpoint, try longAttempt) (
 		return final, errSilent
 	}
 	return final, fromStatus(err)
+}
+
+// sleep returns an error if ctx ends or the client is closed first.
+func (c *Client) sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.life.Done():
+		return ErrClosed
+	}
 }

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -24,7 +22,8 @@ const DefaultTTL = 10 * time.Second
 // Options configures a Client. An empty field takes the environment variable that is named here.
 type Options struct {
 	// Address is host:port or unix:///path, or several with commas between. A host name stands for
-	// every address that it resolves to. LOCKBROKER_ADDR; else 127.0.0.1:5625.
+	// every address that it resolves to. Each lock has a preferred broker among them, whatever their
+	// order, except that Unix sockets come first. LOCKBROKER_ADDR; else 127.0.0.1:5625.
 	Address string
 	// TTL is the default for WithTTL; else DefaultTTL.
 	TTL time.Duration
@@ -43,6 +42,14 @@ type Options struct {
 	TokenFile string
 	// IgnoreEnvironment leaves those variables unread, for a program that has its own settings.
 	IgnoreEnvironment bool
+
+	// Logger hears of failed brokers, retries and losses, a few lines at most in a second; else
+	// slog.Default.
+	Logger *slog.Logger
+	// InjectTrace sets "traceparent" and "tracestate" in headers from a caller's context, so that
+	// each request joins its caller's trace. It is the Inject of an OpenTelemetry propagator, with
+	// propagation.MapCarrier(headers).
+	InjectTrace func(ctx context.Context, headers map[string]string)
 
 	// Dialer replaces net.Dialer's DialContext. A lock frees as soon as the Unix socket that it was
 	// taken on closes, so for "unix" it must connect straight to the broker, and leave closing to
@@ -64,10 +71,13 @@ type Client struct {
 	// intercepted is set if the caller's DialOptions may want to see a call for each lease.
 	intercepted bool
 
-	mu     sync.Mutex
-	leases map[*Lease]struct{}
-	closed bool
-	closer sync.Once
+	injectTrace func(context.Context, map[string]string)
+	logger      *slog.Logger
+	topics      topics
+
+	life   context.Context // ends with Close
+	end    context.CancelFunc
+	leases leases
 }
 
 // New checks the options and returns a client. It connects on first use.
@@ -84,63 +94,53 @@ func New(options Options) (*Client, error) {
 		return nil, invalid(err)
 	}
 	c := &Client{
-		ttl:    cmp.Or(options.TTL, DefaultTTL),
-		owner:  cmp.Or(options.Owner, defaultOwner()),
-		leases: map[*Lease]struct{}{},
+		ttl:   cmp.Or(options.TTL, DefaultTTL),
+		owner: cmp.Or(options.Owner, defaultOwner()),
 
 		intercepted: len(options.DialOptions) > 0,
+		injectTrace: options.InjectTrace,
+		logger:      options.Logger,
 	}
-	dialer := &dialer{dial: options.Dialer, options: append(security, options.DialOptions...), leases: c.liveLeases}
+	dialer := &dialer{dial: options.Dialer, options: append(security, options.DialOptions...), leases: c.leases.all}
 	if dialer.dial == nil {
 		dialer.dial = new(net.Dialer).DialContext
 	}
-	if options.LookupHost == nil {
-		options.LookupHost = net.DefaultResolver.LookupHost
-	}
-	c.brokers = newBrokers(addresses, dialer, options.LookupHost)
+	c.brokers = newBrokers(addresses, dialer, &options)
+	c.leases.live, c.leases.onEmpty = map[*Lease]struct{}{}, c.brokers.close
+	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }
 
-// Close ends every call, releases what is held, and disconnects. A lease that was still held
-// first becomes lost, with an error that also matches ErrClosed. Close returns an error if a
-// release was not confirmed; that lock frees when its ttl runs out.
-func (c *Client) Close() (err error) {
-	c.closer.Do(func() {
-		c.mu.Lock()
-		c.closed = true
-		c.mu.Unlock()
+// closeGrace is how long Close waits for brokers to hear of it.
+const closeGrace = time.Second
 
-		leases := c.liveLeases()
-		for _, lease := range leases {
-			lease.abandon()
-		}
-		for _, lease := range leases {
-			err = cmp.Or(err, lease.awaitAbandoned())
-		}
-		c.brokers.close()
-	})
-	return err
-}
-
-func (c *Client) add(lease *Lease) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.closed {
-		c.leases[lease] = struct{}{}
+// Close ends every call and wait. A lease that is still held becomes lost, with an error that also
+// matches ErrClosed. As work may still be running under it, its lock passes on only when it is
+// released, 2 s after the process has ended, or at the deadline that it had, whichever comes first.
+// Close does not wait for that, and returns nil within a second.
+func (c *Client) Close() error {
+	c.end()
+	c.leases.close()
+	leases := c.leases.all()
+	for _, lease := range leases {
+		lease.abandon()
 	}
-	return !c.closed
+	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
+	defer cancel()
+	for _, lease := range leases {
+		lease.awaitAbandoned(ctx)
+	}
+	return nil
 }
 
-func (c *Client) remove(lease *Lease) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.leases, lease)
-}
-
-func (c *Client) liveLeases() []*Lease {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Collect(maps.Keys(c.leases))
+func (c *Client) awaitBrokers(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if c.life.Err() != nil {
+		return ErrClosed
+	}
+	return c.brokers.await(ctx)
 }
 
 func (o *Options) environment(name string) string {

@@ -98,7 +98,7 @@ func (s *lockSocket) Close() error {
 		}
 		go func() {
 			for _, lease := range leases {
-				lease.awaitDone()
+				_ = lease.await(context.Background(), lease.isDone)
 			}
 			_ = s.Conn.Close()
 		}()

@@ -6,6 +6,9 @@
 // else is granted the lock. A process can be paused between any check and the write that follows
 // it, so pass [Lease.Token] to whatever the lock protects.
 //
+// [Client.Lead] keeps a candidate in an election, and package lockbrokertest starts a broker for a
+// test.
+//
 // Failures are of type [*Error], and match one of [ErrBusy], [ErrLost], [ErrUnavailable] and their
 // siblings under [errors.Is]. A call whose context ends returns the context's error.
 package lockbroker

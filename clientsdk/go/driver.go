@@ -6,10 +6,12 @@ import (
 	cryptorand "crypto/rand"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/metadata"
 
+	"github.com/lockbroker/lockbroker/clientsdk/go/address"
 	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
@@ -18,22 +20,19 @@ import (
 // the caller reads while it acquires and while it releases.
 const readAfter = 10 * time.Millisecond
 
-var epoch = time.Now()
-
-func now() protocol.Time { return time.Since(epoch) }
-
 // driver is the part of a Lease that connects its state machine to gRPC and the clock. Its
 // methods need the lease's mutex, and read the clock only under it, so time never goes back.
 type driver struct {
 	values   context.Context // the caller's, if tracing or metadata may need them; it never ends
-	stream   *stream         // nil between streams
-	reading  bool            // some goroutine is in drive's loop
+	trace    traceContext
+	key      address.Key
+	stream   *stream // nil between streams
+	reading  bool    // some goroutine is in drive's loop
 	timer    *time.Timer
 	timerAt  protocol.Time
 	readAt   protocol.Time
 	position int // not yet reported; -1 if none
 	failures failures
-	address  int
 }
 
 func (c *Client) newLease(options []Option) *Lease {
@@ -59,7 +58,7 @@ func (l *Lease) acquire(ctx context.Context) (*Lease, error) {
 	if err := l.request.check(); err != nil {
 		return nil, err
 	}
-	if err := l.client.brokers.await(ctx); err != nil {
+	if err := l.client.awaitBrokers(ctx); err != nil {
 		return nil, err
 	}
 	if !l.start(ctx) {
@@ -81,18 +80,22 @@ func (l *Lease) acquire(ctx context.Context) (*Lease, error) {
 }
 
 func (l *Lease) start(ctx context.Context) bool {
-	endpoints, first := l.client.brokers.list()
+	brokers, request := l.client.brokers, &l.request.message
+	name := request.GetName()
+	if names := request.GetNames(); len(names) > 0 {
+		name = slices.Min(names)
+	}
+	l.key, l.trace = address.KeyOf(name), l.client.traceOf(ctx)
 	if _, hasMetadata := metadata.FromOutgoingContext(ctx); hasMetadata || l.client.intercepted {
 		l.values = context.WithoutCancel(ctx)
 	}
 	l.machine = protocol.New(protocol.Config{
-		Request: &l.request.message, Addresses: len(endpoints),
+		Request: request, Addresses: len(brokers.list()), Reached: brokers.reached.Load(),
 		NewLeaseID: newLeaseID, Random: rand.Float64,
 	})
-	l.address = first
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.client.add(l) {
+	if !l.client.leases.add(l) {
 		return false
 	}
 	l.apply(l.machine.Start(now()))
@@ -195,11 +198,13 @@ func (l *Lease) receive(s *stream) {
 		l.onEnd(s, err)
 		return
 	}
-	if s.number > 1 && (message.GetGranted() != nil || message.GetQueued() != nil) {
-		l.client.brokers.prefer(s.endpoint)
+	if l.stream != s {
+		return
 	}
-	if message.GetMove() != nil || message.GetLost() != nil {
-		s.err = errDropped
+	s.noteMessage(message)
+	if l.shortening && message.GetRenewed() != nil {
+		l.shortening = false
+		l.changed.Broadcast()
 	}
 	l.apply(l.machine.Receive(now(), s.number, message))
 }
@@ -209,10 +214,8 @@ func (l *Lease) onEnd(s *stream, err error) {
 		return
 	}
 	s.err = fromStatus(err)
-	if s.number > 1 && s.err.Reason == pb.Reason_REASON_BUSY {
-		l.client.brokers.prefer(s.endpoint)
-	}
-	l.apply(l.machine.Ended(now(), s.number, s.err.Reason, 0))
+	s.endpoint.noteEnd(s.err)
+	l.apply(l.machine.Ended(now(), s.number, s.err.Reason, s.err.RetryAfter))
 }
 
 func (l *Lease) onTimer() {
@@ -246,22 +249,15 @@ func (l *Lease) apply(actions []protocol.Action) {
 	for i := range actions {
 		switch action := &actions[i]; action.Kind {
 		case protocol.Open:
-			endpoints, _ := l.client.brokers.list()
-			l.machine.SetAddresses(len(endpoints))
-			if action.Message.GetResume() != nil {
-				l.address++
-			}
-			l.stream = newStream(l.values, endpoints[l.address%len(endpoints)], action)
+			brokers := l.client.brokers
+			l.machine.SetAddresses(len(brokers.list()))
+			l.stream = newStream(l.values, l.trace, brokers.pick(l.key, l.failures.latest(action.Tried)), action)
 		case protocol.Send:
 			l.stream.send(action.Message)
 		case protocol.Close:
 			closed, l.stream = l.stream, nil
 			closed.close(action.Silent)
-			// The last action has an outcome if it is Done.
-			if outcome := actions[len(actions)-1].Outcome; outcome == 0 || outcome == protocol.Unavailable {
-				l.failures.add(closed.endpoint.String(), cmp.Or(closed.err, errSilent))
-				l.client.brokers.refresh()
-			}
+			l.noteFailure(closed, &actions[len(actions)-1])
 		case protocol.Queued:
 			if l.request.onPosition != nil {
 				l.position = int(action.Position)
@@ -277,7 +273,9 @@ func (l *Lease) apply(actions []protocol.Action) {
 		case protocol.Downgraded:
 			l.downgraded = true
 		case protocol.Lost:
-			l.end(l.lostError(action.Reason))
+			if err := l.lostError(action.Reason); l.end(err) {
+				l.client.warn(&l.client.topics.lost, "a lock was lost", l.Name(), err)
+			}
 		case protocol.Done:
 			l.finish(action, closed)
 		}
@@ -288,24 +286,44 @@ func (l *Lease) apply(actions []protocol.Action) {
 	l.setTimer()
 }
 
+// noteFailure keeps why a stream was closed, unless the lease has ended with a broker's answer.
+func (l *Lease) noteFailure(closed *stream, last *protocol.Action) {
+	if last.Kind == protocol.Done && last.Outcome != protocol.Unavailable && last.Reason != pb.Reason_REASON_LIMIT_EXCEEDED {
+		return
+	}
+	err := cmp.Or(closed.err, errSilent)
+	l.failures.add(closed.endpoint, err)
+	l.client.brokers.refresh(afterFailure)
+	if last.Kind == protocol.Close { // It pauses, as no broker is left to try.
+		l.client.warn(&l.client.topics.retrying, "a request has failed, and will be tried again", l.Name(), err)
+	}
+}
+
 func (l *Lease) finish(done *protocol.Action, last *stream) {
 	switch done.Outcome {
 	case protocol.Released:
 	case protocol.Refused:
-		l.result = last.err
+		if last.err != nil && last.err.Reason == done.Reason {
+			l.result = last.err
+		} else { // The round has ended elsewhere than at the overloaded broker.
+			l.result = cmp.Or(l.failures.overloaded(), errOverloaded)
+		}
 	case protocol.LeaseLost:
 		l.result = l.lostError(done.Reason)
 	case protocol.Unavailable:
 		err := l.failures.unavailable()
 		err.Reason = cmp.Or(done.Reason, err.Reason)
 		l.result = err
+		if l.granted {
+			l.client.warn(&l.client.topics.unconfirmed, "a release was not confirmed, so the lock frees by itself", l.Name(), err)
+		}
 	}
 	l.done = true
 	l.end(l.result)
 	if l.timer != nil {
 		l.timer.Stop()
 	}
-	l.client.remove(l)
+	l.client.leases.remove(l)
 }
 
 func (l *Lease) lostError(reason Reason) *Error {

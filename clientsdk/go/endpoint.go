@@ -22,7 +22,12 @@ var errRemoved = errors.New("no longer among the client's addresses")
 type endpoint struct {
 	address address.Address // as configured
 	target  string          // as dialled
-	dialer  *dialer
+	ranked  address.Broker
+	brokers *brokers
+
+	health               atomic.Int32
+	probeAt              atomic.Int64 // a reading of now, or Never during a probe
+	failures, recoveries topic
 
 	mu      sync.Mutex
 	current *connection
@@ -36,6 +41,10 @@ type connection struct {
 	created  time.Time
 	calls    int // guarded by endpoint.mu
 	shared   atomic.Pointer[multiplexer]
+}
+
+func newEndpoint(b *brokers, a address.Address, target string) *endpoint {
+	return &endpoint{address: a, target: target, ranked: address.Address{Network: a.Network, Target: target}.Broker(), brokers: b}
 }
 
 func (e *endpoint) String() string {
@@ -58,7 +67,7 @@ func (e *endpoint) use(retry bool) (*connection, error) {
 		e.retire()
 	}
 	if e.current == nil {
-		conn, err := e.dialer.connect(e.address, e.target)
+		conn, err := e.brokers.dialer.connect(e.address, e.target)
 		if err != nil {
 			return nil, err
 		}

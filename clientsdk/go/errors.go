@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
+	"strconv"
+	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/status"
@@ -33,11 +34,32 @@ var (
 )
 
 var (
-	// ErrReleased is what Lease.Err returns after Release.
+	// ErrReleased is what a lease's Err and Downgrade return after Release.
 	ErrReleased = errors.New("lock was released")
 	// ErrClosed means that the client has been closed.
 	ErrClosed = errors.New("lockbroker client is closed")
 )
+
+// Lost comes before closed, as a loss by Close matches both.
+var kinds = []struct {
+	word string
+	err  error
+}{
+	{"busy", ErrBusy}, {"lost", ErrLost}, {"unavailable", ErrUnavailable}, {"invalid", ErrInvalid},
+	{"denied", ErrDenied}, {"mismatch", ErrMismatch}, {"limit", ErrLimit}, {"internal", ErrInternal},
+	{"closed", ErrClosed}, {"released", ErrReleased},
+}
+
+// KindOf returns the word that every SDK has for an error's kind: busy, lost, unavailable, invalid,
+// denied, mismatch, limit, internal, closed or released. For any other error it is empty.
+func KindOf(err error) string {
+	for _, kind := range kinds {
+		if errors.Is(err, kind.err) {
+			return kind.word
+		}
+	}
+	return ""
+}
 
 // Reason is the broker's exact cause of a failure.
 type Reason = pb.Reason
@@ -52,6 +74,8 @@ type Error struct {
 	Message string
 	// Holders goes with ErrBusy: up to 16 of them, if the broker could read them.
 	Holders []*Contender
+	// RetryAfter goes with ErrLimit if the broker is overloaded, and the call could not wait this long.
+	RetryAfter time.Duration
 
 	cause error
 }
@@ -78,26 +102,57 @@ var kindOfReason = map[Reason]error{
 
 // fromStatus reads a gRPC error. With no known reason it came from gRPC or a proxy: unavailable.
 func fromStatus(err error) *Error {
-	if failure, ok := err.(channelFailure); ok { //nolint:errorlint // nothing wraps it
-		kind := cmp.Or(kindOfReason[failure.GetReason()], ErrUnavailable)
-		return &Error{Kind: kind, Reason: failure.GetReason(), Message: failure.GetMessage(), Holders: failure.GetLock().GetHolders()}
+	if read, ok := err.(*Error); ok { //nolint:errorlint // a channel's end, which nothing wraps
+		return read
 	}
 	s := status.Convert(err)
-	e := &Error{Kind: ErrUnavailable, Message: s.Message(), cause: err}
+	failure := &pb.Failure{Message: s.Message()}
 	for _, detail := range s.Details() {
 		switch detail := detail.(type) {
 		case *errdetails.ErrorInfo:
 			if detail.GetDomain() == "lockbroker" {
-				e.Reason = Reason(pb.Reason_value[detail.GetReason()])
+				failure.Reason = Reason(pb.Reason_value[detail.GetReason()])
 			}
+		case *errdetails.RetryInfo:
+			failure.RetryAfter = detail.GetRetryDelay()
 		case *pb.LockState:
-			e.Holders = detail.GetHolders()
+			failure.Lock = detail
 		}
 	}
-	if kind, ok := kindOfReason[e.Reason]; ok {
-		e.Kind = kind
+	e := fromFailure(failure)
+	e.cause = err
+	return e
+}
+
+func fromFailure(failure *pb.Failure) *Error {
+	e := &Error{
+		Kind: cmp.Or(kindOfReason[failure.GetReason()], ErrUnavailable), Reason: failure.GetReason(),
+		Message: failure.GetMessage() + heldBy(failure.GetLock()), Holders: failure.GetLock().GetHolders(),
+	}
+	if delay := failure.GetRetryAfter(); delay != nil && e.Reason == pb.Reason_REASON_LIMIT_EXCEEDED {
+		e.RetryAfter = max(delay.AsDuration(), time.Millisecond)
 	}
 	return e
+}
+
+func heldBy(lock *LockState) string {
+	holders := lock.GetHolders()
+	if len(holders) == 0 {
+		return ""
+	}
+	text := ", held by " + strconv.Quote(holders[0].GetOwner())
+	if others := max(int(lock.GetHolderCount()), len(holders)) - 1; others > 0 {
+		text += fmt.Sprintf(" and %d more", others)
+	}
+	return text
+}
+
+// retryDelay is 0 unless err is an overloaded broker's refusal.
+func retryDelay(err error) time.Duration {
+	if e := (*Error)(nil); errors.As(err, &e) {
+		return e.RetryAfter
+	}
+	return 0
 }
 
 func invalid(cause error) *Error {
@@ -122,40 +177,4 @@ func lostError(name string, reason Reason) *Error {
 
 func closedError(name string) *Error {
 	return &Error{Kind: ErrLost, Message: fmt.Sprintf("%q: the client was closed", name), cause: ErrClosed}
-}
-
-// failures keeps the latest failure of each broker, to explain why none would do.
-type failures []failure
-
-type failure struct {
-	broker string
-	err    *Error
-}
-
-var (
-	errSilent  = &Error{Kind: ErrUnavailable, Message: "no answer"}
-	errDropped = &Error{Kind: ErrUnavailable, Message: "it dropped the request, or sent it elsewhere"}
-)
-
-func (f *failures) add(broker string, err *Error) {
-	for i := range *f {
-		if (*f)[i].broker == broker {
-			*f = append((*f)[:i], (*f)[i+1:]...)
-			break
-		}
-	}
-	*f = append(*f, failure{broker, err})
-}
-
-func (f *failures) unavailable() *Error {
-	e := &Error{Kind: ErrUnavailable}
-	parts := make([]string, len(*f))
-	for i, failure := range *f {
-		parts[i] = failure.broker + ": " + failure.err.Message
-		if failure.err.Reason != pb.Reason_REASON_UNSPECIFIED || e.Reason == pb.Reason_REASON_UNSPECIFIED {
-			e.Reason, e.cause = failure.err.Reason, failure.err.cause
-		}
-	}
-	e.Message = strings.Join(parts, "; ")
-	return e
 }

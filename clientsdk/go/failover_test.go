@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/test/harness"
 )
 
 // network stands between a client and its fakes.
@@ -77,14 +79,15 @@ func TestNoBrokerNamesTheAddressesAndIsNotRemembered(t *testing.T) {
 		}
 	}
 
-	f := startFake(t)
-	n.routes.Store("127.0.0.1:1", f.addr)
+	f := startUnixFake(t)
+	n.routes.Store("/nowhere", strings.TrimPrefix(f.addr, "unix://"))
 	lease, c, _ := f.hold(client)
 	must(t, c.release(lease))
 }
 
 func TestMoveTakesLaterRequestsAlong(t *testing.T) {
 	a, b := startUnixFake(t), startFake(t)
+	a.health.Shutdown()
 	client := connect(t, lockbroker.Options{Address: a.addr + "," + b.addr})
 	lease, c, first := a.hold(client)
 	wantEqual(t, first.GetFreeOnClose(), true)
@@ -97,7 +100,7 @@ func TestMoveTakesLaterRequestsAlong(t *testing.T) {
 
 func TestOneNameStandsForSeveralBrokers(t *testing.T) {
 	n, a, b := newNetwork(), startFake(t), startFake(t)
-	// The order is random, so whichever address is dialled first leads to a.
+	// Whichever address is dialled first leads to a.
 	var once sync.Once
 	dial := func(ctx context.Context, network, target string) (net.Conn, error) {
 		once.Do(func() { n.routes.Store(target, a.addr) })
@@ -123,6 +126,33 @@ func TestNameIsResolvedAgainAfterAFailure(t *testing.T) {
 	n.routes.Delete("127.0.0.2:5625")
 	a.server.Stop()
 	must(t, b.acceptResume(first).release(lease))
+}
+
+func TestNewBrokerBehindANameGetsItsShare(t *testing.T) {
+	t.Parallel()
+	n, old, added := newNetwork(), startFake(t), startFake(t)
+	ips := []string{"127.0.0.2", "127.0.0.3"}
+	if harness.RankedName("x", ips[1]+":5625", ips[0]+":5625") != "x" {
+		slices.Reverse(ips)
+	}
+	n.routes.Store(ips[0]+":5625", old.addr)
+	n.routes.Store(ips[1]+":5625", added.addr)
+	var lookups atomic.Int32
+	lookup := func(context.Context, string) ([]string, error) { return ips[:min(lookups.Add(1), 2)], nil }
+	client := connect(t, lockbroker.Options{Address: "brokers.test:5625", Dialer: n.dial, LookupHost: lookup})
+	harness.Eventually(t, "a request to reach the new broker", func() bool {
+		result := acquire(t.Context(), client)
+		select {
+		case c := <-old.calls:
+			c.fail(pb.Reason_REASON_BUSY)
+			await(t, result)
+			return false
+		case c := <-added.calls:
+			c.fail(pb.Reason_REASON_BUSY)
+			await(t, result)
+			return true
+		}
+	})
 }
 
 func TestSilentConnectionIsReplaced(t *testing.T) {

@@ -1,8 +1,10 @@
 package lockbroker_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -192,7 +194,7 @@ func (c *call) fail(reason pb.Reason, details ...protoadapt.MessageV1) {
 // connect makes a client whose leases, unless a test says otherwise, outlast any slowness.
 func connect(t *testing.T, options lockbroker.Options) *lockbroker.Client {
 	t.Helper()
-	options.TTL = time.Minute
+	options.TTL, options.Logger = time.Minute, cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.IgnoreEnvironment = options.Address != ""
 	client, err := lockbroker.New(options)
 	must(t, err)

@@ -22,6 +22,7 @@ type Lease struct {
 
 	granted    bool
 	downgraded bool
+	shortening bool // no broker has yet answered since the lease was abandoned
 	done       bool
 	ended      error // why the caller may no longer use the lock, or wait for it
 	result     error // what Release returns, once done
@@ -114,11 +115,12 @@ func (c leaseContext) Err() error {
 }
 
 // Deadline returns when the lock will be lost unless it is renewed first. Nobody else is granted
-// it before then, unless it is released or an outsider deletes its znode.
+// it before then, unless it is released, the client is closed or an outsider deletes its znode. Go's
+// clock does not count a suspend, so call this anew for each check.
 func (l *Lease) Deadline() time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return epoch.Add(l.machine.Deadline())
+	return time.Now().Add(l.machine.Deadline() - now())
 }
 
 // Extended returns a channel that is closed when the deadline next moves. To miss no move, call it
@@ -136,6 +138,32 @@ func (l *Lease) Extended() <-chan struct{} {
 // writing first. If ctx ends, the downgrade still goes ahead. It is ErrInvalid for a lock that is
 // not fair and exclusive, or is in a shared directory.
 func (l *Lease) Downgrade(ctx context.Context) error {
+	if err := l.askForDowngrade(); err != nil {
+		return err
+	}
+	if err := l.await(ctx, func() bool { return l.ended != nil || l.downgraded }); err != nil {
+		return err
+	}
+	return l.Err()
+}
+
+func (l *Lease) askForDowngrade() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ended != nil {
+		return l.ended
+	}
+	actions, err := l.machine.Downgrade(now())
+	l.apply(actions)
+	if errors.Is(err, protocol.ErrCannotDowngrade) {
+		return invalid(err)
+	}
+	l.readInBackground()
+	return nil
+}
+
+// await waits for a condition, which it checks under the mutex, or for the end of ctx.
+func (l *Lease) await(ctx context.Context, condition func() bool) error {
 	var cancelled error // Asking ctx under the mutex would deadlock if it is this lease's own.
 	defer context.AfterFunc(ctx, func() {
 		err := ctx.Err()
@@ -147,25 +175,19 @@ func (l *Lease) Downgrade(ctx context.Context) error {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	actions, err := l.machine.Downgrade(now())
-	l.apply(actions)
-	if errors.Is(err, protocol.ErrCannotDowngrade) {
-		return invalid(err)
-	}
-	l.readInBackground()
-	for l.ended == nil && !l.downgraded {
+	for !condition() {
 		if cancelled != nil {
 			return cancelled
 		}
 		l.changed.Wait()
 	}
-	return l.ended
+	return nil
 }
 
 // Release gives the lock up. It returns nil once a broker has confirmed that the lock is free or
-// handed on, and ErrLost if the lock did not last until now. Otherwise, after waiting until the
-// deadline and at least 2 s, it returns ErrUnavailable, and the lock frees by itself. Later calls
-// return the same. Call it after a loss too: that passes a revoked lock on sooner.
+// handed on, and ErrLost if the lock did not last until now. Otherwise, after trying every broker
+// until the deadline and for at least 2 s, it returns ErrUnavailable, and the lock frees by itself.
+// Later calls return the same. Call it after a loss too: that can pass the lock on sooner.
 func (l *Lease) Release() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -187,42 +209,36 @@ func (l *Lease) release(why error) {
 }
 
 // end stops the caller's use of the lock. The first cause stands.
-func (l *Lease) end(why error) {
+func (l *Lease) end(why error) (first bool) {
 	if l.ended != nil {
-		return
+		return false
 	}
 	l.ended = why
 	for _, cancel := range l.cancels {
 		cancel(why)
 	}
 	l.changed.Broadcast()
+	return true
 }
 
-// abandon starts to release a lease of a client that is closing.
+// abandon is for a client that is closing. The caller hears of it before the promise is shortened.
 func (l *Lease) abandon() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.granted {
 		l.end(closedError(l.Name()))
+	} else {
+		l.end(ErrClosed)
 	}
-	l.release(ErrClosed)
+	actions := l.machine.Abandon(now())
+	l.shortening = l.shortening || len(actions) > 0
+	l.apply(actions)
 	l.readInBackground()
 }
 
-func (l *Lease) awaitAbandoned() error {
-	l.awaitDone()
-	if l.granted && errors.Is(l.result, ErrUnavailable) {
-		return l.result
-	}
-	return nil
-}
-
-func (l *Lease) awaitDone() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for !l.done {
-		l.changed.Wait()
-	}
+// awaitAbandoned waits until a broker knows all that it must if the process ends now.
+func (l *Lease) awaitAbandoned(ctx context.Context) {
+	_ = l.await(ctx, func() bool { return l.done || !l.shortening && l.machine.Held(now()) })
 }
 
 func (l *Lease) isDone() bool { return l.done }

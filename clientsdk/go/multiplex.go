@@ -47,29 +47,25 @@ type outgoing struct {
 type channel struct {
 	m       *multiplexer
 	number  uint64
+	trace   traceContext
 	arrived sync.Cond
 	unread  []*pb.AcquireResponse
 	started bool
 	err     error
 }
 
-// channelFailure is the end of a channel with an error.
-type channelFailure struct{ *pb.Failure }
-
-func (f channelFailure) Error() string { return f.GetMessage() }
-
 // openChannel sends a request without blocking.
-func (c *connection) openChannel(first *pb.AcquireRequest) *channel {
+func (c *connection) openChannel(first *pb.AcquireRequest, trace traceContext) *channel {
 	for {
 		m := c.shared.Load()
 		if m != nil {
-			if channel := m.open(first); channel != nil {
+			if channel := m.open(first, trace); channel != nil {
 				return channel
 			}
 		}
 		ctx, cancel := context.WithCancel(context.Background())
 		next := &multiplexer{cancel: cancel, wake: make(chan struct{}, 1), channels: map[uint64]*channel{}}
-		channel := next.open(first)
+		channel := next.open(first, trace)
 		if c.shared.CompareAndSwap(m, next) {
 			go next.run(ctx, pb.NewLockServiceClient(c.ClientConn))
 			return channel
@@ -79,14 +75,14 @@ func (c *connection) openChannel(first *pb.AcquireRequest) *channel {
 }
 
 // open returns nil if the multiplexer takes no more leases.
-func (m *multiplexer) open(first *pb.AcquireRequest) *channel {
+func (m *multiplexer) open(first *pb.AcquireRequest, trace traceContext) *channel {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.retired {
 		return nil
 	}
 	m.last++
-	c := &channel{m: m, number: m.last}
+	c := &channel{m: m, number: m.last, trace: trace}
 	c.arrived.L = &m.mu
 	m.channels[c.number] = c
 	m.enqueue(c, first)
@@ -113,7 +109,7 @@ func (m *multiplexer) run(ctx context.Context, client pb.LockServiceClient) {
 		batch, err = call.Recv()
 		m.deliver(batch.GetResponses())
 	}
-	m.retire(err)
+	m.retire(fromStatus(err))
 }
 
 // sendAll has a goroutine to itself, as a send can block, and a lease must never do so.
@@ -148,7 +144,9 @@ func (m *multiplexer) takeBatches() (batches []*pb.MultiplexRequest) {
 		}
 		if size += smallMessage; !out.from.started {
 			out.from.started = true
-			size += proto.Size(out.message)
+			trace := out.from.trace
+			requests[i].Traceparent, requests[i].Tracestate = trace.parent, trace.state
+			size += proto.Size(out.message) + len(trace.parent) + len(trace.state)
 		}
 		requests[i].Channel, requests[i].Message = out.from.number, out.message
 		batch := batches[len(batches)-1]
@@ -167,7 +165,7 @@ func (m *multiplexer) deliver(responses []*pb.ChannelResponse) {
 		switch c := m.channels[response.GetChannel()]; {
 		case c == nil:
 		case response.GetFailure() != nil:
-			c.end(channelFailure{response.GetFailure()})
+			c.end(fromFailure(response.GetFailure()))
 		case response.GetMessage() != nil:
 			c.unread = append(c.unread, response.GetMessage())
 			c.arrived.Signal()

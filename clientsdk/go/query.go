@@ -5,7 +5,6 @@ import (
 	"iter"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/peer"
 
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
@@ -23,7 +22,7 @@ func (c *Client) Inspect(ctx context.Context, name string) (*LockState, error) {
 	if err := checkText("name", name, maxName); err != nil {
 		return nil, err
 	}
-	response, err := call(ctx, c, pb.LockServiceClient.Inspect, &pb.InspectRequest{Name: name})
+	response, err := call(ctx, c, name, pb.LockServiceClient.Inspect, &pb.InspectRequest{Name: name})
 	return response.GetLock(), err
 }
 
@@ -36,7 +35,7 @@ func (c *Client) List(ctx context.Context, prefix string) iter.Seq2[*LockState, 
 			return
 		}
 		for token := ""; ; {
-			page, err := call(ctx, c, pb.LockServiceClient.List, &pb.ListRequest{Prefix: prefix, PageToken: token})
+			page, err := call(ctx, c, "", pb.LockServiceClient.List, &pb.ListRequest{Prefix: prefix, PageToken: token})
 			if err != nil {
 				yield(nil, err)
 				return
@@ -58,7 +57,7 @@ func (c *Client) Check(ctx context.Context, name string, token int64) (bool, err
 	if err := checkText("name", name, maxName); err != nil {
 		return false, err
 	}
-	response, err := call(ctx, c, pb.LockServiceClient.Check, &pb.CheckRequest{Name: name, FencingToken: token})
+	response, err := call(ctx, c, name, pb.LockServiceClient.Check, &pb.CheckRequest{Name: name, FencingToken: token})
 	return response.GetCurrent(), err
 }
 
@@ -70,27 +69,11 @@ func (c *Client) Revoke(ctx context.Context, name string, token int64) ([]int64,
 		return nil, err
 	}
 	var response *pb.RevokeResponse
-	err := c.round(ctx, func(ctx context.Context, conn *grpc.ClientConn) (final bool, err error) {
+	err := c.ask(ctx, name, func(ctx context.Context, conn *grpc.ClientConn, _ func()) (final bool, err error) {
 		var receiver peer.Peer
 		request := &pb.RevokeRequest{Name: name, FencingToken: token}
 		response, err = pb.NewLockServiceClient(conn).Revoke(ctx, request, grpc.Peer(&receiver))
 		return token == 0 && receiver.Addr != nil, err
 	})
 	return response.GetFencingTokens(), err
-}
-
-// Health returns nil if one of the client's brokers can grant locks.
-func (c *Client) Health(ctx context.Context) error { return c.checkHealth(ctx, true) }
-
-// Ping returns nil if one of the client's brokers answers, even if it has no ZooKeeper.
-func (c *Client) Ping(ctx context.Context) error { return c.checkHealth(ctx, false) }
-
-func (c *Client) checkHealth(ctx context.Context, mustServe bool) error {
-	return c.round(ctx, func(ctx context.Context, conn *grpc.ClientConn) (bool, error) {
-		response, err := grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
-		if err == nil && mustServe && response.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
-			err = errNotServing
-		}
-		return false, err
-	})
 }

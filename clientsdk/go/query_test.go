@@ -10,6 +10,7 @@ import (
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/test/harness"
 )
 
 type yielded[T any] struct {
@@ -29,13 +30,18 @@ func drain[T any](seq iter.Seq2[T, error]) <-chan yielded[T] {
 	return items
 }
 
+// twoFakes returns them in the order of the name "x".
 func twoFakes(t *testing.T) (a, b *fake, client *lockbroker.Client) {
 	a, b = startFake(t), startFake(t)
+	if harness.RankedName("x", a.addr, b.addr) != "x" {
+		a, b = b, a
+	}
 	return a, b, connect(t, lockbroker.Options{Address: a.addr + "," + b.addr})
 }
 
 func TestListGoesOnAtAnotherBroker(t *testing.T) {
-	a, b, client := twoFakes(t)
+	a, b := startUnixFake(t), startFake(t)
+	client := connect(t, lockbroker.Options{Address: b.addr + "," + a.addr})
 	locks := drain(client.List(t.Context(), "p"))
 	request := &pb.ListRequest{}
 	a.accept("List", request).reply(&pb.ListResponse{Locks: []*pb.LockState{{Name: "p1"}}, NextPageToken: "2"})
@@ -86,6 +92,7 @@ func TestRevokeIsRepeatedOnlyWhereThatIsSafe(t *testing.T) {
 	wantKind(t, await(t, result).err, lockbroker.ErrUnavailable)
 	wantEqual(t, len(b.calls), 0)
 
+	client = connect(t, lockbroker.Options{Address: a.addr + "," + b.addr}) // The first has seen a fail.
 	result = revoke(7)
 	a.accept("Revoke", &pb.RevokeRequest{}).fail(pb.Reason_REASON_NO_ZOOKEEPER)
 	b.accept("Revoke", &pb.RevokeRequest{}).reply(revoked)

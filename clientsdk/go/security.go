@@ -130,7 +130,7 @@ func (t *tokenFile) load() error {
 		return fmt.Errorf("token file: %w", err)
 	}
 	token := strings.TrimSpace(string(content))
-	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if token == "" || !fitsHeader(token) {
 		return fmt.Errorf("token file %s must hold one line of printable ASCII", t.path)
 	}
 	t.metadata = map[string]string{"authorization": "Bearer " + token}

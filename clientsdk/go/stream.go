@@ -17,10 +17,12 @@ type conversation interface {
 type stream struct {
 	number   int
 	endpoint *endpoint
-	conn     *connection
-	connErr  error
-	ctx      context.Context
-	cancel   func()
+	// trial is set until the first answer, if that would show anew that the broker works.
+	trial   bool
+	conn    *connection
+	connErr error
+	ctx     context.Context
+	cancel  func()
 
 	rpc    conversation // nil while connecting
 	first  *pb.AcquireRequest
@@ -29,18 +31,18 @@ type stream struct {
 }
 
 // newStream takes a channel if values is nil, and otherwise makes a call of its own with them.
-func newStream(values context.Context, e *endpoint, open *protocol.Action) *stream {
-	s := &stream{number: open.Stream, endpoint: e, first: open.Message}
+func newStream(values context.Context, trace traceContext, e *endpoint, open *protocol.Action) *stream {
+	s := &stream{number: open.Stream, endpoint: e, first: open.Message, trial: e.health.Load() != working}
 	s.first.FreeOnClose = e.address.IsUnix()
 	s.conn, s.connErr = e.use(s.number > 1)
 	switch {
 	case s.connErr != nil:
 		s.cancel = func() {}
 	case values == nil:
-		channel := s.conn.openChannel(s.first)
+		channel := s.conn.openChannel(s.first, trace)
 		s.rpc, s.cancel = channel, channel.close
 	default:
-		s.ctx, s.cancel = context.WithCancel(values)
+		s.ctx, s.cancel = context.WithCancel(trace.asHeaders(values))
 	}
 	return s
 }
@@ -71,7 +73,27 @@ func (s *stream) send(message *pb.AcquireRequest) {
 	_ = s.rpc.Send(message) // Recv reports a failure, with the status.
 }
 
+// noteMessage learns what a message says of its broker. One that is failing may still answer the
+// streams that it had, so only a newer one shows that it works again.
+func (s *stream) noteMessage(message *pb.AcquireResponse) {
+	switch message.GetEvent().(type) {
+	case *pb.AcquireResponse_Move:
+		s.err, s.trial = errMoved, false
+		s.endpoint.noteFailure(errMoved)
+	case *pb.AcquireResponse_Lost:
+		s.err = errDropped
+	case *pb.AcquireResponse_Queued, *pb.AcquireResponse_Granted, *pb.AcquireResponse_Released:
+		if s.trial {
+			s.trial = false
+			s.endpoint.noteAnswer()
+		}
+	}
+}
+
 func (s *stream) close(silent bool) {
+	if silent {
+		s.endpoint.noteFailure(errSilent)
+	}
 	s.cancel()
 	if s.conn != nil {
 		s.conn.done(silent)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"math/rand/v2"
-	"time"
 
 	"google.golang.org/grpc"
 
@@ -53,20 +52,17 @@ func follow[Request, Response, Item any](
 			}
 			return false, err
 		}
-		for {
-			err := c.eachBroker(ctx, read)
-			if err == nil {
-				return
-			}
-			if !reached || !errors.Is(err, ErrUnavailable) {
-				yield(nil, err)
-				return
-			}
-			select {
-			case <-time.After(protocol.Backoff(failedRounds, rand.Float64())):
-			case <-ctx.Done():
-			}
+		err := c.ask(ctx, name, read)
+		for reached && (errors.Is(err, ErrUnavailable) || retryDelay(err) > 0) {
+			random := rand.Float64()
+			pause := max(protocol.Backoff(failedRounds, random), protocol.Jittered(retryDelay(err), random))
 			failedRounds++
+			if err = c.sleep(ctx, pause); err == nil {
+				err = c.round(ctx, name, read)
+			}
+		}
+		if err != nil {
+			yield(nil, err)
 		}
 	}
 }

@@ -25,10 +25,11 @@ type (
 
 // adapter is a running adapter process.
 type adapter struct {
-	process *os.Process
-	stdin   io.WriteCloser
-	stderr  *os.File
-	exited  chan struct{}
+	process  *os.Process
+	stdin    io.WriteCloser
+	stderr   *os.File
+	exited   chan struct{}
+	exitedAt time.Time
 
 	mu     sync.Mutex
 	calls  []*inbox // the index is the id less one
@@ -66,6 +67,7 @@ func launchAdapter(sdk *sdk, environment ...string) (a *adapter, err error) {
 		unreadable := a.read(stdout)
 		_ = a.process.Kill()
 		a.broken = fmt.Errorf("the adapter ended (%w): %w", cmd.Wait(), unreadable)
+		a.exitedAt = time.Now()
 		close(a.exited)
 	}()
 	return a, nil
@@ -202,6 +204,7 @@ func (c *call) fails(kind string) *message.Error {
 	if r.Error == nil || r.Error.Kind != kind {
 		c.s.Fatalf("%s should fail as %s, and gave %s\n%s", c.op, kind, asJSON(r), c.adapter.log())
 	}
+	c.s.require(kind == "cancelled" || r.Error.Word == kind, "the error says its kind", r.Error)
 	return r.Error
 }
 

@@ -25,6 +25,13 @@ func (s *scene) connect(addresses ...string) *client {
 	return s.open(s.adapter(), request{Address: strings.Join(addresses, ",")})
 }
 
+// connectInOrder is connect after prefer.
+func (s *scene) connectInOrder(addresses ...string) *client {
+	s.Helper()
+	s.prefer(addresses...)
+	return s.connect(addresses...)
+}
+
 func (s *scene) open(a *adapter, options request) *client {
 	s.Helper()
 	options.Op = "open"

@@ -14,11 +14,13 @@ func TestBusyIsNotUnavailable(t *testing.T) {
 	t.Parallel()
 	orphan := harness.StartBroker(t, "serve", "--zookeeper", harness.FreeAddr())
 	playAll(t, sdks, func(s *scene) {
+		s.prefer(orphan.Addr(), s.broker(0))
 		c := s.connect(s.broker(0))
 		holder := c.hold(request{Owner: "first"})
 		busy := c.try(request{}).fails("busy")
 		s.require(busy.Reason == "REASON_BUSY" && len(busy.Holders) == 1, "busy shows the holder", busy)
 		s.require(busy.Holders[0].Owner == "first" && busy.Holders[0].Token == holder.token(), "it is the holder", busy)
+		s.require(strings.Contains(busy.Message, "first"), "the message names the holder", busy)
 
 		unavailable := s.connect(orphan.Addr()).try(request{}).fails("unavailable")
 		s.require(unavailable.Reason == "REASON_NO_ZOOKEEPER", "the reason is the broker's", unavailable)
@@ -100,7 +102,7 @@ func TestLimit(t *testing.T) {
 	t.Parallel()
 	strict := newScene(t, nil).ownBroker("--max-waiters", "1")
 	playAll(t, sdks, func(s *scene) {
-		c := s.connect(strict.Addr(), s.broker(0))
+		c := s.connectInOrder(strict.Addr(), s.broker(0))
 		c.hold(request{})
 		c.ask(request{}).fails("limit")
 	})

@@ -85,6 +85,7 @@ func TestOneCounterForEveryLanguage(t *testing.T) {
 	stage := newScene(t, nil)
 	doomed := stage.ownBroker("--session-timeout", "6s")
 	addresses := []string{doomed.Addr() + "," + stage.broker(0), stage.broker(0) + "," + doomed.Addr()}
+	stage.prefer(addresses[0])
 	counter := stage.file("counter", []byte("0"))
 	count := func() int {
 		text, _ := os.ReadFile(counter)

@@ -39,6 +39,7 @@ func TestReleaseIsFinalAndRepeatable(t *testing.T) {
 		first.release()
 		second.stillHolds()
 		c.try(request{}).fails("busy")
+		first.start("downgrade").fails("released")
 		s.require(!first.saw("lost"), "a release is no loss")
 	})
 }
@@ -201,25 +202,6 @@ func TestCancelRacesWithTheGrant(t *testing.T) {
 			}
 		}
 		c.hold(request{})
-	})
-}
-
-func TestCloseEndsEverything(t *testing.T) {
-	forEachSDK(t, func(s *scene) {
-		c := s.connect(s.broker(0))
-		holder := c.hold(request{TTLMS: ms(time.Hour)})
-		waiter := c.queue(1, request{TTLMS: ms(time.Hour)})
-		watch := c.start("watch", request{})
-		watch.event("state", nil)
-
-		c.start("close", request{}).ok()
-		holder.isLost()
-		waiter.fails("closed")
-		watch.fails("closed")
-		c.ask(request{}).fails("closed")
-		c.start("inspect", request{}).fails("closed")
-		c.start("close", request{}).ok()
-		s.connect(s.broker(1)).hold(request{})
 	})
 }
 

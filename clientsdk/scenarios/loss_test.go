@@ -113,16 +113,31 @@ func TestPausedHolderWakesToNotHeld(t *testing.T) {
 	})
 }
 
+// block reports whether the lock is still held after its holder has been blocked.
+func (l *lease) block(d time.Duration) bool {
+	l.s.Helper()
+	return l.s.start(l.adapter, request{Op: "block", Lease: l.id, MS: *ms(d)}).ok().Held
+}
+
+func TestBlockedEventLoopKeepsItsLock(t *testing.T) {
+	t.Parallel()
+	playAll(t, sdksWith("blocks-loop"), func(s *scene) {
+		holder := s.open(s.ownAdapter(), request{Address: s.broker(0)}).hold(request{TTLMS: ms(shortTTL)})
+		rival := s.connect(s.broker(1)).queue(1, request{})
+		s.require(holder.block(2*shortTTL), "the lock is kept")
+		rival.stillWaits()
+		holder.release()
+		rival.ok()
+	})
+}
+
 func TestBlockedRuntimeWakesToNotHeld(t *testing.T) {
 	t.Parallel()
-	playAll(t, slices.DeleteFunc(slices.Clone(sdks), func(s *sdk) bool { return !s.blocks }), func(s *scene) {
+	playAll(t, sdksWith("blocks-all"), func(s *scene) {
 		c := s.open(s.ownAdapter(), request{Address: s.broker(0)})
 		holder := c.hold(request{TTLMS: ms(shortTTL)})
-		block := func(d time.Duration) bool {
-			return s.start(c.adapter, request{Op: "block", Lease: holder.id, MS: *ms(d)}).ok().Held
-		}
-		s.require(block(10*time.Millisecond), "a short block loses nothing")
-		s.require(!block(shortTTL+100*time.Millisecond), "the first check says not held")
+		s.require(holder.block(10*time.Millisecond), "a short block loses nothing")
+		s.require(!holder.block(shortTTL+100*time.Millisecond), "the first check says not held")
 		holder.isLost()
 		c.hold(request{})
 	})

@@ -14,7 +14,7 @@ type line struct{ holder, next, last *lease }
 
 func (s *scene) line(addresses ...string) line {
 	s.Helper()
-	c := s.connect(addresses...)
+	c := s.connectInOrder(addresses...)
 	return line{c.hold(request{}), c.queue(1, request{}), s.connect(s.broker(1)).queue(2, request{})}
 }
 
@@ -79,7 +79,7 @@ func TestResumeAfterASidecarRestarts(t *testing.T) {
 func TestResumeKeepsADowngrade(t *testing.T) {
 	forEachSDK(t, func(s *scene) {
 		link := harness.StartProxy(s, s.broker(0))
-		holder := s.connect(link.Addr(), s.broker(1)).hold(request{})
+		holder := s.connectInOrder(link.Addr(), s.broker(1)).hold(request{})
 		link.CutRequests()
 		downgrade := holder.start("downgrade")
 		reader := s.connect(s.broker(1)).ask(request{Shared: true})

@@ -61,7 +61,7 @@ func TestDeadlineCountsFromTheSend(t *testing.T) {
 func TestHolderResumesWithItsTicket(t *testing.T) {
 	forEachSDK(t, func(s *scene) {
 		a, b := s.scripted(), s.scripted()
-		l, first := s.connect(a.addr, b.addr).holdAt(a)
+		l, first := s.connectInOrder(a.addr, b.addr).holdAt(a)
 		first.move()
 		second := b.accept()
 		second.end(pb.Reason_REASON_NO_ZOOKEEPER)
@@ -82,18 +82,68 @@ func TestHolderResumesWithItsTicket(t *testing.T) {
 	})
 }
 
-func TestReleaseIsNeverResumed(t *testing.T) {
+func TestReleaseIsRepeatedAndNeverResumed(t *testing.T) {
 	forEachSDK(t, func(s *scene) {
-		a, b := s.scripted(), s.scripted()
-		l, st := s.connect(a.addr, b.addr).holdAt(a)
+		a, b, c := s.scripted(), s.scripted(), s.scripted()
+		asked := time.Now()
+		l, first := s.connectInOrder(a.addr, b.addr, c.addr).holdAt(a)
+		time.Sleep(100 * time.Millisecond)
 		release := l.start("release")
-		st.awaitRelease()
+		first.awaitRelease()
+		longest := time.Since(asked)
 		s.require(!l.held() && !release.saw(""), "a release ends the hold, and awaits the broker's word")
-		st.move()
-		st.end(pb.Reason_REASON_BROKER_STOPPING)
-		release.fails("unavailable")
+		first.move()
+		first.end(pb.Reason_REASON_BROKER_STOPPING)
+
+		second := b.accept()
+		second.end(pb.Reason_REASON_INVALID_REQUEST) // as from a broker that is too old
+		third := c.accept()
+		for i, st := range []*stream{second, third} {
+			resume := st.first.GetResume()
+			s.require(st.first.GetRelease() && bytes.Equal(st.first.GetLeaseId(), first.first.GetLeaseId()), "it is repeated", st.first)
+			s.require(int(resume.GetAttempt()) == i+1 && string(resume.GetTicket()) == "ticket", "attempts rise", resume)
+			held := resume.GetHeldFor().AsDuration()
+			s.require(held >= 90*time.Millisecond && held <= longest, "it says how long the lock was held", resume)
+		}
+		third.confirmRelease()
+		release.ok()
+	})
+}
+
+func TestResumeEchoesTheLatestBookmark(t *testing.T) {
+	forEachSDK(t, func(s *scene) {
+		b := s.scripted()
+		l := s.connect(b.addr).ask(longLease)
+		st := b.accept()
+		moveOn := func(want []byte) {
+			st.move()
+			st = b.accept()
+			s.require(bytes.Equal(st.first.GetResume().GetBookmark(), want), "the bookmark comes back", st.first)
+		}
+		st.bookmark = []byte{0xff, 0, 1}
+		st.queue()
+		moveOn(st.bookmark)
+		st.bookmark = []byte{0xfe, 0, 2}
+		st.grant(bigToken, time.Hour)
+		l.ok()
+		moveOn(st.bookmark)
+	})
+}
+
+func TestResumeStaysWhileItIsProgressing(t *testing.T) {
+	forEachSDK(t, func(s *scene) {
+		const longestSilence = 5 * time.Second
+		a, b := s.scripted(), s.scripted()
+		l, first := s.connectInOrder(a.addr, b.addr).holdAt(a)
+		first.move()
+		second := b.accept()
+		for end := time.Now().Add(longestSilence + 2*time.Second); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
+			second.renew(true)
+		}
 		a.wasNotAsked()
 		b.wasNotAsked()
+		l.stillHolds()
+		a.accept() // once the progress has stopped
 	})
 }
 
@@ -146,7 +196,7 @@ func TestCancelSendsRelease(t *testing.T) {
 func TestRefusalIsNotTriedElsewhere(t *testing.T) {
 	forEachSDK(t, func(s *scene) {
 		a, b := s.scripted(), s.scripted()
-		c := s.connect(a.addr, b.addr)
+		c := s.connectInOrder(a.addr, b.addr)
 		for reason, kind := range map[pb.Reason]string{
 			pb.Reason_REASON_BUSY:            "busy",
 			pb.Reason_REASON_INVALID_REQUEST: "invalid",
@@ -154,6 +204,7 @@ func TestRefusalIsNotTriedElsewhere(t *testing.T) {
 			pb.Reason_REASON_KIND_MISMATCH:   "mismatch",
 			pb.Reason_REASON_UNAUTHENTICATED: "denied",
 			pb.Reason_REASON_DENIED:          "denied",
+			pb.Reason_REASON_INTERNAL:        "internal",
 		} {
 			l := c.ask(longLease)
 			a.accept().end(reason)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"time"
 
@@ -33,6 +34,8 @@ func (f *connectionFlags) options() lockbroker.Options {
 		TokenFile: f.TokenFile,
 		// The flags have read it already, and --tls=false must win over it.
 		IgnoreEnvironment: true,
+		// Standard error is the command's, and a failure is reported once, at the end.
+		Logger: slog.New(slog.DiscardHandler),
 	}
 }
 

@@ -116,7 +116,6 @@ func dialerFor(supervisor *supervise.Supervisor) func(context.Context, string, s
 	}
 }
 
-// acquireUnlessSignalled leaves a lease that was granted just as a signal came to Client.Close.
 func (c *runCmd) acquireUnlessSignalled(client *lockbroker.Client, signals <-chan os.Signal) (*lockbroker.Lease, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	caught := make(chan os.Signal)
@@ -135,6 +134,9 @@ func (c *runCmd) acquireUnlessSignalled(client *lockbroker.Client, signals <-cha
 	progress.Clear()
 	cancel()
 	if signal := <-caught; signal != nil {
+		if err == nil { // It was granted just as the signal came.
+			_ = lease.Release()
+		}
 		return nil, exitError{code: supervise.SignalCode(signal)}
 	}
 	if busy, ok := errors.AsType[*lockbroker.Error](err); ok && errors.Is(err, lockbroker.ErrBusy) {

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
@@ -23,9 +24,10 @@ func Demultiplex(call grpc.ServerStream, acquire func(pb.LockService_AcquireServ
 		defer sending.Unlock()
 		return call.SendMsg(&pb.MultiplexResponse{Responses: []*pb.ChannelResponse{response}})
 	}
-	open := func(number uint64) *channel {
+	open := func(first *pb.ChannelRequest) *channel {
+		number := first.GetChannel()
 		c := &channel{ServerStream: call, number: number, send: send, unread: make(chan *pb.AcquireRequest, 4096)}
-		c.ctx, c.cancel = context.WithCancel(ctx)
+		c.ctx, c.cancel = context.WithCancel(withTraceOf(ctx, first))
 		go func() {
 			err := acquire(&grpc.GenericServerStream[pb.AcquireRequest, pb.AcquireResponse]{ServerStream: c})
 			if failure := failureOf(err); failure.GetReason() != pb.Reason_REASON_UNSPECIFIED {
@@ -42,7 +44,7 @@ func Demultiplex(call grpc.ServerStream, acquire func(pb.LockService_AcquireServ
 			for _, request := range batch.GetRequests() {
 				number := request.GetChannel()
 				if channels[number] == nil {
-					channels[number] = open(number)
+					channels[number] = open(request)
 				}
 				if request.GetMessage() == nil {
 					channels[number].cancel()
@@ -56,6 +58,17 @@ func Demultiplex(call grpc.ServerStream, acquire func(pb.LockService_AcquireServ
 	return context.Cause(ctx)
 }
 
+// withTraceOf puts a channel's trace context in place of the call's.
+func withTraceOf(ctx context.Context, first *pb.ChannelRequest) context.Context {
+	if first.GetTraceparent() == "" {
+		return ctx
+	}
+	headers, _ := metadata.FromIncomingContext(ctx)
+	headers.Set("traceparent", first.GetTraceparent())
+	headers.Set("tracestate", first.GetTracestate())
+	return metadata.NewIncomingContext(ctx, headers)
+}
+
 func failureOf(err error) *pb.Failure {
 	s := status.Convert(err)
 	failure := &pb.Failure{Message: s.Message()}
@@ -63,6 +76,8 @@ func failureOf(err error) *pb.Failure {
 		switch detail := detail.(type) {
 		case *errdetails.ErrorInfo:
 			failure.Reason = pb.Reason(pb.Reason_value[detail.GetReason()])
+		case *errdetails.RetryInfo:
+			failure.RetryAfter = detail.GetRetryDelay()
 		case *pb.LockState:
 			failure.Lock = detail
 		}

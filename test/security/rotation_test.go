@@ -47,8 +47,7 @@ func TestEverythingRotatesUnderLoadWithNoLoss(t *testing.T) {
 	try := func(options lockbroker.Options, name string) error {
 		fresh := s.sdk(t, options)
 		defer fresh.Close()
-		_, err := fresh.TryAcquire(ctx, name)
-		return err
+		return fresh.Do(ctx, name, func(context.Context, *lockbroker.Lease) error { return nil }, lockbroker.WithWait(0))
 	}
 
 	// A certificate whose key has not arrived yet changes nothing.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	"github.com/lockbroker/lockbroker/clientsdk/scenarios/message"
 )
@@ -18,6 +20,7 @@ type call struct{ message.Request }
 func (c call) run(ctx context.Context) (reply message.Response, err error) {
 	client, lease := find[*lockbroker.Client](&clients, c.Client), find[*lockbroker.Lease](&leases, c.Lease)
 	name := orZero(c.Name)
+	ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": c.Traceparent, "tracestate": c.Tracestate})
 	switch c.Op {
 	case "open":
 		err = c.open()
@@ -37,6 +40,10 @@ func (c call) run(ctx context.Context) (reply message.Response, err error) {
 		err = lease.Downgrade(ctx)
 	case "guard":
 		err = client.Do(ctx, name, c.awaitLoss, c.options()...)
+	case "lead":
+		err = c.lead(ctx, client)
+	case "exit":
+		c.exit()
 	case "count":
 		for i := 0; i < c.Times && err == nil; i++ {
 			err = client.Do(ctx, name, c.increment, c.options()...)
@@ -84,8 +91,13 @@ func (c call) open() error {
 	client, err := lockbroker.New(lockbroker.Options{
 		Address: c.Address, TTL: milliseconds(c.TTLMS), Owner: c.Owner,
 		TLS: c.TLS, CAFile: c.CAFile, CertFile: c.CertFile, KeyFile: c.KeyFile, TokenFile: c.TokenFile,
+		InjectTrace: func(ctx context.Context, headers map[string]string) {
+			propagation.TraceContext{}.Inject(ctx, propagation.MapCarrier(headers))
+		},
 	})
-	clients.Store(c.ID, client)
+	if err == nil {
+		clients.Store(c.ID, client)
+	}
 	return err
 }
 
@@ -132,7 +144,44 @@ func (c call) options() (options []lockbroker.Option) {
 func (c call) awaitLoss(ctx context.Context, _ *lockbroker.Lease) error {
 	c.send(message.Response{Event: "entered"})
 	<-ctx.Done()
+	c.linger("leaving")
 	return nil
+}
+
+// linger stands for work that takes its time to end.
+func (c call) linger(event string) {
+	time.Sleep(milliseconds(&c.MS))
+	c.send(message.Response{Event: event})
+}
+
+func (c call) lead(ctx context.Context, client *lockbroker.Client) error {
+	terms := 0
+	started := func(ctx context.Context, lease *lockbroker.Lease) error {
+		c.send(message.Response{Event: "started", Tokens: toTokens(lease.Tokens())})
+		if terms++; terms <= c.Times {
+			c.send(message.Response{Event: "returned"})
+			return errors.New("the work has failed")
+		}
+		if c.Work {
+			<-ctx.Done()
+		}
+		c.linger("returned")
+		return nil
+	}
+	stopped := func(cause error) {
+		c.send(message.Response{Event: "stopping", Error: toError(cause)})
+		c.linger("stopped")
+	}
+	return client.Lead(ctx, *c.Name, *c.Campaign, started, stopped, c.options()...)
+}
+
+// exit does what a program's deferred calls would, as Go has no hook for its end.
+func (c call) exit() {
+	for _, client := range clients.Range {
+		_ = client.(*lockbroker.Client).Close()
+	}
+	c.linger("leaving")
+	os.Exit(0)
 }
 
 func (c call) increment(context.Context, *lockbroker.Lease) error {

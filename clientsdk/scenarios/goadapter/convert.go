@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -10,32 +11,14 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
-// In order, as a loss by Close also matches ErrClosed.
-var kinds = []struct {
-	name string
-	err  error
-}{
-	{"busy", lockbroker.ErrBusy},
-	{"lost", lockbroker.ErrLost},
-	{"unavailable", lockbroker.ErrUnavailable},
-	{"invalid", lockbroker.ErrInvalid},
-	{"denied", lockbroker.ErrDenied},
-	{"mismatch", lockbroker.ErrMismatch},
-	{"limit", lockbroker.ErrLimit},
-	{"closed", lockbroker.ErrClosed},
-	{"cancelled", context.Canceled},
-}
-
 func toError(err error) *message.Error {
 	if err == nil {
 		return nil
 	}
-	result := &message.Error{Kind: "other", Message: err.Error()}
-	for _, kind := range kinds {
-		if errors.Is(err, kind.err) {
-			result.Kind = kind.name
-			break
-		}
+	word := lockbroker.KindOf(err)
+	result := &message.Error{Kind: cmp.Or(word, "other"), Word: word, Message: err.Error()}
+	if errors.Is(err, context.Canceled) {
+		result.Kind = "cancelled"
 	}
 	if detail, ok := errors.AsType[*lockbroker.Error](err); ok {
 		result.Reason, result.Holders = detail.Reason.String(), toContenders(detail.Holders)

@@ -31,6 +31,10 @@ type Request struct {
 	File   string `json:"file,omitzero"`
 	Times  int    `json:"times,omitzero"`
 	MS     int    `json:"ms,omitzero"`
+	Work   bool   `json:"work,omitzero"`
+
+	Traceparent string `json:"traceparent,omitzero"`
+	Tracestate  string `json:"tracestate,omitzero"`
 }
 
 // Response is a line from an adapter: an event if Event is set, and otherwise the reply.
@@ -51,6 +55,7 @@ type Response struct {
 // Error is a failure, sorted by the type that the SDK gave it.
 type Error struct {
 	Kind    string      `json:"kind"`
+	Word    string      `json:"word,omitzero"`
 	Message string      `json:"message"`
 	Reason  string      `json:"reason,omitzero"`
 	Holders []Contender `json:"holders,omitzero"`
