@@ -104,7 +104,7 @@ func TestHalfWrittenFileShutsNobodyOut(t *testing.T) {
 		time.Sleep(rereadAfter + settleTime/2)
 		write(t, path, first+second+"# whole again")
 		if err := <-lapses; err != nil {
-			t.Errorf("after a write in two parts: %v", err)
+			t.Fatalf("after a write in two parts: %v", err)
 		}
 		if write(t, path, first); <-lapses == nil {
 			t.Error("a token that has been removed stands")
