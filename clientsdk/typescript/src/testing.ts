@@ -10,6 +10,8 @@ import { createInterface } from "node:readline";
 export interface DevBrokerOptions {
   /** `host:port` or `unix:///path`. By default a free port on loopback. */
   listen?: string | undefined;
+  /** More of `lockbroker dev`'s flags. */
+  flags?: readonly string[] | undefined;
   /** The path of `lockbroker`. By default it is found on `PATH`. */
   program?: string | undefined;
 }
@@ -27,11 +29,12 @@ const KILL_WITH_PARENT = 'exec 3<&0; (read _ <&3; kill -9 $$) >/dev/null 2>&1 & 
 /** Starts `lockbroker dev`, which keeps locks in memory. It keeps no process alive, and ends with this one. */
 export async function startBroker({
   listen = "127.0.0.1:0",
+  flags = [],
   program = "lockbroker",
 }: DevBrokerOptions = {}): Promise<DevBroker> {
   // The application's own settings, such as TLS files, are not for this broker.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("LOCKBROKER_")));
-  const child = spawn("/bin/sh", ["-c", KILL_WITH_PARENT, "sh", program, "dev", "--listen", listen], { env });
+  const child = spawn("/bin/sh", ["-c", KILL_WITH_PARENT, "sh", program, "dev", "--listen", listen, ...flags], { env });
   const closed = once(child, "close");
   const pipes = [child.stdin, child.stdout, child.stderr] as Socket[];
   let log = "";
@@ -39,7 +42,7 @@ export async function startBroker({
 
   async function stop(): Promise<void> {
     for (const handle of [child, ...pipes]) handle.ref();
-    child.kill("SIGKILL");
+    child.stdin.destroy();
     await closed;
   }
 

@@ -206,6 +206,7 @@ describe("as a guest, the package", { concurrency: true }, () => {
 describe("startBroker", { concurrency: true }, () => {
   test("says why a broker did not start", async () => {
     await assert.rejects(startBroker({ listen: address }), /did not start: .*address already in use/s);
+    await assert.rejects(startBroker({ flags: ["--nonsense"] }), /did not start: .*--nonsense/s);
     await assert.rejects(startBroker({ program: "/no/such/lockbroker" }), /\/no\/such\/lockbroker/);
   });
 

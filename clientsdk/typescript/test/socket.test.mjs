@@ -9,8 +9,8 @@ import { test } from "node:test";
 
 import { Client } from "lockbroker";
 
-import { MultiplexRequest, MultiplexResponse } from "../build/src/generated/lockbroker/v1/lock.js";
-import { directory, quiet } from "./support.mjs";
+import { MultiplexResponse } from "../build/src/generated/lockbroker/v1/lock.js";
+import { directory, firstRequests, frame, quiet } from "./support.mjs";
 
 /** A broker that grants the first request, upsets its connection, and then answers nothing. */
 async function holdThrough(t, upset) {
@@ -29,19 +29,13 @@ async function holdThrough(t, upset) {
   const acquired = client.acquire("x");
   const [socket] = await once(server, "connection");
   const [stream] = await once(http2, "stream");
-  const [frame] = await once(
-    stream.on("error", () => {}),
-    "data",
-  );
-  const [{ channel, message: request }] = MultiplexRequest.decode(
-    frame.subarray(5, 5 + frame.readUInt32BE(1)),
-  ).requests;
+  const [{ channel, message: request }] = await firstRequests(stream);
   assert.equal(request.freeOnClose, true);
   const granted = { fencingToken: 7n, ticket: Buffer.from("T"), promise: { validFor: request.ttl } };
   const responses = [{ channel, message: { event: { $case: "granted", value: granted } } }];
   const body = MultiplexResponse.encode(MultiplexResponse.create({ responses })).finish();
   stream.respond({ "content-type": "application/grpc" });
-  stream.write(Buffer.concat([Buffer.of(0, 0, 0, 0, body.length), body]));
+  stream.write(frame(body));
   const lease = await acquired;
 
   stream.session.on("error", () => {});

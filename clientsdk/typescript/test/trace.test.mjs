@@ -7,7 +7,7 @@ import { context, createTraceState, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { Client } from "lockbroker";
 
-import { MultiplexRequest } from "../build/src/generated/lockbroker/v1/lock.js";
+import { firstRequests, quiet } from "./support.mjs";
 
 context.setGlobalContextManager(new AsyncLocalStorageContextManager());
 
@@ -22,18 +22,14 @@ const expected = (digit) => [`00-${digit.repeat(32)}-${digit.repeat(16)}-01`, `v
 test("each request carries its own caller's trace context", async (t) => {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
-  const client = new Client({ address: `127.0.0.1:${server.address().port}` });
+  const client = new Client({ address: `127.0.0.1:${server.address().port}`, logger: quiet });
   t.after(() => client.close().finally(() => server.close()));
   const ask = (call) => void call().catch(() => {});
 
   for (const digit of ["1", "2", "0"]) inSpan(digit, () => ask(() => client.acquire(digit)));
   ask(() => client.acquire("untraced"));
   const [stream, multiplex] = await once(server, "stream");
-  const [frame] = await once(
-    stream.on("error", () => {}),
-    "data",
-  );
-  const { requests } = MultiplexRequest.decode(frame.subarray(5, 5 + frame.readUInt32BE(1)));
+  const requests = await firstRequests(stream);
   assert.equal(multiplex.traceparent, undefined);
   assert.deepEqual(
     requests.map(({ traceparent, tracestate }) => [traceparent, tracestate]),

@@ -14,8 +14,8 @@ import { NEVER } from "../protocol/timing.js";
 import type { TraceContext } from "../trace.js";
 import { AcquireStream, type StreamListener } from "../transport/acquire-stream.js";
 import type { Endpoint } from "../transport/endpoint.js";
-import { keyOf } from "../transport/rank.js";
 import { Failure, Failures } from "../transport/failure.js";
+import { keyOf } from "../transport/rank.js";
 import type { Host, Job } from "./job.js";
 import type { Session } from "./session.js";
 
@@ -159,7 +159,7 @@ export class Driver implements Job, StreamListener {
     this.#stream = new AcquireStream(stream, endpoint, message, this);
   }
 
-  /** Notes the stream's failure, if it had one and the lease did not just leave it behind. */
+  /** Notes the stream's failure, unless the lease has ended with a broker's answer. */
   #close(silent: boolean, last: Action | undefined): Failure {
     const stream = this.#stream;
     const failure = stream?.failure ?? Failure.SILENT;
@@ -167,8 +167,8 @@ export class Driver implements Job, StreamListener {
     stream?.close(silent);
     if (!stream) return failure;
     if (silent || stream.failure) this.session.brokers.ended(stream.endpoint, failure);
-    if (last?.kind === "done" && last.outcome !== "unavailable" && last.reason !== Reason.LIMIT_EXCEEDED)
-      return failure;
+    const answered = last?.kind === "done" && last.outcome !== "unavailable" && last.reason !== Reason.LIMIT_EXCEEDED;
+    if (answered) return failure;
     const failures = (this.#failures ??= new Failures());
     failures.add(stream.endpoint.label, failure);
     // With nothing to follow, no broker is left to try in this round.

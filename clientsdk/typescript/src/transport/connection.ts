@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type ClientHttp2Session, connect as connectHttp2 } from "node:http2";
+import { type ClientHttp2Session, connect as connectHttp2, type OutgoingHttpHeaders } from "node:http2";
 import { connect } from "node:net";
 import type { Duplex } from "node:stream";
 
@@ -32,6 +32,7 @@ export class Connection {
   readonly dialled: Promise<Failure | undefined>;
 
   readonly #security: Security;
+  readonly #headers: OutgoingHttpHeaders;
   readonly #socket: Duplex;
   #session: ClientHttp2Session | undefined;
   #state: "dialling" | "connected" | "failed" = "dialling";
@@ -44,6 +45,8 @@ export class Connection {
   /** `ip` is one that a TCP address resolves to. */
   constructor(address: Address, ip: string, { security, leasesEnded }: Dialing) {
     this.#security = security;
+    const authority = address.kind === "tcp" ? address.text : "localhost";
+    this.#headers = { ":method": "POST", ":authority": authority, "content-type": "application/grpc", te: "trailers" };
     this.#socket =
       address.kind === "unix"
         ? new LockSocket(connect(address.path), leasesEnded)
@@ -66,16 +69,20 @@ export class Connection {
     return this.#retired;
   }
 
-  /** The dial has. */
+  /** The dial has failed. */
   get failed(): boolean {
     return this.#state === "failed";
   }
 
   /** Starts a call, once `dialled` has resolved. */
   call<T>(method: string, decoder: Decoder<T>, listener: CallListener<T>, trace?: TraceContext): Call<T> | Failure {
-    const headers = { ":method": "POST", ":path": method, "content-type": "application/grpc", te: "trailers" };
     try {
-      const stream = this.#session?.request({ ...headers, ...this.#security.headers(), ...trace });
+      const stream = this.#session?.request({
+        ...this.#headers,
+        ":path": method,
+        ...this.#security.headers(),
+        ...trace,
+      });
       return stream ? new Call(stream, decoder, listener) : Failure.CUT;
     } catch (error) {
       this.retire();
@@ -107,13 +114,11 @@ export class Connection {
 
   async #dial(address: Address): Promise<void> {
     let socket = this.#socket;
-    let origin = "http://localhost"; // A broker speaks plain text on a Unix socket even when it has TLS.
-    if (address.kind === "tcp") {
-      await once(socket, "connect");
-      if (this.#security.tls) socket = await this.#security.handshake(socket, address.host);
-      origin = `${this.#security.tls ? "https" : "http"}://${address.text.replace(/%.*]/, "]")}`;
-    }
-    const session = (this.#session = connectHttp2(origin, {
+    if (address.kind === "tcp") await once(socket, "connect");
+    // A broker speaks plain text on a Unix socket even when it has TLS.
+    const tls = address.kind === "tcp" && this.#security.tls;
+    if (tls) socket = await this.#security.handshake(socket, address.host);
+    const session = (this.#session = connectHttp2(tls ? "https://localhost" : "http://localhost", {
       createConnection: () => socket,
       settings: { enablePush: false, initialWindowSize: WINDOW_BYTES },
       // In megabytes. Past it Node refuses new calls, and a burst of requests can pass the default of 10.
