@@ -2,9 +2,6 @@
 
 import { uptime } from "node:os";
 
-/** The longest that a timer may be set for when a deadline depends on it, as timers stop in a suspend. */
-export const MAX_SLEEP_MS = 1000;
-
 // Above the jitter between two readings, and far below any suspend.
 const TOLERANCE_MS = 5;
 
@@ -31,6 +28,17 @@ export function now(): number {
     }
   }
   return awake + Number(Atomics.load(bootAhead, 0));
+}
+
+/** Calls back within a second of a suspend. Timers do not count one, so they are all late after it. */
+export function onSuspend(callback: () => void): void {
+  let known = Atomics.load(bootAhead, 0);
+  setInterval(() => {
+    now();
+    const latest = Atomics.load(bootAhead, 0);
+    if (latest !== known) callback();
+    known = latest;
+  }, 1000);
 }
 
 function awakeMs(): number {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import type { Command, LockKind, Order } from "../bridge/messages.js";
-import { MAX_SLEEP_MS, now } from "../clock.js";
+import { now } from "../clock.js";
 import type { Fault } from "../errors.js";
 import { AcquireRequest, type AcquireResponse, Mode, Policy, Reason } from "../generated/lockbroker/v1/lock.js";
 import { Latch } from "../latch.js";
@@ -10,7 +10,7 @@ import { lossFault } from "../loss.js";
 import type { Action, Outcome } from "../protocol/action.js";
 import { Machine } from "../protocol/machine.js";
 import { State } from "../protocol/state.js";
-import { NEVER } from "../protocol/timing.js";
+import { MAX_TIMER, NEVER } from "../protocol/timing.js";
 import type { TraceContext } from "../trace.js";
 import { AcquireStream, type StreamListener } from "../transport/acquire-stream.js";
 import type { Endpoint } from "../transport/endpoint.js";
@@ -77,6 +77,12 @@ export class Driver implements Job, StreamListener {
     else if (order === "lapse") this.#apply(machine.wake(Math.max(now(), machine.hold.deadline)));
   }
 
+  readonly wake = (): void => {
+    this.#timerAt = NEVER;
+    if (this.#phase === "running") this.#apply(this.#machine.wake(now()));
+  };
+
+  /** The process is exiting. Resolves when the broker knows all that it should. */
   async exit(): Promise<void> {
     if (this.#phase === "resolving") this.#finish(undefined);
     else await this.#leave(this.#machine.exit(now()));
@@ -224,17 +230,10 @@ export class Driver implements Job, StreamListener {
   #setTimer(): void {
     const at = this.#machine.wakeAt;
     if (at >= this.#timerAt) return;
-    const time = now();
-    const delay = Math.min(Math.max(Math.ceil(at - time), 1), MAX_SLEEP_MS);
     clearTimeout(this.#timer);
-    this.#timerAt = Math.min(at, time + delay);
-    this.#timer = setTimeout(this.#onTimer, delay);
+    this.#timerAt = at;
+    this.#timer = setTimeout(this.wake, Math.min(Math.max(Math.ceil(at - now()), 1), MAX_TIMER));
   }
-
-  readonly #onTimer = (): void => {
-    this.#timerAt = NEVER;
-    this.#apply(this.#machine.wake(now()));
-  };
 }
 
 function toRequest(name: string | readonly string[], owner: string, kind: LockKind = {}): AcquireRequest {

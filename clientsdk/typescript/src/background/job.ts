@@ -5,8 +5,6 @@ import type { Order, Report } from "../bridge/messages.js";
 export interface Job {
   start(): void;
   obey(order: Order): void;
-  /** The process is exiting. Resolves when the broker knows all that it should. */
-  exit(): Promise<void>;
 }
 
 /** The way back to the caller's thread. */

@@ -4,7 +4,7 @@ import { workerData } from "node:worker_threads";
 
 import { Deadlines } from "../bridge/deadlines.js";
 import { type Command, Outbox, type Report, type ThreadData } from "../bridge/messages.js";
-import { followClock } from "../clock.js";
+import { followClock, onSuspend } from "../clock.js";
 import { Reason } from "../generated/lockbroker/v1/lock.js";
 import { Driver } from "./driver.js";
 import type { Host, Job } from "./job.js";
@@ -66,8 +66,12 @@ function obey(command: Command): void {
   }
 }
 
+function drivers(): Driver[] {
+  return [...jobs.values()].filter((job) => job instanceof Driver);
+}
+
 async function exit(): Promise<void> {
-  await Promise.all([...jobs.values()].map((job) => job.exit()));
+  await Promise.all(drivers().map((driver) => driver.exit()));
   const told = new Int32Array(exitTold);
   Atomics.store(told, 0, 1);
   Atomics.notify(told, 0);
@@ -76,6 +80,10 @@ async function exit(): Promise<void> {
 port.on("message", (commands: Command[]) => {
   idleSeconds = 0;
   for (const command of commands) obey(command);
+});
+
+onSuspend(() => {
+  for (const driver of drivers()) driver.wake();
 });
 
 setInterval(() => {

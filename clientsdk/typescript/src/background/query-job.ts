@@ -34,10 +34,6 @@ export class QueryJob implements Job {
     this.#asked?.open();
   }
 
-  exit(): Promise<void> {
-    return Promise.resolve();
-  }
-
   async #run(): Promise<void> {
     const [, job, , trace, name, args] = this.command;
     const { brokers, log } = this.session;

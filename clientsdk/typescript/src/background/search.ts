@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { unlessAborted } from "../abort.js";
 import { now } from "../clock.js";
-import { backoff, jittered } from "../protocol/timing.js";
+import { backoff, jittered, MAX_TIMER } from "../protocol/timing.js";
 import type { TraceContext } from "../trace.js";
 import { ANSWER_TIMEOUT_MS, Attempt, type Method } from "../transport/attempt.js";
 import type { Brokers } from "../transport/brokers.js";
@@ -12,9 +12,6 @@ import type { Endpoint } from "../transport/endpoint.js";
 import { Failure, Failures, Refusal } from "../transport/failure.js";
 import { keyOf } from "../transport/rank.js";
 import type { Log } from "../log.js";
-
-// Longer timers overflow.
-const MAX_PAUSE_MS = 2 ** 31 - 1;
 
 export interface Context {
   brokers: Brokers;
@@ -72,6 +69,6 @@ async function* search<T>(
     // Half of the time to spare is kept for the next round.
     const longest = ((overload?.retryAfter ?? 0) + giveUpAt - now()) / 2;
     log.retrying(name, () => failures.toString());
-    await sleep(Math.min(pause, longest, MAX_PAUSE_MS), undefined, { signal });
+    await sleep(Math.min(pause, longest, MAX_TIMER), undefined, { signal });
   }
 }

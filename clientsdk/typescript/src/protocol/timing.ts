@@ -1,6 +1,8 @@
 // Every time and duration here is in milliseconds. Times are readings of a monotonic clock.
 
 export const NEVER = Infinity;
+/** A longer timer would fire at once. */
+export const MAX_TIMER = 2 ** 31 - 1;
 
 /** How long a waiter allows for leaving the queue, and the least that a holder allows for a release. */
 export const WITHDRAW_GRACE = 1000;
