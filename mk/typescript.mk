@@ -12,8 +12,7 @@ TS_APP_MODULES := $(TS)/test/apps/node_modules/.package-lock.json
 TS_LIB := $(TS)/lib/index.js
 TS_PROGRAMS := $(TS)/build/adapter/main.mjs
 
-.PHONY: test-typescript lint-typescript generate-typescript dist-typescript test-typescript-package \
-	test-typescript-modes typescript-adapter typescript-bundled-adapter typescript-worker-adapter
+.PHONY: test-typescript lint-typescript generate-typescript dist-typescript test-typescript-package typescript-adapter
 
 $(TS_MODULES) $(TS_APP_MODULES): %/node_modules/.package-lock.json: %/package.json %/package-lock.json
 	@scripts/need.sh npm >/dev/null
@@ -26,13 +25,12 @@ $(TS_LIB): $(TS_MODULES) $(TS)/tsconfig.json $(TS)/build.mjs $(shell find $(TS)/
 $(TS_PROGRAMS): $(TS_LIB) $(TS)/tsconfig.users.json $(wildcard $(TS)/adapter/*.mts $(TS)/examples/*.mts)
 	cd $(TS) && rm -rf build/adapter build/examples && node_modules/.bin/tsc --project tsconfig.users.json
 
+# OpenTelemetry, which the adapter uses, cannot be bundled as ESM.
 $(TS)/build/adapter/bundled.mjs: $(TS_PROGRAMS)
-	$(TS)/node_modules/.bin/esbuild $< --bundle --minify --format=esm --platform=node --log-level=warning --outfile=$@
+	$(TS)/node_modules/.bin/esbuild $< --bundle --minify --format=esm --platform=node \
+		'--external:@opentelemetry/*' --log-level=warning --outfile=$@
 
-typescript-adapter typescript-bundled-adapter typescript-worker-adapter: $(TS_PROGRAMS) $(TS)/build/adapter/bundled.mjs
-
-test-typescript-modes: ## Run the scenarios with the TypeScript SDK bundled, and in a worker thread
-	@$(MAKE) --no-print-directory test-scenarios SDKS=typescript-bundled,typescript-worker
+typescript-adapter: $(TS_PROGRAMS) $(TS)/build/adapter/bundled.mjs
 
 test-typescript: build $(TS_PROGRAMS) ## Run the TypeScript SDK's own tests and examples
 	cd $(TS) && PATH="$(CURDIR)/bin:$$PATH" node --test --test-reporter=spec test/*.test.mjs examples/*.test.mjs

@@ -5,9 +5,13 @@ import { readFile, writeFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { context, createTraceState, trace } from "@opentelemetry/api";
+import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { Client, type Lease, type LockOptions, LostError } from "lockbroker";
 
 import { CANCELLED, type Request, send, showContender, showError, showLock } from "./messages.mjs";
+
+context.setGlobalContextManager(new AsyncLocalStorageContextManager());
 
 const clients = new Map<number, Client>();
 const leases = new Map<number, Lease>();
@@ -59,6 +63,57 @@ async function acquire(client: Client, request: Request, signal: AbortSignal): P
   return lease;
 }
 
+async function lead(client: Client, request: Request, signal: AbortSignal): Promise<void> {
+  const { id, name = "", campaign = "", times = 0 } = request;
+  let terms = 0;
+  await client.lead(name, campaign, {
+    signal,
+    ttlMs: request.ttl_ms,
+    owner: request.owner,
+    async started(lease) {
+      send(id, { event: "started", tokens: lease.tokens });
+      if (++terms <= times) {
+        send(id, { event: "returned" });
+        throw new Error("the work has failed");
+      }
+      if (request.work) await ended(lease);
+      await linger(request, "returned");
+    },
+    async stopped(cause) {
+      send(id, { event: "stopping", error: showError(cause) });
+      await linger(request, "stopped");
+    },
+  });
+  signal.throwIfAborted();
+}
+
+async function ended(lease: Lease): Promise<void> {
+  if (lease.held) await once(lease.signal, "abort");
+}
+
+/** Stands for work that takes its time to end. */
+async function linger({ id, ms }: Request, event: string): Promise<void> {
+  await sleep(ms);
+  send(id, { event });
+}
+
+function block({ ms = 0 }: Request): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
+function traced<T>({ traceparent, tracestate }: Request, call: () => T): T {
+  const [, traceId, spanId, flags] = traceparent?.split("-") ?? [];
+  if (!traceId || !spanId) return call();
+  const parent = {
+    traceId,
+    spanId,
+    traceFlags: Number(flags),
+    traceState: createTraceState(tracestate),
+    isRemote: true,
+  };
+  return context.with(trace.setSpanContext(context.active(), parent), call);
+}
+
 async function increment(file: string): Promise<void> {
   const count = Number(await readFile(file, "utf8"));
   await sleep(1);
@@ -93,17 +148,27 @@ async function perform(request: Request, signal: AbortSignal): Promise<object | 
     case "guard":
       await client().withLock(name, lockOptions(request), async (lease) => {
         send(id, { event: "entered" });
-        if (lease.held) await once(lease.signal, "abort");
+        await ended(lease);
+        await linger(request, "leaving");
       });
       break;
+    case "lead":
+      await lead(client(), request, signal);
+      break;
+    case "exit":
+      process.on("exit", () => {
+        block(request);
+        send(id, { event: "leaving" });
+      });
+      return process.exit();
     case "count":
-      for (let i = 0; i < request.times; i++) {
+      for (let i = 0; i < (request.times ?? 0); i++) {
         await using _lease = await client().acquire(name, lockOptions(request));
         await increment(request.file);
       }
       break;
     case "block":
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, request.ms);
+      block(request);
       return { held: lease().held };
     case "inspect":
       return { lock: showLock(await client().inspect(name)) };
@@ -134,7 +199,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   const request = JSON.parse(line) as Request;
   const controller = new AbortController();
   running.set(request.id, controller);
-  void perform(request, controller.signal)
+  void traced(request, () => perform(request, controller.signal))
     .catch((error: unknown) => ({ error: showError(error) }))
     .then((reply) => {
       running.delete(request.id);

@@ -11,8 +11,11 @@ export interface Request {
   target: number;
   name?: string;
   file: string;
-  times: number;
-  ms: number;
+  times?: number;
+  ms?: number;
+  work?: boolean;
+  traceparent?: string;
+  tracestate?: string;
   names?: string[];
   prefix?: string;
   token?: string;
@@ -41,6 +44,8 @@ const KINDS = {
   denied: lockbroker.DeniedError,
   mismatch: lockbroker.MismatchError,
   limit: lockbroker.LimitError,
+  internal: lockbroker.InternalError,
+  released: lockbroker.ReleasedError,
   closed: lockbroker.ClosedError,
 };
 
@@ -54,6 +59,7 @@ export function showError(error: unknown): object {
   const kind = Object.entries(KINDS).find(([, type]) => error instanceof type)?.[0];
   return {
     kind: error === CANCELLED ? "cancelled" : (kind ?? "other"),
+    word: error instanceof lockbroker.LockbrokerError ? error.kind : undefined,
     message: String(error),
     reason: error instanceof lockbroker.LockbrokerError ? error.reason : undefined,
     holders: error instanceof lockbroker.BusyError ? error.holders.map(showContender) : undefined,

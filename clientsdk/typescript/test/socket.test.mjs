@@ -9,8 +9,8 @@ import { test } from "node:test";
 
 import { Client } from "lockbroker";
 
-import { MultiplexResponse } from "../build/src/generated/lockbroker/v1/lock.js";
-import { directory, firstRequests, frame, quiet } from "./support.mjs";
+import { MultiplexRequest, MultiplexResponse } from "../build/src/generated/lockbroker/v1/lock.js";
+import { directory, frame, quiet } from "./support.mjs";
 
 /** A broker that grants the first request, upsets its connection, and then answers nothing. */
 async function holdThrough(t, upset) {
@@ -29,7 +29,10 @@ async function holdThrough(t, upset) {
   const acquired = client.acquire("x");
   const [socket] = await once(server, "connection");
   const [stream] = await once(http2, "stream");
-  const [{ channel, message: request }] = await firstRequests(stream);
+  stream.on("error", () => {});
+  const [bytes] = await once(stream, "data");
+  const { requests } = MultiplexRequest.decode(bytes.subarray(5, 5 + bytes.readUInt32BE(1)));
+  const [{ channel, message: request }] = requests;
   assert.equal(request.freeOnClose, true);
   const granted = { fencingToken: 7n, ticket: Buffer.from("T"), promise: { validFor: request.ttl } };
   const responses = [{ channel, message: { event: { $case: "granted", value: granted } } }];

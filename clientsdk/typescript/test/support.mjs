@@ -9,8 +9,6 @@ import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
-import { MultiplexRequest } from "../build/src/generated/lockbroker/v1/lock.js";
-
 export const packageRoot = fileURLToPath(new URL("..", import.meta.url));
 
 /** A logger for clients that are meant to have trouble. */
@@ -61,13 +59,4 @@ export function frame(message) {
   const bytes = Buffer.concat([Buffer.alloc(5), message]);
   bytes.writeUInt32BE(message.length, 1);
   return bytes;
-}
-
-/** Returns the first batch of requests on a Multiplex stream. */
-export async function firstRequests(stream) {
-  const [bytes] = await once(
-    stream.on("error", () => {}),
-    "data",
-  );
-  return MultiplexRequest.decode(bytes.subarray(5, 5 + bytes.readUInt32BE(1))).requests;
 }
