@@ -101,6 +101,9 @@ type Op struct {
 	Ephemeral, Sequential bool
 }
 
+// PathBytes is what an ephemeral znode adds to the transaction that ends its session.
+func PathBytes(path string) int { return 4 + len(path) }
+
 // Result is the outcome of one Op.
 type Result struct {
 	// Path is what a Create made.

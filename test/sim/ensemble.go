@@ -134,6 +134,7 @@ func (z *ensemble) commit(by string, session int64, ops []store.Op, applied func
 	results, changes, err := z.tree.Multi(session, now, ops)
 	z.w.logMulti(by, ops, results, err)
 	z.w.model.committed(changes, results)
+	z.w.model.checkBudget(session)
 	z.replicate(func(f *follower) {
 		_, changes, _ := f.Tree.Multi(session, now, ops)
 		f.Announce(changes)

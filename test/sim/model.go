@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockbroker/lockbroker/lockengine/layout"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
@@ -17,6 +18,8 @@ const (
 	litter    = "no litter"
 	liveness  = "liveness"
 	crash     = "no panic"
+	budget    = "the session budget"
+	invariant = "an invariant of the engine"
 )
 
 // model judges what clients are told, on the one true clock.
@@ -27,6 +30,12 @@ type model struct {
 	// open are the requests whose callers are not done.
 	open   []*request
 	znodes map[string]znode
+	// queues has each directory's znodes on the leader, in order, and changedAt their last change.
+	queues    map[string][]layout.Znode
+	changedAt map[string]time.Duration
+	// headed has the places that have been at the head of a queue, and grants every token sent.
+	headed map[place]bool
+	grants map[int64]bool
 	// turns counts the znodes of unfair turns in each directory, and turnGoneAt is when one last went.
 	turns      map[string]int
 	turnGoneAt map[string]time.Duration
@@ -53,6 +62,7 @@ type history struct {
 func newModel(w *world) *model {
 	return &model{
 		w: w, byName: map[string]*request{}, znodes: map[string]znode{},
+		queues: map[string][]layout.Znode{}, changedAt: map[string]time.Duration{}, headed: map[place]bool{}, grants: map[int64]bool{},
 		turns: map[string]int{}, turnGoneAt: map[string]time.Duration{}, spoiltTurns: map[string]bool{},
 	}
 }

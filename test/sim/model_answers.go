@@ -12,6 +12,9 @@ import (
 // responded judges a message as its broker sends it.
 func (m *model) responded(s *stream, response *pb.AcquireResponse) {
 	r, grant := s.request, response.GetGranted()
+	for _, token := range tokensOf(grant) {
+		m.grants[token] = token != 0
+	}
 	switch {
 	case response.GetReleased() != nil:
 		m.checkReleased(s)

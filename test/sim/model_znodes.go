@@ -30,6 +30,7 @@ func (m *model) committed(changes []memstore.Change, results []store.Result) {
 	for _, change := range changes {
 		if z, known := m.znodes[change.Path]; known && change.What == link.NodeDeleted {
 			delete(m.znodes, change.Path)
+			m.queues[z.dir] = slices.DeleteFunc(m.queues[z.dir], func(z layout.Znode) bool { return z.Name == path.Base(change.Path) })
 			if deleted = true; z.request == nil {
 				m.turns[z.dir]--
 				m.turnGoneAt[z.dir] = m.w.Now()
@@ -37,6 +38,12 @@ func (m *model) committed(changes []memstore.Change, results []store.Result) {
 				z.request.znodes--
 				z.request.znodeGoneAt = m.w.Now()
 			}
+		}
+	}
+	for _, change := range changes {
+		if change.What == link.ChildrenChanged {
+			m.changedAt[change.Path] = m.w.Now()
+			m.noteHeads(change.Path)
 		}
 	}
 	if deleted {
@@ -62,6 +69,15 @@ func (m *model) created(at string) {
 		z.request.znodes++
 	}
 	m.znodes[at] = z
+	index, _ := slices.BinarySearchFunc(m.queues[z.dir], parsed, inQueueOrder)
+	m.queues[z.dir] = slices.Insert(m.queues[z.dir], index, parsed)
+}
+
+// checkBudget looks at the size of the transaction that would end a session.
+func (m *model) checkBudget(session int64) {
+	if bytes := m.w.zk.tree.EphemeralBytes(session); m.w.sessionBudget > 0 && bytes > m.w.sessionBudget {
+		m.w.failf(budget, "session %d has %d bytes of paths", session, bytes)
+	}
 }
 
 // streamBehind returns the latest stream of a request whose znode ops would create, or nil.

@@ -16,7 +16,10 @@ func storm(w *world) {
 	s := setup{
 		brokers: pick(w, 1, 2, 2, 2, 3), timeout: pick(w, 2*time.Second, 6*time.Second, 20*time.Second),
 		latency: pick(w, 100*time.Microsecond, time.Millisecond, 5*time.Millisecond), drift: pick(w, 0, 0.004),
-		sessionBudget: pick(w, 0, 0, 0, 500), soloRun: pick(w, 0, 1, 1), shares: w.chance(0.08), lossless: w.chance(0.15),
+		sessionBudget: pick(w, 0, 0, 0, 900), soloRun: pick(w, 0, 1, 1), shares: w.chance(0.08), lossless: w.chance(0.15),
+	}
+	if s.crowd = w.chance(0.08); s.crowd {
+		s.sessionBudget = pick(w, 0, 1500, 3000)
 	}
 	if s.lossless {
 		s.timeout = 20 * time.Second
@@ -32,7 +35,7 @@ func storm(w *world) {
 // settle checks that every request ends, that nothing is left, and that the locks can be had again.
 func (w *world) settle() {
 	w.logf("world", "no new faults or requests from here on")
-	w.await("every request to end", 30*w.timeout, func() bool { return len(w.model.open) == 0 })
+	w.await("every request to end", 90*w.timeout, func() bool { return len(w.model.open) == 0 })
 	w.await("the brokers to serve", 6*w.timeout, w.serving)
 	// A delayed request may yet arrive and wait for its ttl, and its broker's session then expire.
 	for end := w.Now() + 6*w.timeout + sweepLimit; ; w.RunFor(time.Second) {

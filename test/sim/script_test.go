@@ -25,8 +25,13 @@ const (
 // model judges it as it does any run, and at the end all is released and must leave nothing behind.
 func script(t *testing.T, story func(*world)) {
 	t.Helper()
+	scriptWith(t, 0, story)
+}
+
+func scriptWith(t *testing.T, sessionBudget int, story func(*world)) {
+	t.Helper()
 	whole := func(w *world) {
-		w.start(setup{brokers: 3, timeout: timeout, latency: time.Millisecond, drift: 0.004})
+		w.start(setup{brokers: 3, timeout: timeout, latency: time.Millisecond, drift: 0.004, sessionBudget: sessionBudget})
 		w.RunFor(timeout + w.upTo(timeout)) // the first proof of a session is its strongest
 		story(w)
 		w.onWrite, w.onCommit, w.onResponse = nil, nil, nil

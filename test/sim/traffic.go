@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,8 +11,6 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
-
-const requestsPerClient = 8
 
 // traffic is what clients ask for. Each run draws its own few kinds and habits, which finds more
 // than the same even mix every time.
@@ -36,7 +35,7 @@ func semaphore3(_ *traffic, ask *pb.AcquireRequest) { ask.Permits = 3 }
 func election(_ *traffic, ask *pb.AcquireRequest)   { ask.Campaign = &pb.Campaign{Value: "v"} }
 
 func several(t *traffic, ask *pb.AcquireRequest) {
-	names := some(t.w, 0.7, t.names)
+	names := some(t.w, min(0.7, 3/float64(len(t.names))), t.names)
 	t.w.random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 	ask.Name, ask.Names = "", names
 }
@@ -69,11 +68,19 @@ func startTraffic(w *world, span time.Duration) {
 	if w.shares {
 		t.names[0], t.kinds = sharePrefix+"x/y", []kind{exclusive, several}
 	}
-	for range 2 + w.random.IntN(5) {
-		t.run(w.newClient(pick(w, t.identities...)), requestsPerClient)
+	clients, requests := 2+w.random.IntN(5), 8
+	if w.crowd {
+		clients, requests = 40+w.random.IntN(25), 3
+		t.lasting /= 8
+		for i := range pick(w, 0, 0, 10, 40) {
+			t.names = append(t.names, fmt.Sprint("n", i))
+		}
+	}
+	for range clients {
+		t.run(w.newClient(pick(w, t.identities...)), requests)
 	}
 	queries := []func(*broker){t.check}
-	for _, query := range []func(*broker){t.check, t.revoke, t.observe} {
+	for _, query := range []func(*broker){t.check, t.revoke, t.inspect, t.list, t.watch} {
 		for range pick(w, 0, 0, 2, 6) {
 			queries = append(queries, query)
 			w.After(w.upTo(span), func() { query(pick(w, w.hosts...).broker) })
@@ -179,19 +186,10 @@ func (t *traffic) revoke(b *broker) {
 	}
 }
 
-// observe inspects and watches a name. The answers may lag, so only what is left behind is judged.
-func (t *traffic) observe(b *broker) {
-	name := pick(t.w, t.names...)
-	b.loop.Do(func() {
-		b.engine.Inspect(name, func(lockengine.State, *lockengine.Error) {})
-		if stop, err := b.engine.Watch(name, &observer{}); err == nil {
-			b.loop.After(t.w.upTo(t.w.timeout/2), stop)
-		}
-	})
+func (t *traffic) inspect(b *broker) { t.w.model.inspect(b, pick(t.w, t.names...)) }
+
+func (t *traffic) list(*broker) { t.w.model.list(t.names, pick(t.w, 1, 5, 0)) }
+
+func (t *traffic) watch(b *broker) {
+	t.w.model.watch(b, pick(t.w, t.names...), t.w.upTo(pick(t.w, t.w.timeout/2, t.w.timeout)))
 }
-
-type observer struct{ latest *lockengine.State }
-
-func (o *observer) Changed(state *lockengine.State) { o.latest = state }
-
-func (o *observer) Ended(*lockengine.Error) {}

@@ -26,6 +26,8 @@ type setup struct {
 	sessionBudget int
 	soloRun       int
 	shares        bool
+	// crowd means dozens of clients.
+	crowd bool
 	// lossless promises only faults that must cost no timed lease its lock or its place.
 	lossless bool
 }

@@ -121,6 +121,14 @@ func (t *Tree) EndSession(session int64) []Change {
 	return t.changes
 }
 
+// EphemeralBytes is the size of the list of paths in the transaction that would end a session.
+func (t *Tree) EphemeralBytes(session int64) (bytes int) {
+	for path := range t.ephemerals[session] {
+		bytes += store.PathBytes(path)
+	}
+	return bytes
+}
+
 // NextEpoch moves the zxid on as the election of a leader does.
 func (t *Tree) NextEpoch() { t.zxid = (t.zxid>>32 + 1) << 32 }
 
