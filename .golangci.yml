@@ -28,6 +28,69 @@ linters:
           deny:
             - { pkg: google.golang.org/grpc, desc: the engine knows nothing of gRPC }
             - { pkg: github.com/lockbroker/lockbroker/server, desc: imports point from server to lockengine }
+        # Each layer of the engine may import only these others. lockengine/doc.go has the picture.
+        session:
+          files: ["**/lockengine/internal/session/*.go"]
+          list-mode: lax
+          deny: [{ pkg: github.com/lockbroker/lockbroker/lockengine/internal, desc: layers import only downwards }]
+          allow:
+            - github.com/lockbroker/lockbroker/lockengine/internal/count
+            - github.com/lockbroker/lockbroker/lockengine/internal/fault
+        commit:
+          files: ["**/lockengine/internal/commit/*.go"]
+          list-mode: lax
+          deny: [{ pkg: github.com/lockbroker/lockbroker/lockengine/internal, desc: layers import only downwards }]
+          allow:
+            - github.com/lockbroker/lockbroker/lockengine/internal/count
+            - github.com/lockbroker/lockbroker/lockengine/internal/fault
+            - github.com/lockbroker/lockbroker/lockengine/internal/session
+        root:
+          files: ["**/lockengine/internal/root/*.go"]
+          list-mode: lax
+          deny: [{ pkg: github.com/lockbroker/lockbroker/lockengine/internal, desc: layers import only downwards }]
+          allow:
+            - github.com/lockbroker/lockbroker/lockengine/internal/count
+            - github.com/lockbroker/lockbroker/lockengine/internal/fault
+            - github.com/lockbroker/lockbroker/lockengine/internal/session
+            - github.com/lockbroker/lockbroker/lockengine/internal/commit
+        queue:
+          files: ["**/lockengine/internal/queue/*.go"]
+          list-mode: lax
+          deny: [{ pkg: github.com/lockbroker/lockbroker/lockengine/internal, desc: layers import only downwards }]
+          allow:
+            - github.com/lockbroker/lockbroker/lockengine/internal/count
+            - github.com/lockbroker/lockbroker/lockengine/internal/fault
+            - github.com/lockbroker/lockbroker/lockengine/internal/session
+            - github.com/lockbroker/lockbroker/lockengine/internal/commit
+            - github.com/lockbroker/lockbroker/lockengine/internal/root
+        recipe:
+          files: ["**/lockengine/internal/recipe/*.go"]
+          list-mode: lax
+          deny: [{ pkg: github.com/lockbroker/lockbroker/lockengine/internal, desc: layers import only downwards }]
+          allow:
+            - github.com/lockbroker/lockbroker/lockengine/internal/count
+            - github.com/lockbroker/lockbroker/lockengine/internal/fault
+            - github.com/lockbroker/lockbroker/lockengine/internal/session
+            - github.com/lockbroker/lockbroker/lockengine/internal/queue
+        sweep:
+          files: ["**/lockengine/internal/sweep/*.go"]
+          list-mode: lax
+          deny: [{ pkg: github.com/lockbroker/lockbroker/lockengine/internal, desc: layers import only downwards }]
+          allow:
+            - github.com/lockbroker/lockbroker/lockengine/internal/count
+            - github.com/lockbroker/lockbroker/lockengine/internal/fault
+            - github.com/lockbroker/lockbroker/lockengine/internal/session
+            - github.com/lockbroker/lockbroker/lockengine/internal/queue
+        inspect:
+          files: ["**/lockengine/internal/inspect/*.go"]
+          list-mode: lax
+          deny: [{ pkg: github.com/lockbroker/lockbroker/lockengine/internal, desc: layers import only downwards }]
+          allow:
+            - github.com/lockbroker/lockbroker/lockengine/internal/count
+            - github.com/lockbroker/lockbroker/lockengine/internal/fault
+            - github.com/lockbroker/lockbroker/lockengine/internal/session
+            - github.com/lockbroker/lockbroker/lockengine/internal/commit
+            - github.com/lockbroker/lockbroker/lockengine/internal/root
         sdk:
           files: ["**/clientsdk/go/**", "!$test"]
           deny:

@@ -37,7 +37,7 @@ func TestCheckDoesNotMistakeTroubleForNo(t *testing.T) {
 	}
 }
 
-func TestFailedResumeIsNotReleased(t *testing.T) {
+func TestReleaseDuringAFailingResumeRemovesTheEarlierZnode(t *testing.T) {
 	w := newWorld(1, 2, 0)
 	holder := w.open(0, &request{Name: "a", Ttl: span(time.Minute), LeaseId: leaseID(1)})
 	w.RunFor(time.Second)
@@ -50,8 +50,9 @@ func TestFailedResumeIsNotReleased(t *testing.T) {
 	resumed := w.open(1, &request{Name: "a", Ttl: span(time.Minute), LeaseId: leaseID(1), Resume: resume})
 	resumed.release()
 	w.RunFor(time.Second)
-	if resumed.released || resumed.err == nil || resumed.err.Reason != pb.Reason_REASON_REVOKED {
-		t.Errorf("released: %v, with %v, while the revoked znode remains", resumed.released, resumed.err)
+	dir, _ := w.layout.Dir("a")
+	if left, _ := w.zk.Children(dir.Path); !resumed.released || len(left) > 0 {
+		t.Errorf("released: %v, with %v, and %v remain", resumed.released, resumed.err, left)
 	}
 }
 

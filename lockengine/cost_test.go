@@ -11,7 +11,7 @@ import (
 
 // These count what a broker asks of ZooKeeper, on virtual time.
 
-func TestRepeatedLockOfOneNameIsACreateAndADelete(t *testing.T) {
+func TestRepeatedLockOfOneNameNeedsNoRead(t *testing.T) {
 	w := newWorld(1, 1, 0)
 	cycle := func() {
 		c := w.open(0, &request{Name: "a"})
@@ -26,7 +26,7 @@ func TestRepeatedLockOfOneNameIsACreateAndADelete(t *testing.T) {
 	for range 10 {
 		cycle()
 	}
-	if want := [...]int{store.Create: 10, store.Delete: 10, store.Check: 0}; w.ops != want || w.gets+w.listings > 0 {
+	if want := [...]int{store.Create: 10, store.Delete: 10, store.SetData: 10, store.Check: 0}; w.ops != want || w.gets+w.listings > 0 {
 		t.Errorf("ten cycles cost %+v", w.calls)
 	}
 }

@@ -1,150 +1,199 @@
 package lockengine
 
-import "github.com/lockbroker/lockbroker/lockengine/layout"
+import (
+	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
+	"github.com/lockbroker/lockbroker/lockengine/internal/inspect"
+	"github.com/lockbroker/lockbroker/lockengine/internal/queue"
+)
+
+// cause is why a request ends.
+type cause uint8
+
+const (
+	// lapsed: it failed or was dropped, and its client needs no more answers.
+	lapsed cause = iota
+	revoked
+	// busy: the client is told once the request's own znodes have gone, so that they cannot make its
+	// next try fail.
+	busy
+	released
+	// releasedEarly: it was released during a resume, so its earlier znodes may remain.
+	releasedEarly
+)
+
+type ending struct {
+	cause  cause
+	busyOn *queue.Queue
+}
 
 // Release ends the request on its client's word that it has stopped using the lock and will never
 // resume. Client.Released follows.
 func (r *Request) Release() {
-	if r.releasing {
+	if r.ending.cause >= released {
 		return
 	}
-	r.releasing, r.verdict = true, nil
-	if r.state == ended {
-		r.answerRelease(nil)
-		return
-	}
-	r.state = ending
-	r.alarm.Stop()
-	// A resume goes through first, since the znodes to release are still the earlier ones.
-	if !r.resuming && !r.left {
-		r.leave()
+	r.ending = ending{cause: released}
+	switch r.state {
+	case resuming:
+		r.ending.cause = releasedEarly
+		r.leave(r.lock.Withdraw)
+	case leaving:
+		r.alarm.Stop()
+	case explaining, ended:
+		r.m.s.Soon(func() {
+			r.end()
+			r.answerRelease(nil)
+		})
+	default:
+		r.leave(r.lock.Release)
 	}
 }
 
 // Drop ends the request without its client's word, and calls the client no more. The znodes stay
 // until the promises have run out.
 func (r *Request) Drop() {
-	r.client, r.verdict = nobody{}, nil
-	if r.state < ending {
-		r.state = ending
-		r.leaveAfterPromises()
+	r.client = nobody{}
+	if r.state < lingering {
+		r.linger()
 	}
 }
 
 // Forfeit is Drop for a client that is known to have stopped using the lock.
 func (r *Request) Forfeit() {
-	r.promisedUntil = r.s.loop.Now()
-	r.Drop()
-	if !r.left && r.state != ended {
-		r.leaveAfterPromises()
+	r.client, r.promisedUntil = nobody{}, r.m.s.Now()
+	if r.state <= lingering {
+		r.leave(r.lock.Withdraw)
 	}
 }
 
+// fail does nothing if err is nil.
 func (r *Request) fail(err *Error) {
-	if r.state >= ending {
-		return
+	if err != nil && r.state < lingering {
+		client := r.client
+		r.linger()
+		client.Failed(err, nil)
 	}
-	r.state = ending
-	if err.Reason == Busy {
-		r.verdict = err
-		r.leave()
-		return
-	}
-	r.client.Failed(err)
-	r.leaveAfterPromises()
 }
 
-func (r *Request) leaveAfterPromises() {
-	r.alarm.Stop()
-	// A znode that has vanished protects nothing, so there is nothing to wait for.
-	vanished := r.claim != nil && r.claim.broken && !r.claim.hasZnodes() && !r.claim.writing
-	if left := r.promisedUntil - r.s.loop.Now(); left > 0 && !vanished {
-		r.alarm.Set(r.s.loop, left, r.leave)
-		return
+func (r *Request) revoke() {
+	if r.state <= lingering {
+		r.ending.cause = revoked
+		r.fail(errRevoked)
 	}
-	r.leave()
 }
 
-func (r *Request) leave() {
-	r.left, r.resuming = true, false
+func (r *Request) broke(err *Error) {
+	// A znode that has vanished protects nothing, so there is no promise to wait out.
+	if r.fail(err); r.state == lingering && !r.lock.Stands() {
+		r.leave(r.lock.Withdraw)
+	}
+}
+
+func (r *Request) linger() {
+	left := r.promisedUntil - r.m.s.Now()
+	if left <= 0 {
+		r.leave(r.lock.Withdraw)
+		return
+	}
+	r.become(lingering)
+	r.alarm.Set(r.m.s, left, func() { r.leave(r.lock.Withdraw) })
+}
+
+func (r *Request) turnAway(q *queue.Queue) {
+	if r.state <= waiting {
+		r.ending = ending{cause: busy, busyOn: q}
+		r.leave(r.lock.Withdraw)
+	}
+}
+
+func (r *Request) leave(how func()) {
+	if r.become(leaving); r.ending.cause != busy {
+		r.alarm.Stop()
+	}
+	how()
+}
+
+// left runs when nothing of the request is left in ZooKeeper.
+func (r *Request) left() {
 	switch {
-	case r.contender != nil:
-		r.contender.withdraw(r, r.end)
-	case r.claim == nil:
+	case r.state != leaving:
+	case r.ending.cause == busy:
+		r.become(explaining)
+		r.m.explain(r)
+	case r.ending.cause == releasedEarly:
 		r.end()
-	case r.claim.leave(r.releasing, r.end):
+		r.m.engine.ReleaseAgain(r.spec, r.answerRelease)
+	default:
+		r.end()
 		r.answerRelease(nil)
 	}
 }
 
-// end runs when nothing of the request is left in ZooKeeper.
 func (r *Request) end() {
 	if r.state == ended {
 		return
 	}
-	r.state = ended
-	r.s.requests.remove(r)
-	if r.verdict != nil {
-		r.readHolders()
-	} else {
-		r.alarm.Stop()
-	}
+	r.become(ended)
+	r.alarm.Stop()
+	r.m.requests.Remove(r.element)
+	r.m.reserved -= r.cost
 	for _, q := range r.queues {
-		q.requests--
-		q.letGo()
+		q.Close()
 	}
-	r.answerRelease(nil)
 }
 
 func (r *Request) answerRelease(err *Error) {
-	if r.releasing {
-		client := r.client
+	if client := r.client; r.ending.cause >= released {
 		r.client = nobody{}
 		client.Released(err)
 	}
 }
 
-func (r *Request) readHolders() {
-	q := r.verdict.busyOn
-	znodes := make([]layout.Znode, 0, len(q.entries))
-	for _, e := range q.entries {
-		if !e.leaving() {
-			znodes = append(znodes, e.Znode)
-		}
+// explain reads the holders once for all who were turned away from a queue in this task.
+func (m *member) explain(r *Request) {
+	q := r.ending.busyOn
+	if m.explaining[q] = append(m.explaining[q], r); len(m.explaining[q]) > 1 {
+		return
 	}
-	r.s.describe(q.dir, znodes, summary, nil, func(state State) {
-		if r.verdict != nil {
-			r.verdict.State = &state
-			r.deliverVerdict()
-		}
+	m.s.Soon(func() {
+		requests := m.explaining[q]
+		delete(m.explaining, q)
+		first, holders, waiters := q.Holders(inspect.SummaryHolders)
+		m.inspector.Describe(q.Dir(), first, holders, waiters, func(state State) {
+			for _, r := range requests {
+				r.end()
+				r.tellBusy(&state)
+			}
+		})
 	})
 }
 
-func (r *Request) deliverVerdict() {
-	verdict := r.verdict
-	r.verdict = nil
-	r.alarm.Stop()
-	r.client.Failed(verdict)
+func (r *Request) tellBusy(state *State) {
+	if q := r.ending.busyOn; q != nil {
+		r.ending = ending{}
+		r.client.Failed(fault.Errorf(Busy, "%q is busy", q.Dir().Name), state)
+	}
+}
+
+func (r *Request) verdictIsLate() {
+	r.tellBusy(nil)
+	r.fail(fault.ErrTooSlow)
 }
 
 func (r *Request) sessionEnded(err *Error) {
-	active := r.state < ending
-	r.state = ended
-	r.alarm.Stop()
-	switch {
-	case active:
-		r.client.Failed(err)
-	case r.verdict != nil:
-		r.deliverVerdict()
-	default:
-		r.answerRelease(err)
+	active := r.state < lingering
+	if r.end(); active {
+		r.client.Failed(err, nil)
+		return
 	}
+	r.tellBusy(nil)
+	r.answerRelease(err)
 }
 
 type nobody struct{}
 
-func (nobody) Queued(int)      {}
-func (nobody) Granted(Grant)   {}
-func (nobody) Downgraded()     {}
-func (nobody) Failed(*Error)   {}
-func (nobody) Released(*Error) {}
+func (nobody) Queued(int)            {}
+func (nobody) Granted(Grant)         {}
+func (nobody) Downgraded()           {}
+func (nobody) Failed(*Error, *State) {}
+func (nobody) Released(*Error)       {}

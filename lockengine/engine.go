@@ -5,10 +5,15 @@ import (
 	cryptorand "crypto/rand"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
+	"github.com/lockbroker/lockbroker/lockengine/internal/inspect"
+	"github.com/lockbroker/lockbroker/lockengine/internal/session"
+	"github.com/lockbroker/lockbroker/lockengine/internal/sweep"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
 	"github.com/lockbroker/lockbroker/lockengine/store"
@@ -34,26 +39,31 @@ type Config struct {
 	MaxSessions int
 	// SessionBudget limits the bytes of one session's ephemeral paths.
 	SessionBudget int
-	// SoloRun is how many requests in a row must find a name free before its directory is watched.
-	SoloRun int
+	// TokenFloor is a token that every new one must exceed.
+	TokenFloor int64
 	// Seed makes the engine's secrets repeatable. Leave it nil outside a simulation.
 	Seed *[32]byte
 	// HealthChanged is called whenever Health turns nil or stops being nil.
 	HealthChanged func(healthy bool)
+	// Took hears of each short cut and recovery that takes effect.
+	Took func(Path)
 }
 
-// Engine serves lock requests from a pool of ZooKeeper sessions.
+// Engine serves lock requests from a pool of ZooKeeper sessions. They know nothing of each other: two
+// of one broker cooperate through ZooKeeper just as two brokers do.
 type Engine struct {
-	loop   loop.Loop
-	store  store.Store
-	config Config
-	layout layout.Layout
-	log    *zap.Logger
-	random *rand.ChaCha8
+	loop    loop.Loop
+	store   store.Store
+	config  Config
+	secrets layout.Secrets
 
-	sessions []*session
-	watchers map[string]*watcher
-	sweeper  orphanSweeper
+	members  []*member
+	watchers *inspect.Watchers
+	orphans  *sweep.Orphans
+	poll     loop.Alarm
+	// floor is the highest token that the operator has named or an ended session has seen.
+	floor    int64
+	resuming int
 	healthy  bool
 	draining bool
 }
@@ -63,50 +73,43 @@ func New(l loop.Loop, st store.Store, config Config) *Engine {
 	config.MaxWaiters = cmp.Or(config.MaxWaiters, DefaultMaxWaiters)
 	config.MaxSessions = cmp.Or(config.MaxSessions, DefaultMaxSessions)
 	config.SessionBudget = cmp.Or(config.SessionBudget, DefaultSessionBudget)
-	config.SoloRun = cmp.Or(config.SoloRun, DefaultSoloRun)
+	config.Logger = cmp.Or(config.Logger, zap.NewNop())
 	if config.Seed == nil {
 		config.Seed = new([32]byte)
 		_, _ = cryptorand.Read(config.Seed[:]) // it never fails
 	}
-	e := &Engine{
-		loop:     l,
-		store:    st,
-		config:   config,
-		layout:   config.Layout,
-		log:      cmp.Or(config.Logger, zap.NewNop()),
-		random:   rand.NewChaCha8(*config.Seed),
-		watchers: map[string]*watcher{},
-	}
-	e.sweeper.start(e)
-	e.openSession()
+	e := &Engine{loop: l, store: st, config: config, floor: config.TokenFloor}
+	e.secrets = layout.Secrets{Random: rand.NewChaCha8(*config.Seed)}
+	e.watchers = inspect.NewWatchers(e.sweepWatched)
+	e.orphans = sweep.NewOrphans(config.Layout, e.ownsSessionNode, e.knows)
+	e.poll.Set(l, sweep.OrphanPoll, e.pollOrphans)
+	e.openMember()
 	return e
 }
 
 // Health says why the engine cannot grant now, or nil.
 func (e *Engine) Health() *Error {
-	_, err := e.healthySession()
+	_, err := e.healthyMember()
 	return err
 }
 
-func (e *Engine) healthySession() (*session, *Error) {
+func (e *Engine) healthyMember() (*member, *Error) {
 	if e.draining {
 		return nil, errStopping
 	}
-	for _, s := range e.sessions {
-		if s.connected && s.accepts() {
-			return s, nil
-		}
+	if at := slices.IndexFunc(e.members, (*member).healthy); at >= 0 {
+		return e.members[at], nil
 	}
-	return nil, e.sessions[0].outage()
+	return nil, e.members[0].s.Outage()
 }
 
 func (e *Engine) reviewHealth() {
 	err := e.Health()
 	if healthy := err == nil; healthy != e.healthy {
 		if e.healthy = healthy; healthy {
-			e.log.Info("serving")
+			e.config.Logger.Info("serving")
 		} else if !e.draining {
-			e.log.Warn("not serving", zap.Error(err))
+			e.config.Logger.Warn("not serving", zap.Error(err))
 		}
 		if e.config.HealthChanged != nil {
 			e.config.HealthChanged(healthy)
@@ -114,70 +117,91 @@ func (e *Engine) reviewHealth() {
 	}
 }
 
-// sessionFor picks the session for a request whose znodes cost that many bytes of path.
-func (e *Engine) sessionFor(dirs []layout.Dir, cost int) (*session, *Error) {
+// memberFor picks the session for a request whose znodes cost that many bytes of path.
+func (e *Engine) memberFor(dirs []layout.Dir, cost int) (*member, *Error) {
 	if e.draining {
 		return nil, errStopping
 	}
-	if !slices.ContainsFunc(e.sessions, (*session).accepts) {
-		return nil, e.sessions[0].outage()
+	// A short break in the connection, such as a leader election, is worth waiting out.
+	if !slices.ContainsFunc(e.members, func(m *member) bool { return m.s.State() == session.Working }) {
+		return nil, e.members[0].s.Outage()
 	}
 	for _, dir := range dirs {
-		if e.requestsOn(dir.Name) >= e.config.MaxWaiters {
-			return nil, Errorf(LimitExceeded, "%q has %d holders and waiters on this broker (--max-waiters)",
-				dir.Name, e.config.MaxWaiters)
+		requests := 0
+		for _, m := range e.members {
+			requests += m.requestsOn(dir.Name)
+		}
+		if requests >= e.config.MaxWaiters {
+			return nil, fault.Errorf(LimitExceeded, "%q has %d holders and waiters on this broker (--max-waiters)", dir.Name, e.config.MaxWaiters)
 		}
 	}
-	var best *session
-	for _, s := range e.sessions {
-		if s.retired() || s.stale || s.pathBytes+cost > e.config.SessionBudget {
-			continue
-		}
+	var best *member
+	for _, m := range e.members {
 		// Waiters of one session hand over to each other without asking ZooKeeper.
-		if q := s.queues[dirs[0].Name]; q != nil && q.requests > 0 {
-			return s, nil
+		if m.hasRoomFor(cost) && (best == nil || (m.requestsOn(dirs[0].Name) > 0 && best.requestsOn(dirs[0].Name) == 0)) {
+			best = m
 		}
-		best = cmp.Or(best, s)
 	}
 	switch {
 	case best != nil:
 		return best, nil
-	case len(e.sessions) < e.config.MaxSessions && cost <= e.config.SessionBudget:
-		return e.openSession(), nil
+	case len(e.members) < e.config.MaxSessions && cost <= e.members[0].room:
+		return e.openMember(), nil
 	default:
-		return nil, Errorf(LimitExceeded, "the broker's %d ZooKeeper sessions are full (--max-sessions)", len(e.sessions))
+		return nil, fault.Errorf(LimitExceeded, "the broker's %d ZooKeeper sessions are full (--max-sessions)", len(e.members))
 	}
 }
 
-func (e *Engine) requestsOn(name string) (count int) {
-	for _, s := range e.sessions {
-		if q := s.queues[name]; q != nil {
-			count += q.requests
+func (e *Engine) objectionOfRivals(dirs ...layout.Dir) *Error {
+	for _, m := range e.members {
+		for _, dir := range dirs {
+			if err := m.root.Objection(dir.Name); err != nil {
+				return err
+			}
 		}
 	}
-	return count
+	return nil
 }
 
-func (e *Engine) openSession() *session {
-	s := newSession(e)
-	e.sessions = append(e.sessions, s)
-	return s
-}
-
-func (e *Engine) sessionEnded(ended *session) {
-	e.sessions = slices.DeleteFunc(e.sessions, func(s *session) bool { return s == ended })
-	if len(e.sessions) == 0 && !e.draining {
-		e.openSession()
+// tokenFloor is at least the highest token that the engine has seen.
+func (e *Engine) tokenFloor() int64 {
+	for _, m := range e.members {
+		if zxid := m.committer.LastZxid(); zxid != 0 {
+			e.floor = max(e.floor, m.root.Format().Token(zxid)+layout.MaxIndex)
+		}
 	}
-	e.reviewHealth()
+	return e.floor
+}
+
+func (e *Engine) memberEnded(ended *member) {
+	e.tokenFloor()
+	e.members = slices.DeleteFunc(e.members, func(m *member) bool { return m == ended })
+	if len(e.members) == 0 && !e.draining {
+		e.openMember()
+	}
+}
+
+func (e *Engine) pollOrphans() {
+	e.poll.Set(e.loop, sweep.OrphanPoll, e.pollOrphans)
+	if m, err := e.healthyMember(); err == nil {
+		e.orphans.Poll(m.s)
+	}
+}
+
+func (e *Engine) ownsSessionNode(child string) bool {
+	return slices.ContainsFunc(e.members, func(m *member) bool { return strings.HasPrefix(child, store.SessionName(m.s.ID())) })
+}
+
+func (e *Engine) knows(name string) bool {
+	return e.watchers.Has(name) || slices.ContainsFunc(e.members, func(m *member) bool { return m.table.Get(name) != nil })
 }
 
 // Drain stops granting and refuses new requests. Requests that are under way can still end.
 func (e *Engine) Drain() {
 	e.draining = true
-	e.sweeper.alarm.Stop()
-	for _, s := range e.sessions {
-		s.endWatchers(errStopping)
+	e.poll.Stop()
+	for _, m := range e.members {
+		e.watchers.End(m.inspector, errStopping)
 	}
 	e.reviewHealth()
 }
@@ -186,24 +210,5 @@ func (e *Engine) Drain() {
 // requests that have not ended stay until their session expires, so that they can be resumed.
 func (e *Engine) Stop(patience time.Duration, done func()) {
 	e.Drain()
-	each(slices.Clone(e.sessions), func(s *session, next func()) { s.stop(patience, next) }, done)
-}
-
-func (e *Engine) newSecret() (secret [layout.SecretLength]byte) {
-	_, _ = e.random.Read(secret[:]) // it never fails
-	return secret
-}
-
-// each starts a step for every item at once, and calls done when all have called next.
-func each[T any](items []T, step func(item T, next func()), done func()) {
-	left := len(items) + 1
-	next := func() {
-		if left--; left == 0 {
-			done()
-		}
-	}
-	for _, item := range items {
-		step(item, next)
-	}
-	next()
+	loop.Each(e.members, func(m *member, next func()) { m.stop(patience, next) }, done)
 }

@@ -48,7 +48,7 @@ func misuse(seed uint64) (problem string) {
 	}()
 	r := rand.New(rand.NewPCG(seed, 1))
 	m := &misuser{
-		world:     newWorld(seed, 1+r.IntN(3), pick(r, 0, 0, 500)),
+		world:     newWorld(seed, 1+r.IntN(3), pick(r, 0, 0, 900)),
 		names:     strings.Fields(pick(r, "a", "a", "a b", "a b s/a", "s/a", "s/a s/a/b s/c")),
 		kinds:     strings.Fields(pick(r, "x", "x shared", "unfair", "x unfair", "permits", "x shared all", "x x shared unfair permits campaign all all")),
 		outsiders: r.IntN(2) == 0,
@@ -74,7 +74,7 @@ func (m *misuser) step() {
 		return
 	}
 	c := m.clients[len(m.clients)-1-r.IntN(min(len(m.clients), 6))]
-	switch pick(r, "resume", "resume", "resume", "release", "release", "release", "downgrade", "close", "heartbeats", "delete", "delete", "query", "cut") {
+	switch pick(r, "resume", "resume", "resume", "release", "release", "release", "downgrade", "close", "heartbeats", "delete", "delete", "query", "cut", "spoil", "release again") {
 	case "resume":
 		m.resume(at, c)
 	case "release":
@@ -90,13 +90,47 @@ func (m *misuser) step() {
 		}
 	case "delete":
 		m.deleteZnodes()
+	case "spoil":
+		m.spoilZnodes()
+	case "release again":
+		m.releaseAgain(at, c)
 	case "query":
 		m.query(m.brokers[at], pick(r, 0, c.grant.GetFencingToken()))
 	case "cut":
-		id := pick(r, m.zk.Sessions()...)
-		m.zk.Disconnect(id)
-		m.After(pick(r, ms, 20*ms, time.Second), func() { m.zk.Reconnect(id) })
+		m.cut(pick(r, m.zk.Sessions()...))
 	}
+}
+
+func (m *misuser) cut(session int64) {
+	m.zk.Disconnect(session)
+	m.After(pick(m.random, ms, 20*ms, time.Second), func() { m.zk.Reconnect(session) })
+}
+
+// spoilZnodes sets their data, perhaps just as the reply that tells their broker of them is lost.
+func (m *misuser) spoilZnodes() {
+	if !m.outsiders {
+		return
+	}
+	at := m.random.IntN(len(m.brokers))
+	m.ask(at)
+	dir, _ := m.layout.Dir(pick(m.random, m.names...))
+	children, _ := m.zk.Children(dir.Path)
+	for _, child := range children {
+		node, _ := m.zk.Get(dir.Child(child))
+		if _, err := m.zk.Apply(store.Op{Kind: store.SetData, Path: dir.Child(child), Data: []byte("?"), Version: store.AnyVersion}); err == nil {
+			m.cut(node.Stat.Owner)
+		}
+	}
+}
+
+// releaseAgain is safe from any client that has stopped using its lock, whatever else it does.
+func (m *misuser) releaseAgain(at int, earlier *client) {
+	q := proto.CloneOf(earlier.asked)
+	if earlier.stopped = true; m.random.IntN(2) == 0 {
+		earlier.release()
+	}
+	q.Release, q.Resume = true, &pb.Resume{Attempt: q.GetResume().GetAttempt() + 1, Ticket: earlier.grant.GetTicket()}
+	m.open(at, q).releasing = true
 }
 
 func (m *misuser) shape(q *request) {

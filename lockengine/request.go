@@ -1,8 +1,16 @@
 package lockengine
 
 import (
+	"cmp"
+	"container/list"
+	"math"
+	"slices"
 	"time"
 
+	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
+	"github.com/lockbroker/lockbroker/lockengine/internal/queue"
+	"github.com/lockbroker/lockbroker/lockengine/internal/recipe"
+	"github.com/lockbroker/lockbroker/lockengine/internal/session"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
 )
@@ -10,16 +18,16 @@ import (
 // verdictPatience is how long a try, or a wait that has run out, waits for ZooKeeper's word.
 const verdictPatience = 3 * time.Second
 
-// Client hears what becomes of a Request. Its methods must not block, and may call no method of
-// the engine but Request.Promise.
+// Client hears what becomes of a Request. It is never called in the middle of a step, its own or the
+// engine's, and so may call the request back.
 type Client interface {
 	// Queued gives a position, or 0 under the unfair policy.
 	Queued(position int)
 	Granted(Grant)
 	Downgraded()
 	// Failed ends a wait, or reports that a held lock is lost. The znodes stay until Release, or
-	// until the promises have run out.
-	Failed(*Error)
+	// until the promises have run out. With Busy comes the lock's state, if it could be read.
+	Failed(*Error, *State)
 	// Released answers Release. With an error, it is not known whether the lock is free.
 	Released(*Error)
 }
@@ -33,264 +41,246 @@ type Grant struct {
 	CanDowngrade bool
 }
 
-type requestState int
+type requestState uint8
 
 const (
-	waiting requestState = iota
+	// resuming: it is taking its earlier znodes over.
+	resuming requestState = iota
+	// joining: it has no place to lose yet. An unfair request never has.
+	joining
+	waiting
+	// cleared: the lock is its own, and the grant waits for proof of the session.
+	cleared
 	holding
-	// ending: the client has been told of a failure, or has let go. The znodes may remain.
-	ending
+	// lingering: it has ended, and its znodes stay until the promises have run out.
+	lingering
+	leaving
+	// explaining: it was busy, and the holders are being read.
+	explaining
 	ended
 )
 
-// Request is one client's wish for a lock, and then its hold.
-type Request struct {
-	s      *session
-	spec   Spec
-	client Client
-	queues []*queue
-	// A request has a claim of its own, or else waits or holds through the name's contender.
-	claim     *claim
-	contender *contender
-	// pass is which of a turn's grants an unfair request got.
-	pass   int64
-	ticket *layout.Ticket
-
-	state requestState
-	since loop.Time
-	// resuming is set until the earlier znodes have been taken over.
-	resuming    bool
-	lookedTwice bool
-	overdue     bool
-	told        bool
-	position    int
-	releasing   bool
-	revoked     bool
-	left        bool
-	// verdict is a Busy that waits for the request's own znodes to go, so that they cannot make a
-	// later try fail.
-	verdict       *Error
-	promisedUntil loop.Time
-	alarm         loop.Alarm
-	prev, next    *Request
+var requestMoves = loop.Moves[requestState]{
+	resuming:   {joining, waiting, lingering, leaving, ended},
+	joining:    {waiting, cleared, lingering, leaving, ended},
+	waiting:    {cleared, lingering, leaving, ended},
+	cleared:    {holding, lingering, leaving, ended},
+	holding:    {lingering, leaving, ended},
+	lingering:  {leaving, ended},
+	leaving:    {explaining, ended},
+	explaining: {ended},
+	ended:      {},
 }
 
-// Acquire starts a request. The client is called only in later tasks.
+// Request is one client's wish for a lock, and then its hold.
+type Request struct {
+	m       *member
+	element *list.Element
+	spec    Spec
+	ticket  *layout.Ticket
+	client  Client
+	queues  []*queue.Queue
+	cost    int
+
+	state  requestState
+	ending ending
+	lock   recipe.Lock
+	hold   recipe.Hold
+	// position is the last that the client was told, or -1.
+	position                int
+	waitEnds, promisedUntil loop.Time
+	alarm                   loop.Alarm
+}
+
+// Acquire starts a request.
 func (e *Engine) Acquire(spec Spec, client Client) (*Request, *Error) {
-	dirs, err := e.dirsOf(&spec)
-	if err != nil {
+	dirs, invalid := e.dirsOf(&spec)
+	ticket, badTicket := spec.ticket()
+	if err := cmp.Or(invalid, badTicket); err != nil {
 		return nil, err
 	}
 	now := e.loop.Now()
-	r := &Request{spec: spec, client: client, since: now, promisedUntil: now}
-	if r.ticket, err = spec.ticket(); err != nil {
+	r := &Request{spec: spec, ticket: ticket, client: client, state: joining, position: -1, waitEnds: math.MaxInt64, promisedUntil: now}
+	for _, dir := range dirs {
+		r.cost += dir.Cost(spec.Unfair)
+	}
+	m, err := e.memberFor(dirs, r.cost)
+	if err = cmp.Or(err, e.objectionOfRivals(dirs...)); err != nil {
 		return nil, err
 	}
-	if r.ticket != nil {
-		r.promisedUntil = now + spec.Resume.Remaining + DriftMargin(spec.Resume.Remaining)
+	if spec.Resume != nil && m.s.State() == session.Working && !m.s.Connected() {
+		return nil, m.s.Outage() // its client has little time, and perhaps a better broker
 	}
-	if r.s, err = e.sessionFor(dirs, znodeCost(dirs, spec.Unfair)); err != nil {
-		return nil, err
-	}
-	if spec.Resume != nil && r.s.registered && !r.s.connected {
-		return nil, r.s.outage() // its client has little time, and perhaps a better broker
-	}
-	if err := e.objectionOfRivals(dirs); err != nil {
-		return nil, err
-	}
-	r.s.requests.add(r)
-	r.queues = make([]*queue, len(dirs))
+	r.m, r.element, r.queues = m, m.requests.PushBack(r), make([]*queue.Queue, len(dirs))
+	m.reserved += r.cost
 	for i, dir := range dirs {
-		r.queues[i] = r.s.queueOf(dir)
-		r.queues[i].requests++
+		r.queues[i] = m.table.Open(dir)
 	}
-	r.start()
+	switch {
+	case ticket != nil:
+		r.promisedUntil = now + spec.Resume.Remaining + DriftMargin(spec.Resume.Remaining)
+	case spec.Wait == 0:
+		r.waitEnds = now
+		r.alarm.Set(e.loop, verdictPatience, r.verdictIsLate)
+	case spec.Wait > 0:
+		r.waitEnds = now + spec.Wait
+		r.alarm.Set(e.loop, spec.Wait, r.waitRanOut)
+	}
+	// An unfair waiter has no znode to take over.
+	if spec.Resume != nil && (ticket != nil || !spec.Unfair) {
+		r.resume()
+	} else {
+		r.enter()
+	}
 	return r, nil
 }
 
-func (r *Request) start() {
-	if r.ticket == nil && r.spec.Wait == 0 {
-		r.becomeOverdue()
-	} else if r.ticket == nil && r.spec.Wait > 0 {
-		r.alarm.Set(r.s.loop, r.spec.Wait, r.waitRanOut)
+func (r *Request) become(next requestState) {
+	if r.state == resuming {
+		r.m.engine.resuming--
 	}
-	// An unfair waiter has no znode to take over.
-	if r.resuming = r.spec.Resume != nil && (r.ticket != nil || !r.spec.Unfair); r.resuming {
-		r.claim = r.newClaim()
-		r.resume()
-		return
-	}
-	r.enter()
+	requestMoves.Make(&r.state, next)
 }
+
+func (r *Request) overdue() bool { return r.m.s.Now() >= r.waitEnds }
 
 // enter queues the request anew. A try never waits, so it is the same under both policies.
 func (r *Request) enter() {
-	switch {
-	case r.releasing:
-		r.leave()
-	case r.spec.Unfair && !r.overdue:
-		r.queues[0].contend(r)
-	case r.shouldLookFirst():
-		r.lookBeforeTrying()
-	default:
-		if r.claim == nil {
-			r.claim = r.newClaim()
-		}
-		r.claim.join()
+	if r.spec.Unfair && !r.overdue() {
+		r.lock = r.m.recipes.Unfair((*requestClient)(r), r.queues[0], recipe.Wish{Record: r.record(), Identity: r.spec.Identity})
+	} else {
+		r.join(r.newFair())
 	}
 }
 
-func (r *Request) newClaim() *claim {
-	z := layout.Znode{Kind: r.spec.kind()}
+func (r *Request) join(fair *recipe.Fair) {
+	if r.overdue() {
+		fair.Try()
+	} else {
+		fair.Create()
+	}
+}
+
+func (r *Request) record() layout.Record {
+	return layout.Record{Owner: r.spec.Owner, Value: r.spec.Value, Unfair: r.spec.Unfair, Held: r.ticket != nil}
+}
+
+func (r *Request) newFair() *recipe.Fair {
+	wish := recipe.Wish{Znode: layout.Znode{Kind: r.spec.kind()}, Record: r.record(), Identity: r.spec.Identity}
 	if r.spec.Resume != nil {
-		z.Attempt = r.spec.Resume.Attempt
+		wish.Znode.Attempt = r.spec.Resume.Attempt
 	}
-	switch {
+	switch secrets := r.m.engine.secrets; {
 	case r.ticket != nil:
-		z.ID = r.ticket.ID
-	case len(r.spec.LeaseID) > 0:
-		z.ID = layout.ID(r.spec.Identity, r.spec.LeaseID)
+		wish.Znode.ID, wish.Secret = r.ticket.ID, r.ticket.Secret
+	case r.resumable():
+		wish.Znode.ID, wish.Secret = layout.ID(r.spec.Identity, r.spec.LeaseID), secrets.Secret()
 	default:
-		z.ID = r.s.engine.newID()
+		wish.Znode.ID = secrets.ID()
 	}
-	return r.s.newClaim(r, r.queues, z, &r.spec)
+	if r.resumable() {
+		wish.Record.Seal = layout.Seal(r.spec.Identity, wish.Secret)
+	}
+	fair := r.m.recipes.Fair((*requestClient)(r), r.queues, wish)
+	r.lock = fair
+	return fair
 }
 
-func (e *Engine) newID() string {
-	secret := e.newSecret()
-	return layout.ID("", secret[:])
+func (r *Request) resumable() bool { return len(r.spec.LeaseID) > 0 }
+
+func (r *Request) dirs() (dirs []layout.Dir) {
+	for _, q := range r.queues {
+		dirs = append(dirs, q.Dir())
+	}
+	return dirs
 }
 
-func (r *Request) becomeOverdue() {
-	r.overdue = true
-	r.alarm.Set(r.s.loop, verdictPatience, func() {
-		if r.verdict != nil {
-			r.deliverVerdict()
-		} else {
-			r.fail(errTooSlow)
-		}
-	})
-}
+func (r *Request) unplaced() bool { return r.state <= joining }
 
 func (r *Request) waitRanOut() {
-	r.becomeOverdue()
-	if c := r.contender; c != nil {
-		c.withdraw(r, func() {})
-		r.enter()
-	} else {
-		r.claim.overdue()
+	r.waitEnds = r.m.s.Now()
+	r.alarm.Set(r.m.s, verdictPatience, r.verdictIsLate)
+	switch lock := r.lock.(type) {
+	case *recipe.Fair:
+		lock.GiveUp()
+	case *recipe.Unfair:
+		if r.state != cleared {
+			lock.Abandon()
+			r.enter()
+		}
 	}
-}
-
-func (r *Request) granted() bool { return r.state == holding }
-
-// unplaced reports whether the request waits without a place in the queue to lose.
-func (r *Request) unplaced() bool {
-	return r.state == waiting && (r.claim == nil || r.claim.state != placed)
-}
-
-func (r *Request) claimPlaced(c *claim) {
-	if r.releasing && !r.left {
-		r.leave()
-	} else if r.overdue {
-		c.overdue()
-	}
-}
-
-func (r *Request) claimQueued(_ *claim, position int) {
-	if r.state == waiting && !r.overdue && (!r.told || position != r.position) {
-		r.told, r.position = true, position
-		r.client.Queued(position)
-	}
-}
-
-func (r *Request) claimCleared(c *claim) { r.grant(c) }
-
-func (r *Request) claimBroke(_ *claim, err *Error) {
-	if r.resuming && err.Reason != LeaseExpired {
-		r.answerRelease(err) // the earlier znodes are still there
-	}
-	r.resuming = false
-	if r.releasing && !r.left {
-		r.leave()
-	}
-	r.fail(err)
-}
-
-func (r *Request) holder() *Request {
-	// A client whose stream the broker has ended holds on under its promise, and may yet resume.
-	holdsOn := r.state == ending && !r.releasing && !r.revoked && len(r.spec.LeaseID) > 0 && r.s.loop.Now() < r.promisedUntil
-	if r.state == holding || (r.state == waiting && r.ticket != nil) || holdsOn {
-		return r
-	}
-	return nil
 }
 
 // grant tells the client as soon as the session is proven alive.
-func (r *Request) grant(c *claim) {
-	s := r.s
-	if r.state != waiting || s.engine.draining {
+func (r *Request) grant() {
+	if r.state != cleared || r.m.engine.draining {
 		return
 	}
-	if !s.proven() {
-		s.onProof = append(s.onProof, func() { r.grant(c) })
+	if !r.m.s.Proven() {
+		r.m.s.AfterWrite(r.grant)
 		return
 	}
-	r.state = holding
+	r.become(holding)
 	r.alarm.Stop()
-	grant := Grant{Tokens: make([]int64, len(c.entries)), CanDowngrade: r.canDowngrade()}
-	for i, e := range c.entries {
-		grant.Tokens[i] = r.token(e)
+	places := r.hold.Claim.Places()
+	grant := Grant{Tokens: make([]int64, len(places)), CanDowngrade: r.canDowngrade()}
+	for i, p := range places {
+		grant.Tokens[i] = r.hold.Token(p)
 	}
-	if len(r.spec.LeaseID) > 0 {
-		grant.Ticket = layout.Ticket{ID: c.entries[0].ID, Secret: c.secret, Token: grant.Tokens[0]}.Bytes()
+	if r.resumable() {
+		grant.Ticket = layout.Ticket{ID: places[0].ID, Secret: r.hold.Secret, Token: grant.Tokens[0]}.Bytes()
 	}
 	r.client.Granted(grant)
 }
 
-func (r *Request) token(e *entry) int64 { return e.token + r.pass }
-
 func (r *Request) canDowngrade() bool {
-	for _, q := range r.queues {
-		if q.dir.Shared() {
-			return false
-		}
-	}
-	return !r.spec.Unfair && r.spec.kind().Class == layout.Exclusive
-}
-
-// Promise undertakes that nobody else is granted the lock before the time that it returns: ttl
-// after from, or sooner if the session cannot be proven to last that long.
-func (r *Request) Promise(from loop.Time, ttl time.Duration) loop.Time {
-	until := min(from+ttl, r.s.proof.until)
-	r.promisedUntil = max(r.promisedUntil, until)
-	return until
-}
-
-// PromisedUntil is when the last promise ends.
-func (r *Request) PromisedUntil() loop.Time { return r.promisedUntil }
-
-// Shorten cuts the promises made so far to span from now, on the client's word that it has done so.
-func (r *Request) Shorten(span time.Duration) {
-	r.promisedUntil = min(r.promisedUntil, r.s.loop.Now()+span+DriftMargin(span))
-}
-
-// Stranded reports whether the request's session has had no word from ZooKeeper for a while, and
-// cannot be proven to last for ttl. Another broker may do better.
-func (r *Request) Stranded(ttl time.Duration) bool {
-	return r.s.stale && r.s.proof.until < r.s.loop.Now()+ttl
+	shared := slices.ContainsFunc(r.queues, func(q *queue.Queue) bool { return q.Dir().Shared() })
+	return !shared && !r.spec.Unfair && r.spec.kind().Class == layout.Exclusive
 }
 
 // Downgrade turns an exclusive hold into a shared one.
 func (r *Request) Downgrade() *Error {
 	if r.state != holding || !r.canDowngrade() {
-		return Errorf(Invalid, "downgrade: needs a fair, exclusive lock that has been granted, outside shared directories")
+		return fault.Errorf(Invalid, "downgrade: needs a fair, exclusive lock that has been granted, outside shared directories")
 	}
 	r.spec.Shared = true
-	r.claim.downgrade(func() {
+	r.hold.Claim.Downgrade(func() {
 		if r.state == holding {
 			r.client.Downgraded()
 		}
 	})
 	return nil
 }
+
+// requestClient is a Request as its recipe sees it.
+type requestClient Request
+
+func (c *requestClient) Placed() {
+	_, unfair := c.lock.(*recipe.Unfair)
+	if r := (*Request)(c); r.unplaced() && !unfair {
+		r.become(waiting)
+	}
+}
+
+func (c *requestClient) Queued(position int) {
+	if r := (*Request)(c); r.state <= waiting && !r.overdue() && position != r.position {
+		r.position = position
+		r.client.Queued(position)
+	}
+}
+
+func (c *requestClient) Cleared(hold recipe.Hold) {
+	if r := (*Request)(c); r.state <= waiting {
+		r.hold = hold
+		r.become(cleared)
+		r.grant()
+	}
+}
+
+func (c *requestClient) Busy(q *queue.Queue) { (*Request)(c).turnAway(q) }
+
+func (c *requestClient) Broke(err *Error) { (*Request)(c).broke(err) }
+
+func (c *requestClient) HandedOn() { (*Request)(c).answerRelease(nil) }
+
+func (c *requestClient) Gone() { (*Request)(c).left() }

@@ -5,6 +5,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
+	"github.com/lockbroker/lockbroker/lockengine/internal/inspect"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 )
 
@@ -15,7 +17,7 @@ const Forever time.Duration = -1
 const (
 	MaxNameBytes  = 512
 	MaxNames      = 64
-	MaxOwnerBytes = 256
+	MaxOwnerBytes = inspect.MaxOwnerBytes
 	MaxValueBytes = 1024
 	MaxPermits    = 1_000_000
 	minLeaseID    = 16
@@ -72,7 +74,7 @@ func (s *Spec) ticket() (*layout.Ticket, *Error) {
 	}
 	ticket, err := layout.ParseTicket(s.Resume.Ticket)
 	if err != nil {
-		return nil, Errorf(Invalid, "resume.ticket: %v", err)
+		return nil, fault.Errorf(Invalid, "resume.ticket: %v", err)
 	}
 	return &ticket, nil
 }
@@ -108,10 +110,10 @@ func (s *Spec) brokenRule() string {
 // dirsOf checks a spec and returns the directory of each name.
 func (e *Engine) dirsOf(s *Spec) ([]layout.Dir, *Error) {
 	if rule := s.brokenRule(); rule != "" {
-		return nil, Errorf(Invalid, "%s", rule)
+		return nil, fault.Errorf(Invalid, "%s", rule)
 	}
 	if len(s.Names) == 0 {
-		return nil, Errorf(Invalid, "name: must be 1 to %d bytes, and is empty", MaxNameBytes)
+		return nil, fault.Errorf(Invalid, "name: must be 1 to %d bytes, and is empty", MaxNameBytes)
 	}
 	dirs := make([]layout.Dir, len(s.Names))
 	for i, name := range s.Names {
@@ -120,11 +122,11 @@ func (e *Engine) dirsOf(s *Spec) ([]layout.Dir, *Error) {
 		case err != nil:
 			return nil, err
 		case slices.Contains(s.Names[:i], name):
-			return nil, Errorf(Invalid, "names: %q is given twice", name)
+			return nil, fault.Errorf(Invalid, "names: %q is given twice", name)
 		case dir.Shared() && s.Unfair:
-			return nil, Errorf(Invalid, "policy: %q is shared with other lock libraries, which cannot see an unfair lock", name)
+			return nil, fault.Errorf(Invalid, "policy: %q is shared with other lock libraries, which cannot see an unfair lock", name)
 		case dir.Shared() && s.kind().Class != layout.Exclusive:
-			return nil, Errorf(Invalid, "name: %q is shared with other lock libraries, whose mutexes know only exclusive locks", name)
+			return nil, fault.Errorf(Invalid, "name: %q is shared with other lock libraries, whose mutexes know only exclusive locks", name)
 		}
 		dirs[i] = dir
 	}
@@ -133,14 +135,14 @@ func (e *Engine) dirsOf(s *Spec) ([]layout.Dir, *Error) {
 
 func (e *Engine) dirOf(name string) (layout.Dir, *Error) {
 	if name == "" || len(name) > MaxNameBytes {
-		return layout.Dir{}, Errorf(Invalid, "name: must be 1 to %d bytes, and is %d", MaxNameBytes, len(name))
+		return layout.Dir{}, fault.Errorf(Invalid, "name: must be 1 to %d bytes, and is %d", MaxNameBytes, len(name))
 	}
 	if !utf8.ValidString(name) {
-		return layout.Dir{}, Errorf(Invalid, "name: must be UTF-8")
+		return layout.Dir{}, fault.Errorf(Invalid, "name: must be UTF-8")
 	}
-	dir, err := e.layout.Dir(name)
+	dir, err := e.config.Layout.Dir(name)
 	if err != nil {
-		return dir, Errorf(Invalid, "name: %v", err)
+		return dir, fault.Errorf(Invalid, "name: %v", err)
 	}
 	return dir, nil
 }

@@ -1,6 +1,13 @@
 package lockengine
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+)
 
 // SessionStatus describes one of the engine's ZooKeeper sessions.
 type SessionStatus struct {
@@ -12,9 +19,34 @@ type SessionStatus struct {
 
 // Sessions describes the pool.
 func (e *Engine) Sessions() []SessionStatus {
-	all := make([]SessionStatus, len(e.sessions))
-	for i, s := range e.sessions {
-		all[i] = SessionStatus{Working: s.connected && s.accepts(), ProofLeft: max(s.proof.until-e.loop.Now(), 0)}
+	all := make([]SessionStatus, len(e.members))
+	for i, m := range e.members {
+		all[i] = SessionStatus{Working: m.healthy(), ProofLeft: max(m.s.ProvenUntil()-e.loop.Now(), 0)}
 	}
 	return all
+}
+
+// Audit checks the engine's invariants. It gives believed each queue's last place that counts on a
+// complete view, and a way to ask whether that view has a sequence number.
+func (e *Engine) Audit(believed func(dir string, last layout.Znode, has func(seq int64) bool)) (err error) {
+	for _, m := range e.members {
+		reserved := 0
+		m.eachRequest(func(r *Request) { reserved += r.cost })
+		if reserved != m.reserved || reserved > m.room {
+			return fmt.Errorf("a session has reserved %d bytes of %d, and its requests %d", m.reserved, m.room, reserved)
+		}
+		err = cmp.Or(err, m.table.Audit(believed))
+	}
+	return err
+}
+
+// Leftovers describes what an engine with no requests still keeps, or is empty.
+func (e *Engine) Leftovers() string {
+	for _, m := range e.members {
+		queues, claims := m.table.Size()
+		if left := []int{m.requests.Len(), queues, claims, m.committer.Spent(), m.committer.Pending(), e.resuming, e.watchers.Len()}; slices.Max(left) > 0 {
+			return fmt.Sprint("requests, queues, claims, bytes, writes, resumes and watchers: ", left)
+		}
+	}
+	return ""
 }

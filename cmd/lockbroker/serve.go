@@ -5,12 +5,14 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/store/zkstore"
 )
 
 type serveCmd struct {
 	placeFlags
 	SessionTimeout duration `default:"20s" help:"The ZooKeeper session timeout to ask for. Locks outlive a dead broker by this long."`
+	TokenFloor     token    `placeholder:"TOKEN" help:"Grant only fencing tokens above this. For a ZooKeeper that was rebuilt or restored while no broker ran."`
 
 	brokerFlags
 	securityFlags
@@ -28,6 +30,9 @@ func (c *serveCmd) Run() error {
 	b, err := c.newBroker(listenPolicy{allowRemote: c.allowRemote(), remedy: remoteRemedy})
 	if err != nil {
 		return err
+	}
+	if b.config.Engine.TokenFloor = int64(c.TokenFloor); c.TokenFloor > layout.MaxFloor {
+		return usageError("--token-floor: must be at most %d, to leave room for tokens above it", int64(layout.MaxFloor))
 	}
 	if b.config.Guard, err = c.guard(b.config.Logger); err != nil {
 		return usageError("%w", err)

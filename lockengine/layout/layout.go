@@ -8,11 +8,9 @@ import (
 	"hash/crc32"
 	"strings"
 
+	"github.com/lockbroker/lockbroker/lockengine/store"
 	"github.com/lockbroker/lockbroker/lockengine/store/link"
 )
-
-// FormatVersion is the content of the format znode. A broker refuses a root with any other.
-const FormatVersion = "1"
 
 // Buckets is the number of znodes that lock directories are spread over. ZooKeeper cannot page a
 // listing, and its own tools fail on one above 1 MB.
@@ -23,6 +21,8 @@ const (
 	FormatNode    = "format"
 	SessionsNode  = "sessions"
 	QuestionsNode = "questions"
+	// QuarantineNode exists, as an ephemeral, while no session may start.
+	QuarantineNode = "quarantine"
 )
 
 // Layout maps names to directories.
@@ -43,6 +43,18 @@ type Dir struct {
 
 // Shared reports whether other libraries lock in the directory too.
 func (d Dir) Shared() bool { return d.SharedUnder != "" }
+
+// Child returns the path of a znode in the directory.
+func (d Dir) Child(name string) string { return d.Path + "/" + name }
+
+// Cost is an upper bound on what one request's znodes here add to the transaction that ends a session.
+func (d Dir) Cost(unfair bool) int {
+	const longestName = 53
+	if cost := store.PathBytes(d.Path) + longestName; !d.Shared() && !unfair {
+		return cost
+	}
+	return 2 * (store.PathBytes(d.Path) + longestName)
+}
 
 // CompanionOf returns the name of the gate or twin that came with a znode, or "". The gate's name is
 // reused, so it is deleted only in one Multi with its uniquely named znode.
@@ -123,10 +135,10 @@ func RootChildren() []string {
 	return append([]string{FormatNode, SessionsNode, QuestionsNode}, bucketNames[:]...)
 }
 
-// SessionName is how a session appears in znode names.
-func SessionName(id int64) string { return fmt.Sprintf("%016x", uint64(id)) }
+// Session returns the path of a session's first fence. Its other znodes add a suffix.
+func (l Layout) Session(id int64) string { return l.Sessions() + "/" + store.SessionName(id) }
 
-// The suffixes of a session's znodes. The one without a suffix is its fence.
+// The suffixes of a session's znodes. Further fences have a dot and their number.
 const (
 	BellSuffix   = ".bell"
 	SharesSuffix = ".shares"

@@ -2,10 +2,13 @@ package layout
 
 import (
 	"bytes"
+	"math"
 	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
 // What brokers of one format version write must never change, or two of them would not meet.
@@ -33,7 +36,7 @@ func TestFormatIsStable(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	if token := record.FirstToken(1<<32 | 5); token != 1<<43|5<<11|1 {
+	if token := (Format{}).FirstToken(record, 1<<32|5); token != 1<<43|5<<11|1 {
 		t.Errorf("the token is %#x", token)
 	}
 }
@@ -139,4 +142,40 @@ func FuzzLeaseIDAndTicket(f *testing.F) {
 			t.Fatalf("%x came back as %x", data, ticket.Bytes())
 		}
 	})
+}
+
+func TestNoNameHasOtherLibrariesMarkInTheWrongPlace(t *testing.T) {
+	z := Znode{Kind: Kind{Class: Exclusive}, ID: ID("", []byte("0000000002752958"))}.Named(true)
+	if !strings.HasSuffix(z.ID, "loc0") || strings.Contains(z.Twin(), "lock-") || strings.Count(z.Name, "lock-") != 1 {
+		t.Errorf("the znodes are %s and %s", z.Name, z.Twin())
+	}
+	if parsed, role := ParseZnode(z.Name, true); parsed != z || role != InQueue {
+		t.Errorf("%s is read as %+v", z.Name, parsed)
+	}
+}
+
+func TestCostCoversTheLongestNames(t *testing.T) {
+	longest := Znode{Kind: Kind{Class: Exclusive}, ID: ID("", nil), Attempt: math.MaxUint32}
+	shared := Dir{Path: "/s/a", SharedUnder: "/s"}
+	if need := store.PathBytes(shared.Child(longest.Named(true).Name)) + store.PathBytes(shared.Child(longest.Twin())); need > shared.Cost(false) {
+		t.Errorf("a shared directory's znodes need %d bytes, and cost %d", need, shared.Cost(false))
+	}
+	longest.Kind = Kind{Class: Semaphore, Permits: 1_000_000}
+	own := Dir{Path: "/l/00/a"}
+	if need := store.PathBytes(own.Child(longest.Named(false).Name)); need > own.Cost(false) {
+		t.Errorf("a semaphore's znode needs %d bytes, and costs %d", need, own.Cost(false))
+	}
+}
+
+func TestFormatWithAnOffsetHasAnotherNumber(t *testing.T) {
+	for text, want := range map[string]Format{"1": {}, "2 77": {Offset: 77}} {
+		if got, err := ParseFormat([]byte(text)); got != want || err != nil || string(want.Bytes()) != text {
+			t.Errorf("%q is read as %+v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "2", "2 -1", "3 77", "1 77"} {
+		if _, err := ParseFormat([]byte(text)); err == nil {
+			t.Errorf("%q is accepted", text)
+		}
+	}
 }

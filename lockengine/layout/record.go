@@ -1,9 +1,6 @@
 package layout
 
-import (
-	"encoding/json"
-	"math"
-)
+import "encoding/json"
 
 // Record is a queue znode's data.
 type Record struct {
@@ -37,25 +34,6 @@ func Encode[T Record | Question | Answer | Shares](v T) []byte {
 func Decode[T Record | Question | Answer | Shares](data []byte) (v T, err error) {
 	err = json.Unmarshal(data, &v)
 	return v, err
-}
-
-// A token is a zxid and an index: 20 bits of epoch, 32 of counter and 11 of index.
-const (
-	indexBits = 11
-	// MaxIndex is the highest index in a token.
-	MaxIndex = 1<<indexBits - 1
-	// MaxZxid is the highest zxid that fits in a token.
-	MaxZxid = math.MaxInt64 >> indexBits
-	// TurnTokens is how many indexes an unfair turn reserves.
-	TurnTokens = 1024
-)
-
-// FirstToken is the token of the znode that czxid created, or the first of its turn.
-func (r Record) FirstToken(czxid int64) int64 {
-	if r.Token != 0 {
-		return r.Token
-	}
-	return czxid<<indexBits + r.Index
 }
 
 // Question is the data of a znode through which one broker asks another about a name's holders.

@@ -5,6 +5,8 @@ import (
 	"crypto/subtle"
 	"encoding/binary"
 	"errors"
+	"io"
+	"strings"
 )
 
 const (
@@ -20,7 +22,27 @@ const (
 // the caller's identity, so no other identity finds them.
 func ID(identity string, leaseID []byte) string {
 	sum := bind(identity, leaseID)
-	return encoding.EncodeToString(sum[:idBytes])
+	id := encoding.EncodeToString(sum[:idBytes])
+	// A dash follows the ID, and other libraries look for a number after "lock-".
+	if start, confusing := strings.CutSuffix(id, "lock"); confusing {
+		return start + "loc0"
+	}
+	return id
+}
+
+// Secrets is a source of them.
+type Secrets struct{ Random io.Reader }
+
+// Secret returns a new one.
+func (s Secrets) Secret() (secret [SecretLength]byte) {
+	_, _ = s.Random.Read(secret[:]) // a generator never fails
+	return secret
+}
+
+// ID returns one that belongs to no lease id.
+func (s Secrets) ID() string {
+	secret := s.Secret()
+	return ID("", secret[:])
 }
 
 // Seal is what a znode keeps of the secret that its grant reveals.

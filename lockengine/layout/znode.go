@@ -1,7 +1,9 @@
 package layout
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -53,6 +55,17 @@ func (k Kind) Family() Kind {
 		return k
 	}
 	return Kind{Class: Exclusive}
+}
+
+func (k Kind) String() string {
+	switch k.Class {
+	case Semaphore:
+		return "a semaphore of " + strconv.Itoa(int(k.Permits))
+	case Election:
+		return "an election"
+	default:
+		return "a lock"
+	}
 }
 
 // Znode is a queue znode's name, taken apart.
@@ -149,6 +162,48 @@ func ParseZnode(name string, shared bool) (Znode, Role) {
 		}
 	}
 	return Znode{}, Stray
+}
+
+// RenewalSeq is where a directory's numbers count as used up. ZooKeeper's stick at 2^31-1, and start
+// again only in a new directory.
+const RenewalSeq = 1 << 30
+
+// IsPlace is false for a znode that came too late for its directory's numbers, and must join again.
+func (z Znode) IsPlace(shared bool) bool { return shared || z.Seq < RenewalSeq }
+
+// Queue picks a directory's holders and waiters out of its children, in order.
+func Queue(children []string, shared bool) []Znode {
+	var znodes []Znode
+	for _, child := range children {
+		if z, role := ParseZnode(child, shared); role == InQueue && z.IsPlace(shared) {
+			znodes = append(znodes, z)
+		}
+	}
+	slices.SortFunc(znodes, Compare)
+	return znodes
+}
+
+// Compare is the order of a queue.
+func Compare(a, b Znode) int {
+	if a.Seq != b.Seq {
+		return cmp.Compare(a.Seq, b.Seq)
+	}
+	return cmp.Compare(a.Name, b.Name)
+}
+
+// Holders counts the znodes at the head of a queue that hold the lock.
+func Holders(queue []Znode) (count int) {
+	for count < len(queue) && queue[count].Kind == queue[0].Kind && count < queue[0].Kind.Capacity() {
+		count++
+	}
+	return count
+}
+
+// IsLeftover reports whether z is ahead of a holder's znode although it conflicts with it. It was
+// released on the holder's first broker, and would block others until that session expires. Among a
+// semaphore's znodes there is no telling which those are.
+func (z Znode) IsLeftover(holder Znode) bool {
+	return z.Seq < holder.Seq && z.Kind.Class != Foreign && (z.Kind != holder.Kind || holder.Kind.Capacity() == 1)
 }
 
 // SeqOf reads the sequence number at the end of a name or path.

@@ -8,6 +8,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/loop"
@@ -38,6 +39,9 @@ type Handshake struct {
 	// SentAt is no later than the moment when the handshake was sent.
 	SentAt loop.Time
 }
+
+// SessionName is how a session appears in logs and in the names of znodes.
+func SessionName(id int64) string { return fmt.Sprintf("%016x", uint64(id)) }
 
 // Session is one ZooKeeper session, and never silently another.
 //
@@ -101,6 +105,9 @@ type Op struct {
 	Ephemeral, Sequential bool
 }
 
+// Deletion deletes a znode at any version.
+func Deletion(path string) Op { return Op{Kind: Delete, Path: path, Version: AnyVersion} }
+
 // PathBytes is what an ephemeral znode adds to the transaction that ends its session.
 func PathBytes(path string) int { return 4 + len(path) }
 
@@ -122,8 +129,8 @@ type Node struct {
 type Stat struct {
 	// Czxid and Mzxid are the transactions that created it and last set its data.
 	Czxid, Mzxid int64
-	// Ctime is when it was created, in milliseconds since 1970.
-	Ctime int64
+	// Ctime and Mtime are the times of those, in milliseconds since 1970.
+	Ctime, Mtime int64
 	// Owner is the session of an ephemeral znode.
 	Owner int64
 	// Version counts changes of its data, and Cversion those of its children.

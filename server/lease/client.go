@@ -18,8 +18,10 @@ func (c *client) Granted(grant lockengine.Grant) {
 	if s.shutOut() || s.out == nil {
 		return // a waiter without a stream keeps its place, and is promised nothing
 	}
-	s.granted, s.believesHeld = true, true
-	s.reportGrant(grant.Tokens[0])
+	if s.progress.token = grant.Tokens[0]; s.state == waiting {
+		s.report(Granted, "")
+	}
+	s.become(holding)
 	granted := &pb.Granted{FencingToken: grant.Tokens[0], Ticket: grant.Ticket, CanDowngrade: grant.CanDowngrade}
 	if s.several {
 		granted.FencingTokens = grant.Tokens
@@ -34,15 +36,16 @@ func (c *client) Downgraded() {
 	(*Stream)(c).send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Downgraded{Downgraded: &pb.Downgraded{}}})
 }
 
-func (c *client) Failed(cause *lockengine.Error) {
+func (c *client) Failed(cause *lockengine.Error, state *lockengine.State) {
 	s, err := (*Stream)(c), wire.FromEngine(cause)
+	err.State = state
 	switch taken := cause.Reason == lockengine.Revoked || cause.Reason == lockengine.ZnodeDeleted; {
-	case taken && s.granted && s.ttl != 0 && s.out != nil:
-		s.tellLoss(err) // the stream stays open for the acknowledgement
-	case s.believesHeld && (taken || cause.Reason == lockengine.LeaseExpired):
-		s.tellLoss(err)
+	case taken && s.state == holding && s.ttl != 0 && s.out != nil:
+		s.lose(err) // the stream stays open for the acknowledgement
+	case s.state == reclaiming && (taken || cause.Reason == lockengine.LeaseExpired):
+		s.lose(err)
 		s.end(err)
-	case s.granted && s.resumable && cause.Reason == lockengine.SessionLost:
+	case s.state == holding && s.resumable && cause.Reason == lockengine.SessionLost:
 		s.end(err) // its promise stands, and it may yet resume elsewhere in time
 	default:
 		s.fail(err)

@@ -47,7 +47,7 @@ func (m *Manager) reviewBelow(slot int) {
 
 // shutOut ends a wait that has lost its permission, and reports whether it had.
 func (s *Stream) shutOut() bool {
-	if s.believesHeld || s.denial != nil {
+	if s.state != waiting || s.denial != nil {
 		return false
 	}
 	err := s.objection()
@@ -57,8 +57,7 @@ func (s *Stream) shutOut() bool {
 	case err.Reason == pb.Reason_REASON_UNAUTHENTICATED && s.resumable && s.out != nil:
 		// A stream keeps the token that it began with, and its client may have a newer one.
 		s.askToMove()
-		s.ttl, s.heardAt = min(s.ttl, timeToReturn), s.m.loop.Now()
-		s.alarm.Set(s.m.loop, s.ttl, s.lapse)
+		s.shorten(timeToReturn)
 		s.cutOff(err)
 	default:
 		s.end(err)
@@ -69,7 +68,7 @@ func (s *Stream) shutOut() bool {
 // veil keeps a client that has no permission, and whose ticket has opened nothing, from learning
 // anything about the lock. A true holder still hears what it must act on.
 func (s *Stream) veil(err *wire.Error) *wire.Error {
-	if s.denial == nil || s.granted || err == nil {
+	if s.denial == nil || s.progress.token != 0 || err == nil {
 		return err
 	}
 	switch err.Reason {

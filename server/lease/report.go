@@ -2,7 +2,6 @@ package lease
 
 import (
 	"context"
-	"slices"
 
 	"go.uber.org/zap"
 
@@ -14,149 +13,74 @@ import (
 
 // This file tells the log and the observers what became of requests. It decides nothing about locks.
 
-type phase uint8
-
-const (
-	silent phase = iota
-	waiting
-	holding
-	reported
-)
-
-// progress is how far a stream has come.
+// progress is what is known of a stream for its accounts.
 type progress struct {
 	ctx   context.Context
-	phase phase
 	since loop.Time
 	// attempt is that of the resume, or zero.
 	attempt uint32
-	token   int64
+	// token is zero until this stream has been granted.
+	token int64
 	// slot is the stream's index in census.waiters.
 	slot int
-}
-
-// census has the requests that have not ended, with or without a stream.
-type census struct {
-	waiters []*Stream
-	holders int
 }
 
 // Observe adds observers.
 func (m *Manager) Observe(observers ...Observer) { m.observers = append(m.observers, observers...) }
 
-// Count returns how many requests hold and how many wait.
-func (m *Manager) Count() (holders, waiters int) { return m.census.holders, len(m.census.waiters) }
-
-// Waiter is a request that has not been granted.
-type Waiter struct {
-	Names []string
-	Since loop.Time
-}
-
-// Waiters returns them all, in no order.
-func (m *Manager) Waiters() []Waiter {
-	all := make([]Waiter, len(m.census.waiters))
-	for i, s := range m.census.waiters {
-		all[i] = Waiter{Names: s.names, Since: s.progress.since}
-	}
-	return all
-}
-
 // SetContext gives the stream's accounts their Context.
 func (s *Stream) SetContext(ctx context.Context) { s.progress.ctx = ctx }
 
-func (s *Stream) enter(next phase) {
-	c, p := &s.m.census, &s.progress
-	switch p.phase {
-	case waiting:
-		last := len(c.waiters) - 1
-		c.waiters[p.slot], c.waiters[last].progress.slot = c.waiters[last], p.slot
-		c.waiters = slices.Delete(c.waiters, last, last+1)
-	case holding:
-		c.holders--
-	}
-	switch p.phase = next; next {
-	case waiting:
-		p.slot, c.waiters = len(c.waiters), append(c.waiters, s)
-	case holding:
-		c.holders++
-	}
-}
-
 func (s *Stream) reportRequest(resume *pb.Resume) {
-	s.progress.since, s.progress.attempt = s.heardAt, resume.GetAttempt()
-	if s.believesHeld {
-		s.enter(holding)
-	} else {
-		s.enter(waiting)
-	}
+	s.progress.since, s.progress.attempt = s.pulse.heardAt, resume.GetAttempt()
 	if resume != nil {
 		for _, o := range s.m.observers {
-			o.Resumed(s.believesHeld)
+			o.Resumed(s.state == reclaiming)
 		}
 	}
 }
 
-func (s *Stream) reportGrant(token int64) {
-	if s.progress.token = token; s.progress.phase == waiting {
-		s.endWait(Granted, holding)
+// report comes just before a wait or a hold ends.
+func (s *Stream) report(ofWait, ofHold Outcome) {
+	if len(s.m.observers) == 0 {
+		return
+	}
+	switch now := s.m.loop.Now(); s.state {
+	case silent:
+		s.progress.since = now
+		fallthrough
+	case waiting:
+		for _, o := range s.m.observers {
+			o.WaitEnded(s.account(ofWait, now))
+		}
+		s.progress.since = now
+	case reclaiming:
+		if ofHold == Closed { // the earlier znodes still stand
+			ofHold = Moved
+		}
+		fallthrough
+	case holding:
+		s.holdEnded(s.account(ofHold, now))
+	default:
 	}
 }
 
-func (s *Stream) reportRelease() { s.reportEnd(Cancelled, Released) }
-
-// reportClose is for a request that ends because its stream has.
-func (s *Stream) reportClose() { s.reportEnd(Interrupted, Closed) }
-
 // reportFailure is for a stream that the broker ends. A loss has been reported before it.
 func (s *Stream) reportFailure(err *wire.Error) {
-	if err == nil {
-		return // it answers a release
-	}
 	ofWait := OutcomeOf(err.Reason)
 	if s.out == nil || (s.resumable && err.Reason == pb.Reason_REASON_ZNODE_DELETED) {
 		ofWait = Interrupted
 	}
 	if s.resumable {
-		s.reportEnd(ofWait, Moved)
+		s.report(ofWait, Moved)
 	} else {
-		s.reportEnd(ofWait, Closed)
+		s.report(ofWait, Closed)
 	}
-}
-
-func (s *Stream) reportEnd(ofWait, ofHold Outcome) {
-	switch s.progress.phase {
-	case silent, waiting:
-		s.endWait(ofWait, reported)
-	case holding:
-		if s.enter(reported); len(s.m.observers) > 0 {
-			s.holdEnded(s.account(ofHold, s.m.loop.Now()))
-		}
-	}
-}
-
-func (s *Stream) endWait(outcome Outcome, next phase) {
-	if len(s.m.observers) > 0 {
-		now := s.m.loop.Now()
-		if s.progress.phase == silent {
-			s.progress.since = now
-		}
-		account := s.account(outcome, now)
-		for _, o := range s.m.observers {
-			o.WaitEnded(account)
-		}
-		s.progress.since = now
-	}
-	s.enter(next)
 }
 
 // reportLoss tells a true loss from a resume. To the broker that a lease has left, the resume looks
 // like a deleted znode or like silence.
 func (s *Stream) reportLoss(reason pb.Reason) {
-	if s.progress.phase != holding {
-		return
-	}
-	s.enter(reported)
 	end := s.m.loop.Now()
 	conclude := func(moved bool) {
 		account := s.account(Moved, end)
@@ -172,12 +96,12 @@ func (s *Stream) reportLoss(reason pb.Reason) {
 	switch {
 	case !s.resumable || (!deleted && !expired):
 		conclude(false)
-	case !s.granted: // this is a resume, and either a later one has overtaken it or the lease was gone
+	case s.state == reclaiming: // this is a resume, and either a later one has overtaken it or the lease was gone
 		conclude(deleted)
 	case s.askedToMove, deleted && s.out == nil: // if it was lost after all, its resume will report that
 		conclude(true)
 	default:
-		s.m.loop.Soon(func() { s.findResume(conclude) }) // the engine may be the caller
+		s.findResume(conclude)
 	}
 }
 
@@ -189,7 +113,7 @@ func (s *Stream) findResume(done func(found bool)) {
 		done(failed || attempts[s.progress.token] > s.progress.attempt)
 	})
 	if !reading {
-		s.m.lookUp(name)
+		s.m.loop.Soon(func() { s.m.lookUp(name) })
 	}
 }
 

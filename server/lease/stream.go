@@ -1,10 +1,9 @@
 package lease
 
 import (
+	"cmp"
 	"container/list"
 	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/lockbroker/lockbroker/lockengine"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
@@ -12,44 +11,74 @@ import (
 	"github.com/lockbroker/lockbroker/server/wire"
 )
 
+type state uint8
+
+const (
+	// silent: no request has come.
+	silent state = iota
+	waiting
+	// reclaiming: the client holds a promise from an earlier stream, and has yet to be granted here.
+	reclaiming
+	holding
+	// lost: the client has been told, and may acknowledge that.
+	lost
+	releasing
+	ended
+)
+
+var moves = loop.Moves[state]{
+	silent:     {waiting, reclaiming, releasing, ended},
+	waiting:    {holding, releasing, ended},
+	reclaiming: {holding, lost, releasing, ended},
+	holding:    {lost, releasing, ended},
+	lost:       {releasing, ended},
+	releasing:  {ended},
+	ended:      {},
+}
+
+// terms is what a stream's first message asked for.
+type terms struct {
+	names []string
+	owner string
+	// ttl is zero for a stream-bound lease.
+	ttl                                     time.Duration
+	several, unfair, resumable, freeOnClose bool
+}
+
 // Stream is one request and then its lease. A timed lease outlives its stream until it lapses.
 type Stream struct {
 	m          *Manager
 	element    *list.Element
 	identity   string
 	permission Permission
+	// out is nil once the stream has ended.
+	out Outbox
+	terms
+
+	state   state
+	request *lockengine.Request
 	// denial is set for a resume that has no permission, and is let in only to try its ticket.
 	denial *wire.Error
-	// out is nil once the stream has ended.
-	out     Outbox
-	request *lockengine.Request
-	names   []string
-	owner   string
-	// ttl is zero for a stream-bound lease.
-	ttl                                     time.Duration
-	several, unfair, resumable, freeOnClose bool
-
-	granted, releasing, askedToMove bool
-	// believesHeld is set if the client holds a promise from this stream or an earlier one.
-	believesHeld bool
 	// loss is what the stream will end with, once the client has acknowledged it.
-	loss *wire.Error
+	loss        *wire.Error
+	askedToMove bool
+	pulse       pulse
+	alarm       loop.Alarm
+	progress    progress
+}
 
-	heartbeat uint64
-	heardAt   loop.Time
-	// credit limits the rate of heartbeats. Each one moves it forward.
-	credit loop.Time
-	alarm  loop.Alarm
-
-	progress progress
+func (s *Stream) become(next state) {
+	s.m.census.leave(s)
+	moves.Make(&s.state, next)
+	s.m.census.enter(s)
 }
 
 // Receive takes the client's next message.
 func (s *Stream) Receive(m *pb.AcquireRequest) {
-	if s.out == nil || s.releasing {
+	if s.out == nil || s.state == releasing {
 		return
 	}
-	if s.request == nil {
+	if s.state == silent {
 		s.begin(m)
 		return
 	}
@@ -57,11 +86,11 @@ func (s *Stream) Receive(m *pb.AcquireRequest) {
 	case err != nil:
 		s.fail(err)
 	case m.GetRelease():
-		s.releasing = true
-		s.reportRelease()
+		s.report(Cancelled, Released)
+		s.become(releasing)
 		s.alarm.Stop()
 		s.request.Release()
-	case s.loss != nil:
+	case s.state == lost:
 	case m.GetDowngrade():
 		if err := s.request.Downgrade(); err != nil {
 			s.fail(wire.FromEngine(err))
@@ -71,9 +100,49 @@ func (s *Stream) Receive(m *pb.AcquireRequest) {
 	}
 }
 
+func (s *Stream) begin(m *pb.AcquireRequest) {
+	spec, ttl, err := wire.Request(m)
+	if limits := s.m.limits; err == nil && ttl != 0 && (ttl < limits.MinTTL || ttl > limits.MaxTTL) {
+		err = wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED,
+			"ttl: must be from %v (--min-ttl) to %v (--max-ttl), and is %v", limits.MinTTL, limits.MaxTTL, ttl)
+	}
+	if s.alarm.Stop(); err != nil {
+		s.end(err)
+		return
+	}
+	if spec.Identity = s.identity; m.GetRelease() {
+		s.become(releasing)
+		s.m.engine.ReleaseAgain(spec, (*client)(s).Released)
+		return
+	}
+	s.terms = terms{
+		names: spec.Names, owner: spec.Owner, ttl: ttl,
+		several: len(m.GetNames()) > 0, unfair: spec.Unfair, resumable: len(spec.LeaseID) > 0, freeOnClose: m.GetFreeOnClose(),
+	}
+	switch s.denial = s.objection(); {
+	case len(m.GetResume().GetTicket()) == 0 && s.denial != nil:
+		s.end(s.denial)
+		return
+	case len(m.GetResume().GetTicket()) == 0 || s.denial != nil:
+		s.become(waiting)
+	default:
+		s.become(reclaiming)
+	}
+	s.startPulse()
+	s.reportRequest(m.GetResume())
+	var refusal *lockengine.Error
+	if s.request, refusal = s.m.engine.Acquire(spec, (*client)(s)); refusal != nil {
+		s.end(wire.FromEngine(refusal))
+	}
+}
+
+func (s *Stream) neverSpoke() {
+	s.end(wire.Errorf(pb.Reason_REASON_INVALID_REQUEST, "name: no request came within %v", s.m.limits.FirstMessage))
+}
+
 // HalfClosed reports that the client will send no more. That is not a release.
 func (s *Stream) HalfClosed() {
-	if s.request == nil && !s.releasing {
+	if s.state == silent {
 		s.end(wire.Errorf(pb.Reason_REASON_INVALID_REQUEST, "name: the stream was closed before any request"))
 	}
 }
@@ -86,111 +155,17 @@ func (s *Stream) Closed(socketClosed bool) {
 	}
 	s.detach()
 	switch {
-	case s.request == nil:
-		s.alarm.Stop()
-	case s.releasing:
-	case socketClosed && s.freeOnClose:
-		s.alarm.Stop()
-		s.reportClose()
+	case s.state == silent:
+		s.finish()
+	case s.state == releasing:
+	case socketClosed && s.freeOnClose, s.request.HasNoPlace():
+		s.report(Interrupted, Closed)
 		s.request.Forfeit()
-	case s.ttl == 0 || s.loss != nil || (s.unfair && !s.believesHeld): // an unfair waiter has no place to keep
-		s.reportClose()
-		s.drop()
+		s.finish()
+	case s.ttl == 0 || s.state == lost || (s.unfair && s.state == waiting): // an unfair waiter cannot resume a place
+		s.report(Interrupted, Closed)
+		s.finish()
 	}
-}
-
-func (s *Stream) begin(m *pb.AcquireRequest) {
-	spec, ttl, err := wire.Request(m)
-	if limits := s.m.limits; err == nil && ttl != 0 && (ttl < limits.MinTTL || ttl > limits.MaxTTL) {
-		err = wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED,
-			"ttl: must be from %v (--min-ttl) to %v (--max-ttl), and is %v", limits.MinTTL, limits.MaxTTL, ttl)
-	}
-	if err != nil {
-		s.end(err)
-		return
-	}
-	if spec.Identity = s.identity; m.GetRelease() {
-		s.releasing = true
-		s.alarm.Stop()
-		s.enter(reported)
-		s.m.engine.ReleaseAgain(spec, (*client)(s).Released)
-		return
-	}
-	s.names, s.owner, s.ttl, s.heardAt = spec.Names, spec.Owner, ttl, s.m.loop.Now()
-	s.several, s.unfair, s.resumable = len(m.GetNames()) > 0, spec.Unfair, len(spec.LeaseID) > 0
-	hasTicket := len(m.GetResume().GetTicket()) > 0
-	if s.denial = s.objection(); s.denial != nil && !hasTicket {
-		s.end(s.denial)
-		return
-	}
-	s.freeOnClose, s.believesHeld, s.credit = m.GetFreeOnClose(), hasTicket && s.denial == nil, s.heardAt
-	s.reportRequest(m.GetResume())
-	request, refusal := s.m.engine.Acquire(spec, (*client)(s))
-	if refusal != nil {
-		s.end(wire.FromEngine(refusal))
-		return
-	}
-	s.request = request
-	if s.alarm.Stop(); ttl != 0 {
-		s.alarm.Set(s.m.loop, ttl, s.lapse)
-	}
-}
-
-func (s *Stream) neverSpoke() {
-	s.end(wire.Errorf(pb.Reason_REASON_INVALID_REQUEST, "name: no request came within %v", s.m.limits.FirstMessage))
-}
-
-// heartbeatBurst is how far a client may run ahead of the rate, as when a stalled link recovers.
-const heartbeatBurst = 10 * time.Second
-
-func (s *Stream) renew(m *pb.AcquireRequest) {
-	now, rate := s.m.loop.Now(), s.m.limits.HeartbeatRate
-	s.credit = max(s.credit, now) + time.Second/time.Duration(rate)
-	switch {
-	case s.ttl == 0:
-		s.fail(wire.Errorf(pb.Reason_REASON_INVALID_REQUEST, "heartbeat: only a timed lease, one with a ttl, has heartbeats"))
-	case s.credit > now+heartbeatBurst:
-		s.fail(wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED, "heartbeat: more than %d a second (--max-heartbeat-rate)", rate))
-	default:
-		s.heartbeat, s.heardAt = m.GetHeartbeat(), now
-		if short := m.GetShortenTtl(); short != nil {
-			s.ttl = min(s.ttl, max(short.AsDuration(), s.m.limits.MinTTL))
-			s.request.Shorten(s.ttl)
-			s.alarm.Set(s.m.loop, s.ttl, s.lapse)
-		}
-		s.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Renewed{Renewed: s.promise()}})
-		if s.request.Stranded(s.ttl) {
-			s.askToMove()
-		}
-	}
-}
-
-// promise answers the latest heartbeat. The client counts from when it sent that, which is before
-// it was heard here, and is told a little less than the engine will honour.
-func (s *Stream) promise() *pb.Promise {
-	promise := &pb.Promise{Heartbeat: s.heartbeat}
-	if s.granted {
-		until := s.request.Promise(s.heardAt, s.ttl)
-		if span := until - s.heardAt; span > 0 {
-			promise.ValidFor = durationpb.New(span - lockengine.DriftMargin(span))
-		}
-		if until < s.heardAt+s.ttl {
-			s.alarm.Set(s.m.loop, until-s.m.loop.Now(), s.lapse)
-		}
-	}
-	return promise
-}
-
-func (s *Stream) lapse() {
-	end := s.heardAt + s.ttl
-	if s.granted {
-		end = s.request.PromisedUntil()
-	}
-	if left := end - s.m.loop.Now(); left > 0 {
-		s.alarm.Set(s.m.loop, left, s.lapse)
-		return
-	}
-	s.fail(wire.Errorf(pb.Reason_REASON_LEASE_EXPIRED, "no heartbeat came within %v; the ttl is %v", (end - s.heardAt).Round(time.Millisecond), s.ttl))
 }
 
 func (s *Stream) askToMove() {
@@ -202,7 +177,7 @@ func (s *Stream) askToMove() {
 
 func (s *Stream) drain() {
 	switch {
-	case s.releasing || s.loss != nil:
+	case s.state >= lost:
 	case s.resumable:
 		s.askToMove()
 	default:
@@ -212,27 +187,23 @@ func (s *Stream) drain() {
 
 // cutOff ends a stream as if its link had broken, so a resumable request keeps its place.
 func (s *Stream) cutOff(err *wire.Error) {
-	s.reportFailure(err)
 	s.out.End(err)
 	s.Closed(false)
 }
 
 // fail ends the stream and the request.
 func (s *Stream) fail(err *wire.Error) {
-	if s.granted {
-		s.tellLoss(err)
-		err = s.loss
+	if s.state == holding {
+		s.lose(err)
 	}
-	s.end(err)
+	s.end(cmp.Or(s.loss, err))
 }
 
-func (s *Stream) tellLoss(err *wire.Error) {
-	if s.loss != nil {
-		return
-	}
-	s.loss = err
+func (s *Stream) lose(err *wire.Error) {
 	s.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Lost{Lost: &pb.Lost{Reason: err.Reason}}})
 	s.reportLoss(err.Reason)
+	s.loss = err
+	s.become(lost)
 }
 
 func (s *Stream) send(m *pb.AcquireResponse) {
@@ -241,14 +212,16 @@ func (s *Stream) send(m *pb.AcquireResponse) {
 	}
 }
 
+// end ends the stream, with OK if err is nil.
 func (s *Stream) end(err *wire.Error) {
-	err = s.veil(err)
-	s.reportFailure(err)
+	if err = s.veil(err); err != nil {
+		s.reportFailure(err)
+	}
 	if s.out != nil {
 		s.out.End(err)
 		s.detach()
 	}
-	s.drop()
+	s.finish()
 }
 
 func (s *Stream) detach() {
@@ -256,9 +229,10 @@ func (s *Stream) detach() {
 	s.m.remove(s)
 }
 
-func (s *Stream) drop() {
+func (s *Stream) finish() {
 	s.alarm.Stop()
-	if request := s.request; request != nil && !s.releasing {
-		s.m.loop.Soon(request.Drop) // the engine may be the caller
+	if s.request != nil && s.state != releasing {
+		s.request.Drop()
 	}
+	s.become(ended)
 }

@@ -2,11 +2,15 @@
 package wire
 
 import (
+	"strconv"
+	"time"
+
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/protoadapt"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/lockbroker/lockbroker/lockengine"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
@@ -15,6 +19,7 @@ import (
 const (
 	errorDomain   = "lockbroker"
 	reasonTrailer = "lockbroker-reason"
+	retryTrailer  = "lockbroker-retry-after-ms"
 )
 
 var reasons = map[lockengine.Reason]pb.Reason{
@@ -60,11 +65,13 @@ type Error struct {
 	Message string
 	// State shows the holders behind a busy answer.
 	State *lockengine.State
+	// RetryAfter, if above zero, says that a limit will pass.
+	RetryAfter time.Duration
 }
 
 // FromEngine translates an engine error, which must not be nil.
 func FromEngine(err *lockengine.Error) *Error {
-	return &Error{Reason: reasons[err.Reason], Message: err.Message, State: err.State}
+	return &Error{Reason: reasons[err.Reason], Message: err.Message, RetryAfter: err.RetryAfter}
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -74,6 +81,9 @@ func (e *Error) GRPCStatus() *status.Status {
 	details := []protoadapt.MessageV1{&errdetails.ErrorInfo{Domain: errorDomain, Reason: e.Reason.String()}}
 	if e.State != nil {
 		details = append(details, LockState(e.State))
+	}
+	if e.RetryAfter > 0 {
+		details = append(details, &errdetails.RetryInfo{RetryDelay: durationpb.New(e.RetryAfter)})
 	}
 	plain := status.New(codeOf(e.Reason), e.Message)
 	if detailed, err := plain.WithDetails(details...); err == nil {
@@ -88,8 +98,17 @@ func (e *Error) Failure() *pb.Failure {
 	if e.State != nil {
 		failure.Lock = LockState(e.State)
 	}
+	if e.RetryAfter > 0 {
+		failure.RetryAfter = durationpb.New(e.RetryAfter)
+	}
 	return failure
 }
 
-// Trailer repeats the reason for clients that cannot decode status details.
-func (e *Error) Trailer() metadata.MD { return metadata.Pairs(reasonTrailer, e.Reason.String()) }
+// Trailer repeats the reason and the retry delay for clients that cannot decode status details.
+func (e *Error) Trailer() metadata.MD {
+	trailer := metadata.Pairs(reasonTrailer, e.Reason.String())
+	if e.RetryAfter > 0 {
+		trailer.Set(retryTrailer, strconv.FormatInt(max(e.RetryAfter.Milliseconds(), 1), 10))
+	}
+	return trailer
+}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	"github.com/lockbroker/lockbroker/test/harness"
@@ -42,55 +43,54 @@ func (s site) whileStopped(change func(node int, store string)) {
 	must(s.t, s.zookeeper.AwaitServing())
 }
 
-// tokenAfter takes the lock so many times on a new broker, which is killed under the last holder.
-func (s site) tokenAfter(grants int) int64 {
-	broker := harness.StartServe(s.t, s.zookeeper.Addr(), "/lockbroker", "--session-timeout=5s")
-	defer broker.Kill()
-	client := connect(s.t, lockbroker.Options{Address: broker.Addr()})
-	for range grants - 1 {
-		must(s.t, hold(s.t, client).Release())
-	}
-	return hold(s.t, client).Token()
+func (s site) serve(flags ...string) *harness.Broker {
+	return harness.StartServe(s.t, s.zookeeper.Addr(), "/lockbroker", append(flags, "--session-timeout=4s")...)
 }
 
-func TestRaisingTheEpochKeepsTokensRisingAfterARestoreOrRebuild(t *testing.T) {
+// tokenAfter takes the lock so many times, and keeps it the last time.
+func (s site) tokenAfter(broker *harness.Broker, grants int) int64 {
+	client := connect(s.t, lockbroker.Options{Address: broker.Addr()})
+	for {
+		lease, err := client.Acquire(s.t.Context(), "job", lockbroker.WithWait(time.Minute))
+		must(s.t, err)
+		if grants--; grants == 0 {
+			return lease.Token()
+		}
+		must(s.t, lease.Release())
+	}
+}
+
+func TestTokensRiseAfterARestoreOrRebuild(t *testing.T) {
 	t.Parallel()
 	s, backup := newSite(t), t.TempDir()
-	remedy := find(t, read(t, "docs/operations.md"), "(?s)```sh\n *(epoch=.*?)```")
-	raiseEpoch := func(store string, token int64) {
-		run(t, "", []string{"DATA_DIR=" + filepath.Dir(store), fmt.Sprint("TOKEN=", token)}, "sh", "-ec", remedy)
-	}
 	backupOf := func(node int) string { return filepath.Join(backup, fmt.Sprint(node)) }
-	restore := func(node int, store string) {
-		must(t, os.RemoveAll(store))
-		must(t, os.CopyFS(store, os.DirFS(backupOf(node))))
+	onNewBroker := func(grants int, flags ...string) int64 {
+		broker := s.serve(flags...)
+		defer broker.Kill()
+		return s.tokenAfter(broker, grants)
 	}
 
 	// The backup has a holder in it, as a real one would.
-	s.tokenAfter(1)
+	onNewBroker(1)
 	s.whileStopped(func(node int, store string) { must(t, os.CopyFS(backupOf(node), os.DirFS(store))) })
 	s.whileStopped(func(int, string) {})
-	highest := s.tokenAfter(50)
-
-	s.whileStopped(restore)
-	if token := s.tokenAfter(1); token > highest {
-		t.Fatalf("a plain restore gave %d after %d, so there is nothing to remedy", token, highest)
-	}
+	highest := onNewBroker(50)
 
 	s.whileStopped(func(node int, store string) {
-		restore(node, store)
-		raiseEpoch(store, highest)
+		must(t, os.RemoveAll(store))
+		must(t, os.CopyFS(store, os.DirFS(backupOf(node))))
 	})
-	restored := s.tokenAfter(1)
+	if token := onNewBroker(1); token > highest {
+		t.Fatalf("a plain restore gave %d after %d, so there is nothing to remedy", token, highest)
+	}
+	restored := onNewBroker(1, fmt.Sprint("--token-floor=", highest))
 	if restored <= highest {
-		t.Fatalf("a restore with the remedy gave %d after %d", restored, highest)
+		t.Fatalf("a restore with a floor gave %d after %d", restored, highest)
 	}
 
-	s.whileStopped(func(_ int, store string) {
-		must(t, os.RemoveAll(store))
-		raiseEpoch(store, restored)
-	})
-	if rebuilt := s.tokenAfter(1); rebuilt <= restored {
-		t.Fatalf("a rebuild with the remedy gave %d after %d", rebuilt, restored)
+	survivor := s.serve()
+	s.whileStopped(func(_ int, store string) { must(t, os.RemoveAll(store)) })
+	if rebuilt := s.tokenAfter(survivor, 1); rebuilt <= restored {
+		t.Fatalf("a broker that survived a rebuild gave %d after %d", rebuilt, restored)
 	}
 }

@@ -223,8 +223,9 @@ func TestBrokerRecoversFromAnOutageByItself(t *testing.T) {
 	must(t, node.Restart())
 	receive(t, "the loss", after.Context().Done())
 	rebuilt := eventuallyAcquire()
-	if rebuilt.Token() >= after.Token() {
-		t.Errorf("token %d after %d: ZooKeeper cannot have started afresh", rebuilt.Token(), after.Token())
+	requireRising(t, after.Token(), rebuilt.Token())
+	if format, _, err := zookeeper.Connect(t).Get(root + "/format"); !bytes.HasPrefix(format, []byte("2 ")) {
+		t.Errorf("the format is %q (%v), so ZooKeeper cannot have started afresh", format, err)
 	}
 	requireBusy(t, broker.Addr(), "a")
 }

@@ -47,9 +47,13 @@ func (h *host) boot() {
 	var seed [32]byte
 	binary.BigEndian.PutUint64(seed[:], w.random.Uint64())
 	b.loop.Do(func() {
-		b.engine = lockengine.New(b.loop, b, lockengine.Config{Layout: w.layout, Seed: &seed, SessionBudget: w.sessionBudget, SoloRun: w.soloRun})
+		b.engine = lockengine.New(b.loop, b, lockengine.Config{
+			Layout: w.layout, Seed: &seed, SessionBudget: w.sessionBudget, TokenFloor: w.tokenFloor,
+			Took: func(path lockengine.Path) { w.taken[path]++ },
+		})
 		b.leases = lease.NewManager(b.loop, b.engine, lease.Limits{}, nil)
 	})
+	b.loop.AfterEachStep(func() { w.model.audit(b) })
 }
 
 // kill ends the process. Its clients notice after silence, and the next one starts after downtime.

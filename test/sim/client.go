@@ -70,6 +70,11 @@ func (r *request) release() {
 	}
 }
 
+func (r *request) exit() {
+	r.letGo = r.letGo || r.tokens == nil
+	r.act(r.machine.Exit(r.client.loop.Now()))
+}
+
 func (r *request) downgrade() {
 	r.shared = true
 	if r.machine != nil {
@@ -107,9 +112,9 @@ func (r *request) received(s *stream, m *pb.AcquireResponse) {
 	}
 }
 
-func (r *request) ended(s *stream, reason pb.Reason) {
+func (r *request) ended(s *stream, reason pb.Reason, retryAfter time.Duration) {
 	if r.machine != nil {
-		r.act(r.machine.Ended(r.client.loop.Now(), s.number, reason, 0))
+		r.act(r.machine.Ended(r.client.loop.Now(), s.number, reason, retryAfter))
 		return
 	}
 	r.reason = reason

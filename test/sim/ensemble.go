@@ -39,10 +39,10 @@ type follower struct {
 }
 
 type zkSession struct {
-	id      int64
-	broker  *broker
-	touched time.Duration
-	over    bool
+	id              int64
+	broker          *broker
+	touched         time.Duration
+	over, forgotten bool
 }
 
 func newEnsemble(w *world) *ensemble {
@@ -169,4 +169,20 @@ func (z *ensemble) elect(takes time.Duration) {
 		s.touched = max(s.touched, z.electedAt)
 	}
 	z.tamper((*memstore.Tree).NextEpoch)
+}
+
+// rebuild replaces the ensemble by an empty one. It refuses the old sessions without a word, as their
+// clients have seen later transactions than it has.
+func (z *ensemble) rebuild(takes time.Duration) {
+	z.elect(takes)
+	for _, s := range z.sessions {
+		s.over, s.forgotten = true, true
+	}
+	z.w.After(takes/2, func() {
+		z.tree = memstore.NewTree()
+		for _, f := range z.followers {
+			f.Server = memstore.NewServer()
+		}
+		z.w.model.forgetZnodes()
+	})
 }

@@ -21,6 +21,7 @@ var allFaults = append([]fault{
 	(*faults).cutOff, (*faults).holdRequests, (*faults).holdReplies, (*faults).isolateFollower, (*faults).lagFollower,
 	(*faults).pauseBroker, (*faults).pauseClient, (*faults).crashClient, (*faults).cutClient, (*faults).delayResume,
 	(*faults).isolateClient, (*faults).restartFollower, (*faults).deleteZnode, (*faults).useUpSequence,
+	(*faults).exitClient,
 }, gentleFaults...)
 
 type faults struct {
@@ -153,6 +154,17 @@ func (f *faults) pauseClient(*broker) {
 
 func (f *faults) crashClient(*broker) {
 	f.withStream(func(s *stream) { s.request.client.crash(f.silence()) })
+}
+
+// exitClient starts an orderly exit, during which the client may go on working for a while.
+func (f *faults) exitClient(*broker) {
+	f.withStream(func(s *stream) {
+		if r, c := s.request, s.request.client; r.machine != nil && c.current == r {
+			f.w.logf(r.name, "begins to exit")
+			c.loop.Deliver(0, r.exit)
+			f.w.After(f.span(), func() { c.crash(0) })
+		}
+	})
 }
 
 func (f *faults) cutClient(*broker) {

@@ -76,7 +76,9 @@ func (m *model) refused(s *stream, err *wire.Error) {
 		sound = slices.ContainsFunc(m.requests, otherKind)
 	case pb.Reason_REASON_REVOKED:
 		sound = m.revokes > 0
-	case pb.Reason_REASON_INVALID_REQUEST, pb.Reason_REASON_INTERNAL, pb.Reason_REASON_LIMIT_EXCEEDED:
+	case pb.Reason_REASON_LIMIT_EXCEEDED:
+		sound = m.w.sessionBudget > 0
+	case pb.Reason_REASON_INVALID_REQUEST, pb.Reason_REASON_INTERNAL:
 	default:
 		sound = true
 	}

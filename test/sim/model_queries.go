@@ -129,7 +129,7 @@ func (o *observer) Changed(state *lockengine.State) {
 func (o *observer) Ended(*lockengine.Error) { o.ended = true }
 
 func (o *observer) checkCaughtUp() {
-	queue := o.m.queues[o.m.w.dirOf(o.name)]
+	queue := slices.DeleteFunc(slices.Clone(o.m.queues[o.m.w.dirOf(o.name)]), func(z layout.Znode) bool { return !z.IsPlace(false) })
 	if o.latest == nil || (len(queue) == 0) != (o.latest.HolderCount == 0) ||
 		slices.ContainsFunc(o.latest.Holders, func(c lockengine.Contender) bool { return !slices.Contains(queue, c.Znode) }) {
 		o.m.w.failf(answers, "a watch of %q still shows %+v", o.name, o.latest)

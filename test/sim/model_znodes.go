@@ -73,6 +73,15 @@ func (m *model) created(at string) {
 	m.queues[z.dir] = slices.Insert(m.queues[z.dir], index, parsed)
 }
 
+func (m *model) forgetZnodes() {
+	clear(m.znodes)
+	clear(m.queues)
+	clear(m.turns)
+	for _, r := range m.requests {
+		r.znodes = 0
+	}
+}
+
 // checkBudget looks at the size of the transaction that would end a session.
 func (m *model) checkBudget(session int64) {
 	if bytes := m.w.zk.tree.EphemeralBytes(session); m.w.sessionBudget > 0 && bytes > m.w.sessionBudget {
@@ -99,6 +108,31 @@ func (m *model) checkBacking() {
 			m.w.failf(lossFirst, "%s holds %q, but ZooKeeper has no znode for it", r.name, r.names)
 		}
 	}
+}
+
+// audit checks a broker's own invariants, and that a view which it takes for complete is.
+func (m *model) audit(b *broker) {
+	err := b.engine.Audit(func(dir string, last layout.Znode, has func(seq int64) bool) {
+		if !slices.Contains(m.queues[dir], last) {
+			return // the broker has yet to hear that its own znode is gone
+		}
+		for _, z := range m.queues[dir] {
+			if z.Seq < last.Seq && !has(z.Seq) && !m.isLeftover(dir, z) {
+				m.w.failf(invariant, "%s takes its view ahead of %s for complete, and misses %s", b.name, last.Name, z.Name)
+			}
+		}
+	})
+	if err != nil {
+		m.w.failf(invariant, "%s: %v", b.name, err)
+	}
+}
+
+// isLeftover reports whether a znode may have been released, and be waiting only for its deletion.
+func (m *model) isLeftover(dir string, z layout.Znode) bool {
+	if r := m.znodes[dir+"/"+z.Name].request; r != nil {
+		return r.letGo
+	}
+	return slices.ContainsFunc(m.requests, func(r *request) bool { return r.unfair() && r.letGo })
 }
 
 // queueZnodes lists the znodes of all holders and waiters.

@@ -6,10 +6,12 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/lockbroker/lockbroker/lockengine"
 	"github.com/lockbroker/lockbroker/lockengine/loop/simloop"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 	"github.com/lockbroker/lockbroker/lockengine/store/link"
@@ -27,11 +29,18 @@ func (v *violation) Error() string { return fmt.Sprintf("violation of %q: %s", v
 type report struct {
 	tracing bool
 	trace   strings.Builder
+	taken   map[lockengine.Path]int
 }
+
+// takenInAll counts the engine's short cuts and recoveries over every run of this process.
+var takenInAll = struct {
+	sync.Mutex
+	paths map[lockengine.Path]int
+}{paths: map[lockengine.Path]int{}}
 
 // play runs a script in a new world.
 func play(seed uint64, tracing bool, script func(*world)) (trace string, found *violation) {
-	w := &world{Scheduler: simloop.New(), report: &report{tracing: tracing}, random: rand.New(rand.NewPCG(seed, 0))}
+	w := &world{Scheduler: simloop.New(), report: &report{tracing: tracing, taken: map[lockengine.Path]int{}}, random: rand.New(rand.NewPCG(seed, 0))}
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -42,6 +51,11 @@ func play(seed uint64, tracing bool, script func(*world)) (trace string, found *
 			w.logf("world", "%s", debug.Stack())
 		}
 		trace = w.trace.String()
+		takenInAll.Lock()
+		defer takenInAll.Unlock()
+		for path, times := range w.taken {
+			takenInAll.paths[path] += times
+		}
 	}()
 	script(w)
 	return "", nil

@@ -2,11 +2,15 @@ package sim
 
 import (
 	"flag"
+	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/lockbroker/lockbroker/lockengine"
 )
 
 var (
@@ -16,6 +20,23 @@ var (
 	stopAt  = flag.Int("failures", 1, "stop after this many failures")
 	noTrace = flag.Bool("notrace", false, "print no trace of the first failure")
 )
+
+// TestMain reports how often each short cut and recovery took effect. A run of every test fails if one
+// never did.
+func TestMain(m *testing.M) {
+	code := m.Run()
+	whole := flag.Lookup("test.run").Value.String()+flag.Lookup("test.skip").Value.String() == ""
+	for _, path := range lockengine.Paths() {
+		times := takenInAll.paths[path]
+		if times == 0 && whole {
+			fmt.Printf("FAIL: it never happened that %s\n", path)
+			code = 1
+		} else if testing.Verbose() && *only == 0 {
+			fmt.Printf("%10d  %s\n", times, path)
+		}
+	}
+	os.Exit(code)
+}
 
 func TestSeeds(t *testing.T) {
 	if *only != 0 {

@@ -77,7 +77,7 @@ func (s *stream) reset(forClient, forBroker time.Duration) {
 		return
 	}
 	s.broken = true
-	s.request.client.loop.Deliver(forClient+s.w.through(&s.down), func() { s.request.ended(s, 0) })
+	s.request.client.loop.Deliver(forClient+s.w.through(&s.down), func() { s.request.ended(s, 0, 0) })
 	s.tellBroker(forBroker+s.w.through(&s.up), false)
 }
 
@@ -98,12 +98,13 @@ func (s *stream) Send(m *pb.AcquireResponse) {
 // End implements lease.Outbox.
 func (s *stream) End(err *wire.Error) {
 	var reason pb.Reason
+	var retryAfter time.Duration
 	if s.ended = true; err != nil {
-		reason = err.Reason
+		reason, retryAfter = err.Reason, err.RetryAfter
 		s.w.logf(s.broker.name, "ends stream %d of %s with %v: %v", s.number, s.request.name, reason, err)
 		s.w.model.refused(s, err)
 	}
-	s.toClient(func() { s.request.ended(s, reason) })
+	s.toClient(func() { s.request.ended(s, reason, retryAfter) })
 }
 
 func (s *stream) toClient(task func()) {

@@ -27,12 +27,13 @@ type traffic struct {
 // kind fills in a request whose name is set.
 type kind func(*traffic, *pb.AcquireRequest)
 
-func exclusive(*traffic, *pb.AcquireRequest)        {}
-func unfair(_ *traffic, ask *pb.AcquireRequest)     { ask.Policy = pb.Policy_POLICY_UNFAIR }
-func shared(_ *traffic, ask *pb.AcquireRequest)     { ask.Mode = pb.Mode_MODE_SHARED }
-func semaphore(_ *traffic, ask *pb.AcquireRequest)  { ask.Permits = 2 }
-func semaphore3(_ *traffic, ask *pb.AcquireRequest) { ask.Permits = 3 }
-func election(_ *traffic, ask *pb.AcquireRequest)   { ask.Campaign = &pb.Campaign{Value: "v"} }
+func exclusive(*traffic, *pb.AcquireRequest)         {}
+func unfair(_ *traffic, ask *pb.AcquireRequest)      { ask.Policy = pb.Policy_POLICY_UNFAIR }
+func shared(_ *traffic, ask *pb.AcquireRequest)      { ask.Mode = pb.Mode_MODE_SHARED }
+func semaphore(_ *traffic, ask *pb.AcquireRequest)   { ask.Permits = 2 }
+func semaphore3(_ *traffic, ask *pb.AcquireRequest)  { ask.Permits = 3 }
+func semaphore20(_ *traffic, ask *pb.AcquireRequest) { ask.Permits = 20 }
+func election(_ *traffic, ask *pb.AcquireRequest)    { ask.Campaign = &pb.Campaign{Value: "v"} }
 
 func several(t *traffic, ask *pb.AcquireRequest) {
 	names := some(t.w, min(0.7, 3/float64(len(t.names))), t.names)
@@ -71,7 +72,9 @@ func startTraffic(w *world, span time.Duration) {
 	clients, requests := 2+w.random.IntN(5), 8
 	if w.crowd {
 		clients, requests = 40+w.random.IntN(25), 3
-		t.lasting /= 8
+		if t.lasting /= 8; w.chance(0.1) && !w.shares {
+			t.kinds, t.lasting = []kind{semaphore20}, 0.7
+		}
 		for i := range pick(w, 0, 0, 10, 40) {
 			t.names = append(t.names, fmt.Sprint("n", i))
 		}

@@ -64,7 +64,7 @@ func (t *transport) dial() {
 	t.current = c
 	sentAt, limit := t.broker.loop.Now(), c.dropAfter(max(w.timeout/5, time.Second))
 	w.After(w.transit(&c.routes.out), func() {
-		if c.closed || w.Now() < z.electedAt {
+		if c.closed || w.Now() < z.electedAt || (c.session != nil && c.session.forgotten) {
 			c.hangUp()
 			return
 		}

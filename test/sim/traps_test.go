@@ -13,7 +13,7 @@ import (
 
 func TestNewDirectoryWithTheExpectedNumberIsNotTakenForEmpty(t *testing.T) {
 	script(t, func(w *world) {
-		const run = lockengine.DefaultSoloRun + 1
+		const run = 3
 		lockOften := func(host, times int) {
 			for range times {
 				r := w.hold(host)

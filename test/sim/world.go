@@ -24,7 +24,6 @@ type setup struct {
 	// drift is the most that a clock's rate may be off.
 	drift         float64
 	sessionBudget int
-	soloRun       int
 	shares        bool
 	// crowd means dozens of clients.
 	crowd bool
@@ -42,6 +41,8 @@ type world struct {
 	hosts   []*host
 	clients []*client
 	model   *model
+	// tokenFloor is for the brokers that start from now on.
+	tokenFloor int64
 	// mendedAt is when every fault so far will be over, and noticed.
 	mendedAt time.Duration
 
@@ -57,8 +58,8 @@ func (w *world) start(s setup) {
 	if s.shares {
 		w.layout.Shares = layout.Shares{{Prefix: sharePrefix, Path: "/foreign"}}
 	}
-	w.logf("world", "%d brokers, session timeout %v, latency %v, session budget %d, solo run %d, lossless %v",
-		s.brokers, s.timeout, s.latency, s.sessionBudget, s.soloRun, s.lossless)
+	w.logf("world", "%d brokers, session timeout %v, latency %v, session budget %d, crowd %v, lossless %v",
+		s.brokers, s.timeout, s.latency, s.sessionBudget, s.crowd, s.lossless)
 	w.model = newModel(w)
 	w.zk = newEnsemble(w)
 	for i := range s.brokers {

@@ -22,6 +22,7 @@ type Loop struct {
 	clock                   Clock
 	soon                    []func()
 	overdue                 []*event
+	afterStep               func()
 	running, paused, killed bool
 }
 
@@ -47,7 +48,13 @@ func (l *Loop) Do(task func()) {
 	clear(l.soon)
 	l.soon = l.soon[:0]
 	l.running = false
+	if l.afterStep != nil && !l.killed {
+		l.afterStep()
+	}
 }
+
+// AfterEachStep calls check after each task and all that it has posted.
+func (l *Loop) AfterEachStep(check func()) { l.afterStep = check }
 
 // Soon implements loop.Loop. Outside a task, as in a unit test, it waits for the scheduler to run.
 func (l *Loop) Soon(task func()) {

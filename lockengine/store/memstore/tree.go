@@ -100,7 +100,7 @@ func (t *Tree) Multi(session, now int64, ops []store.Op) ([]store.Result, []Chan
 		if op.Kind == store.Create {
 			results[i].Path, err = t.create(session, now, op)
 		} else {
-			results[i].Stat, err = t.alter(op)
+			results[i].Stat, err = t.alter(now, op)
 		}
 		if err != nil {
 			t.rollBack()
@@ -173,7 +173,7 @@ func (t *Tree) create(session, now int64, op store.Op) (string, error) {
 	if parent.creates < math.MaxInt32 {
 		parent.creates++
 	}
-	node := &znode{content: content{data: op.Data, stat: store.Stat{Czxid: t.zxid, Mzxid: t.zxid, Ctime: now}}}
+	node := &znode{content: content{data: op.Data, stat: store.Stat{Czxid: t.zxid, Mzxid: t.zxid, Ctime: now, Mtime: now}}}
 	if op.Ephemeral {
 		node.stat.Owner = session
 	}
@@ -183,7 +183,7 @@ func (t *Tree) create(session, now int64, op store.Op) (string, error) {
 }
 
 // alter applies a Check, SetData or Delete.
-func (t *Tree) alter(op store.Op) (store.Stat, error) {
+func (t *Tree) alter(now int64, op store.Op) (store.Stat, error) {
 	node := t.nodes[op.Path]
 	switch {
 	case node == nil:
@@ -194,7 +194,7 @@ func (t *Tree) alter(op store.Op) (store.Stat, error) {
 		return store.Stat{}, nil
 	case op.Kind == store.SetData:
 		t.remember(op.Path)
-		node.data, node.stat.Mzxid = op.Data, t.zxid
+		node.data, node.stat.Mzxid, node.stat.Mtime = op.Data, t.zxid, now
 		node.stat.Version++
 		t.changes = append(t.changes, Change{op.Path, link.DataSet})
 		return node.fullStat(), nil

@@ -20,7 +20,7 @@ func testStat(f fixture) {
 	made := f.other.Read(path)
 	zxid, ctime := made.Stat.Czxid, made.Stat.Ctime
 	equal(f, "data", string(made.Data), "one")
-	equal(f, "stat", made.Stat, store.Stat{Czxid: zxid, Mzxid: zxid, Ctime: ctime, Owner: f.c.Handshake().SessionID})
+	equal(f, "stat", made.Stat, store.Stat{Czxid: zxid, Mzxid: zxid, Ctime: ctime, Mtime: ctime, Owner: f.c.Handshake().SessionID})
 	equal(f, "made just now", time.Since(time.UnixMilli(ctime)).Abs() < time.Hour, true)
 	equal(f, "zxids rise", zxid > f.c.Read(f.dir).Stat.Czxid, true)
 
@@ -46,7 +46,8 @@ func testSetDataSeesItsOwnMulti(f fixture) {
 		{Version: 3, Cversion: 3, NumChildren: 1},
 	} {
 		got := results[2*i+1].Stat
-		want.Czxid, want.Ctime, want.Mzxid = got.Czxid, got.Ctime, f.c.Read(results[2].Path).Stat.Czxid
+		made := f.c.Read(results[2].Path).Stat
+		want.Czxid, want.Ctime, want.Mzxid, want.Mtime = got.Czxid, got.Ctime, made.Czxid, made.Ctime
 		equal(f, "stat", got, want)
 	}
 }

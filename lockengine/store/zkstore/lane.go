@@ -6,21 +6,22 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/store/link"
 )
 
+const standingWorkers = 3
+
 // lane makes the library's blocking calls on a bounded number of goroutines. It belongs to the loop.
 type lane struct {
 	session *session
 	limit   int
-	// keepsOne keeps a worker between calls. An answer's callback that makes the next call then runs
-	// on the goroutine that will send it, with its stack grown and its buffers warm.
-	keepsOne bool
-	idle     *worker
-	busy     []*worker
-	queue    []*link.Call
+	// idle has standing workers, which stay between calls with their stacks grown and their buffers warm.
+	idle  []*worker
+	busy  []*worker
+	queue []*link.Call
 }
 
 type worker struct {
-	lane *lane
-	wake chan struct{}
+	lane     *lane
+	wake     chan struct{}
+	standing bool
 	// These pass between the loop and the goroutine, through wake and Loop.Do.
 	call      *link.Call
 	socket    *socket
@@ -30,12 +31,12 @@ type worker struct {
 }
 
 func (l *lane) submit(call *link.Call) {
-	w := l.idle
-	switch {
-	case w != nil:
-		l.idle = nil
+	var w *worker
+	switch last := len(l.idle) - 1; {
+	case last >= 0:
+		w, l.idle = l.idle[last], l.idle[:last]
 	case len(l.busy) < l.limit:
-		w = l.newWorker()
+		w = l.newWorker(false)
 	default:
 		call.Ops = slices.Clone(call.Ops)
 		l.queue = append(l.queue, call)
@@ -44,8 +45,15 @@ func (l *lane) submit(call *link.Call) {
 	l.start(w, call)
 }
 
-func (l *lane) newWorker() *worker {
-	w := &worker{lane: l, wake: make(chan struct{}, 1)}
+func (l *lane) open(s *session, limit int) {
+	l.session, l.limit = s, limit
+	for range standingWorkers {
+		l.idle = append(l.idle, l.newWorker(true))
+	}
+}
+
+func (l *lane) newWorker(standing bool) *worker {
+	w := &worker{lane: l, wake: make(chan struct{}, 1), standing: standing}
 	go w.run()
 	return w
 }
@@ -69,8 +77,8 @@ func (l *lane) release(w *worker) {
 		next := l.queue[0]
 		l.queue[0], l.queue = nil, l.queue[1:]
 		l.start(w, next)
-	case l.keepsOne && l.idle == nil:
-		l.idle = w
+	case w.standing && l.session.alive.Err() == nil:
+		l.idle = append(l.idle, w)
 	default:
 		l.forgetQueue()
 		close(w.wake)
@@ -81,11 +89,10 @@ func (l *lane) forgetQueue() { l.queue = nil }
 
 func (l *lane) stop() {
 	l.forgetQueue()
-	l.keepsOne = false
-	if l.idle != nil {
-		close(l.idle.wake)
-		l.idle = nil
+	for _, w := range l.idle {
+		close(w.wake)
 	}
+	l.idle = nil
 }
 
 func (w *worker) run() {

@@ -14,10 +14,10 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/store/link"
 )
 
-// Reads have their own small lane, so that no number of them holds up a Multi.
+// Reads have their own lane, so that no number of them holds up a Multi. The engine sends fewer.
 const (
 	maxWritesInFlight = 16
-	maxReadsInFlight  = 32
+	maxReadsInFlight  = 256
 )
 
 var errEnded = errors.New("the session is over")
@@ -59,9 +59,8 @@ func (z *Store) Open(l loop.Loop, listener store.Listener) store.Session {
 	s := &session{config: &z.config, loop: l, timeout: z.config.SessionTimeout}
 	s.alive, s.end = context.WithCancel(context.Background())
 	s.link = link.NewSession(l, listener, s)
-	s.writes = lane{session: s, limit: maxWritesInFlight, keepsOne: true}
-	s.writes.idle = s.writes.newWorker()
-	s.reads = lane{session: s, limit: maxReadsInFlight}
+	s.writes.open(s, maxWritesInFlight)
+	s.reads.open(s, maxReadsInFlight)
 
 	d := newDialer(s)
 	var err error

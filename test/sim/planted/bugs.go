@@ -5,101 +5,136 @@ type bug struct {
 	name, file, sound, broken string
 }
 
+const (
+	engine  = "lockengine/"
+	commit  = "lockengine/internal/commit/"
+	inspect = "lockengine/internal/inspect/"
+	queue   = "lockengine/internal/queue/"
+	recipe  = "lockengine/internal/recipe/"
+	root    = "lockengine/internal/root/"
+	session = "lockengine/internal/session/"
+)
+
 var bugs = []bug{
 	{
 		"a deadline counted from receipt", "clientsdk/go/protocol/events.go",
 		"	m.validFor = min(promise", "	sentAt = now\n	m.validFor = min(promise",
 	},
 	{
-		"a live connection taken as proof of the session", "lockengine/session.go",
-		"	if !s.proven() {\n", "	if s.connected {\n		s.proof.until = now + timeout - DriftMargin(timeout)\n	}\n	if !s.proven() {\n",
+		"a live connection taken as proof of the session", session + "session.go",
+		"	s.post(Ticked)\n", "	if s.connected {\n		s.proof.until = s.Now() + s.proof.timeout*49/50\n	}\n	s.post(Ticked)\n",
 	},
 	{
-		"one write taken as proof of the session", "lockengine/proof.go",
-		"	if p.pending {\n", "	p.pending, p.heard = true, write.sent\n	if p.pending {\n",
+		"one write taken as proof of the session", session + "proof.go",
+		"	if p.pending {\n", "	p.pending, p.heard = true, write.Sent\n	if p.pending {\n",
 	},
 	{
-		"a hand-off without confirmation after a lease ran out", "lockengine/claim.go",
-		"c.released = explicit && wasPlaced", "c.released = wasPlaced",
+		"a hand-off without confirmation after a lease ran out", recipe + "fair.go",
+		"func (f *Fair) Withdraw() { f.claim.Leave() }", "func (f *Fair) Withdraw() { f.Release() }",
 	},
 	{
-		"a blind retry of a lost create", "lockengine/recover.go",
-		"l.findResults(b, fence.Stat)", "l.version = fence.Stat.Version\nl.resume(b.writes)",
+		"a blind retry of a lost create", commit + "recover.go",
+		"case bytes.Equal(fence.Data, fencedOff):", "case true:",
 	},
 	{
-		"closing the session on shutdown", "lockengine/session.go",
-		"case s.claims == 0 && s.connected:", "case s.connected:",
+		"closing the session on shutdown", engine + "member.go",
+		"case claims == 0 && m.healthy():", "case claims >= 0 && m.healthy():",
 	},
 	{
-		"no margin for clock drift", "lockengine/proof.go",
+		"no margin for clock drift", session + "proof.go",
 		"return span / 50", "return 0",
 	},
 	{
 		"a reset stream frees a timed lease at once", "server/lease/stream.go",
-		"case socketClosed && s.freeOnClose:", "case s.ttl != 0:",
+		"case socketClosed && s.freeOnClose,", "case s.ttl != 0,",
 	},
 	{
-		"a resume that looks like a release to watchers", "lockengine/replace.go",
-		"Kind: store.SetData, Path: dir + swap.old.Name", "Kind: store.Check, Path: dir + swap.old.Name",
+		"a resume that looks like a release to watchers", queue + "replace.go",
+		"Kind: store.SetData, Path: dir.Child(w.earlier[i].Name)", "Kind: store.Check, Path: dir.Child(w.earlier[i].Name)",
 	},
 	{
-		"a resume that forgets the old promise", "lockengine/request.go",
+		"a resume that forgets the old promise", engine + "request.go",
 		"now + spec.Resume.Remaining + DriftMargin(spec.Resume.Remaining)", "now",
 	},
 	{
-		"a resume onto a session that may not last", "lockengine/resume.go",
-		"r.ticket == nil || r.s.proof.until >= r.promisedUntil", "true",
+		"a resume onto a session that may not last", engine + "resume.go",
+		"r.ticket == nil || r.m.s.ProvenUntil() >= r.promisedUntil", "true",
 	},
 	{
-		"a delayed resume that steals the znode", "lockengine/resume.go",
+		"a delayed resume that steals the znode", engine + "resume.go",
 		"f.Attempt >= r.spec.Resume.Attempt", "f.Attempt == r.spec.Resume.Attempt",
 	},
 	{
-		"a resumed znode with a new token", "lockengine/claim.go",
-		"= e.index, e.token, e.since", "= e.index, 0, e.since",
+		"a resumed znode with a new token", queue + "claim.go",
+		"= p.index, p.token, p.since", "= p.index, 0, p.since",
 	},
 	{
-		"a resumed waiter sent to the back", "lockengine/request.go",
-		"(r.ticket != nil || !r.spec.Unfair)", "r.ticket != nil",
+		"a resumed waiter sent to the back", engine + "request.go",
+		"(ticket != nil || !spec.Unfair)", "ticket != nil",
 	},
 	{
-		"a revoked lease that resumes", "lockengine/resume.go",
-		"case f.record.Revoked:", "case false:",
+		"a revoked lease that resumes", engine + "resume.go",
+		"case f.Record.Revoked:", "case false:",
 	},
 	{
-		"one token for a whole unfair turn", "lockengine/request.go",
-		"return e.token + r.pass", "return e.token",
+		"one token for a whole unfair turn", recipe + "recipe.go",
+		"return p.Token() + h.Pass", "return p.Token()",
 	},
 	{
-		"a semaphore that admits one too many", "lockengine/fair.go",
-		"t.count < kind.Capacity()", "t.count < kind.Capacity()+min(int(kind.Permits), 1)",
+		"a semaphore that admits one too many", recipe + "fair.go",
+		"ahead.Alike >= kind.Capacity()", "ahead.Alike >= kind.Capacity()+min(int(kind.Permits), 1)",
 	},
 	{
-		"released said before the delete commits", "lockengine/claim.go",
-		"handedOn = handedOn && next != nil && next.clear && !next.leaving()", "_ = next",
+		"released said before the delete commits", recipe + "fair.go",
+		"handedOn = handedOn && next != nil && next.Admitted()", "_ = next",
 	},
 	{
-		"a new directory taken for the watched one", "lockengine/solitude.go",
-		"func(store.Event) { alone.end() }", "func(store.Event) {}",
+		"a join taken to follow the last whatever its number", queue + "complete.go",
+		" && p.Seq == tail.Seq+1+int64(gatesOf(p))", "",
 	},
 	{
-		"a join taken to be alone whatever its number", "lockengine/solitude.go",
-		"q.solitude.watched && e.Seq == q.solitude.nextSeq+int64(gatesOf(e))", "true",
+		"a view still trusted after one of its own znodes was taken", queue + "complete.go",
+		"q.sight.needs, q.sight.tail = q.listing.sent+1, nil", "q.sight.tail = nil",
 	},
 	{
-		"busy said on a lagging server's word", "lockengine/busy.go",
-		"r.s.lane.barrier(func() {", "r.s.loop.Soon(func() {",
+		"a listing trusted for a place that is newer", queue + "complete.go",
+		"p.madeAfter, p.needs = p.q.listing.sent, p.q.listing.sent+1", "p.madeAfter, p.needs = p.q.listing.sent, max(p.q.listing.sent, 1)",
 	},
 	{
-		"a read that shares an older one's answer", "lockengine/store/link/read.go",
+		"busy said on a lagging server's word", queue + "listing.go",
+		"q.t.committer.Barrier(func() {", "q.t.s.Soon(func() {",
+	},
+	{
+		"a read that shares an older one's answer", engine + "store/link/read.go",
 		"r != nil && r.heardBefore == s.heard", "r != nil",
 	},
 	{
-		"a directory that is never renewed", "lockengine/renewal.go",
-		"renewalSeq  = 1 << 30", "renewalSeq  = 1 << 31",
+		"a directory that is never renewed", engine + "layout/znode.go",
+		"RenewalSeq = 1 << 30", "RenewalSeq = 1 << 31",
 	},
 	{
-		"a dead broker's directories left unswept", "lockengine/sweep.go",
+		"a dead broker's directories left unswept", engine + "internal/sweep/orphans.go",
 		"if bucket == layout.Buckets {", "if bucket == 0 {",
+	},
+	{
+		"a session that outgrows its budget", engine + "member.go",
+		"budget := e.config.SessionBudget - m.root.Cost()", "budget := 2 * e.config.SessionBudget",
+	},
+	{
+		"a replaced znode taken for a released one", inspect + "state.go",
+		"	// What is ahead of a resumed, exclusive holder",
+		"	znodes = slices.DeleteFunc(slices.Clone(znodes), func(z layout.Znode) bool { return z == znodes[0] && r.known[z.Name].Name == \"\" })\n//",
+	},
+	{
+		"a repeated release that ends a turn which has been passed on", inspect + "release.go",
+		"case znodes[at].Kind.IsTurn() && r.Passable > 0:", "case false:",
+	},
+	{
+		"tokens raised without waiting out old promises", root + "root.go",
+		"case slices.Contains(present, layout.QuarantineNode):", "case false:",
+	},
+	{
+		"a floor that ends with its session", engine + "engine.go",
+		"	e.tokenFloor()\n	e.members", "	e.floor = 0\n	e.members",
 	},
 }

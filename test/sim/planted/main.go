@@ -7,6 +7,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,8 +17,7 @@ import (
 	"strings"
 )
 
-// seeds is how many a bug may survive.
-const seeds = "20000"
+var seeds = flag.String("seeds", "20000", "how many seeds a bug may survive")
 
 var (
 	bySeed     = regexp.MustCompile(`seed (\d+): violation of "([^"]+)".*make sim`)
@@ -25,16 +25,17 @@ var (
 )
 
 func main() {
+	flag.Parse()
 	failed := false
 	for _, b := range bugs {
-		if len(os.Args) > 1 && !slices.ContainsFunc(os.Args[1:], func(part string) bool { return strings.Contains(b.name, part) }) {
+		if flag.NArg() > 0 && !slices.ContainsFunc(flag.Args(), func(part string) bool { return strings.Contains(b.name, part) }) {
 			continue
 		}
 		how, err := b.hunt()
 		if err != nil {
 			how, failed = "FAILED: "+err.Error(), true
 		}
-		fmt.Printf("%-55s %s\n", b.name, how)
+		fmt.Printf("%-62s %s\n", b.name, how)
 	}
 	if failed {
 		os.Exit(1)
@@ -42,8 +43,8 @@ func main() {
 }
 
 // planted returns the content of the bug's file with the bug in it.
-func (b bug) planted(root string) (string, error) {
-	source, err := os.ReadFile(filepath.Join(root, b.file))
+func (b bug) planted(checkout string) (string, error) {
+	source, err := os.ReadFile(filepath.Join(checkout, b.file))
 	if err != nil {
 		return "", err
 	}
@@ -70,7 +71,7 @@ func (b bug) hunt() (string, error) {
 		return "", err
 	}
 	output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "./test/sim",
-		"-skip", "SameSeed", "-seeds", seeds, "-notrace").CombinedOutput()
+		"-skip", "SameSeed", "-seeds", *seeds, "-notrace").CombinedOutput()
 	if err == nil {
 		return "", errors.New("nothing caught it")
 	}

@@ -1,0 +1,150 @@
+package queue
+
+import (
+	"errors"
+
+	"github.com/lockbroker/lockbroker/lockengine/internal/commit"
+	"github.com/lockbroker/lockbroker/lockengine/internal/count"
+	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/store"
+)
+
+// Earlier is a znode that is to be replaced.
+type Earlier struct {
+	layout.Znode
+	Version      int32
+	Token, Since int64
+	// Crowded means that released znodes may be ahead of it.
+	Crowded bool
+}
+
+// TakeOver gives the claim the places of earlier znodes, one in each queue. If the claim's record says
+// Held, they are admitted. Placed follows, or else stale if one of them has changed or gone.
+func (c *Claim) TakeOver(earlier []Earlier, stale func()) {
+	if c.state != outside {
+		return
+	}
+	w := &replaceWrite{c: c, from: outside, earlier: earlier, stale: stale}
+	for i, p := range c.places {
+		p.Seq, p.token, p.since = earlier[i].Seq, earlier[i].Token, earlier[i].Since
+		w.next = append(w.next, p.Named(p.q.dir.Shared()))
+	}
+	c.write(commit.Foreign, w)
+}
+
+// Downgrade turns an exclusive hold into a shared one, and posts done if it succeeds.
+func (c *Claim) Downgrade(done func()) {
+	w := &replaceWrite{c: c, from: placed, done: done}
+	for _, p := range c.places {
+		shared := p.Znode
+		shared.Kind = layout.Kind{Class: layout.Shared}
+		w.earlier, w.next = append(w.earlier, Earlier{Znode: p.Znode, Version: store.AnyVersion}), append(w.next, shared.Named(false))
+	}
+	c.record.Held, c.next = true, append(c.next, w)
+	c.writeNext()
+}
+
+// replaceWrite swaps znodes for new ones with the same sequence numbers, so that they keep their places.
+type replaceWrite struct {
+	c *Claim
+	// from is the state in which the claim still wants this.
+	from        claimState
+	earlier     []Earlier
+	next        []layout.Znode
+	done, stale func()
+}
+
+func (w *replaceWrite) Build(b *commit.Batch) {
+	if w.c.state != w.from || !w.c.reserve(b) {
+		return
+	}
+	for i, p := range w.c.places {
+		dir, data := p.q.dir, w.c.data(p)
+		// Watchers take a bare deletion for a release. A change makes them read again.
+		b.Add(store.Op{Kind: store.SetData, Path: dir.Child(w.earlier[i].Name), Version: w.earlier[i].Version})
+		w.c.addDeletions(b, dir, w.earlier[i].Znode)
+		b.Add(store.Op{Kind: store.Create, Path: dir.Child(w.next[i].Name), Data: data, Ephemeral: true})
+		if name := dir.CompanionOf(w.next[i]); name != "" {
+			b.Add(store.Op{Kind: store.Create, Path: dir.Child(name), Data: data, Ephemeral: true})
+		}
+	}
+}
+
+func (w *replaceWrite) Committed(multi store.Stat, results []store.Result) {
+	c := w.c
+	defer c.written()
+	if len(results) == 0 {
+		return
+	}
+	as := waiting
+	if c.state != w.from {
+		as = leaving
+	} else if c.record.Held {
+		as = admitted
+		c.watchLater()
+	}
+	for i, p := range c.places {
+		q := p.q
+		if old := q.view.find(w.earlier[i].Znode); old != nil {
+			if old.deleted(); old.claim != nil && old.claim != c {
+				old.claim.broke(fault.ErrVanished)
+			}
+		}
+		q.noteGone(w.earlier[i].Name)
+		q.joinedBlind()
+		c.places[i] = &Place{Znode: w.next[i], q: q, claim: c, czxid: multi.Mzxid, token: p.token, since: p.since}
+		if c.places[i].enter(as); as == admitted {
+			q.changed()
+		}
+		if w.earlier[i].Crowded && as == admitted {
+			q.LookAgain()
+		}
+	}
+	switch c.state {
+	case outside:
+		c.become(placed)
+		c.t.s.Soon(c.owner.Placed)
+	case placed:
+		c.t.s.Soon(w.done)
+	default:
+	}
+}
+
+func (w *replaceWrite) Refused(op store.Op, err error) bool {
+	c := w.c
+	switch missing := errors.Is(err, store.ErrNoNode); {
+	case missing && op.Kind == store.Delete:
+		c.lostCompanions = append(c.lostCompanions, op.Path)
+		return true
+	case w.stale != nil && (missing || errors.Is(err, store.ErrBadVersion)):
+		c.t.s.Soon(w.stale)
+	case missing:
+		c.placeAt(op.Path).vanish()
+		c.broke(fault.ErrVanished)
+	default:
+		c.broke(fault.Refusal(err))
+	}
+	c.written()
+	return false
+}
+
+// dropLeftovers takes out what a holder shows to have been released. If it has come from another
+// broker, which may never delete them, it does so itself.
+func (p *Place) dropLeftovers() {
+	for _, ahead := range p.q.foreignAhead(p) {
+		if !ahead.IsLeftover(p.Znode) {
+			continue
+		}
+		if ahead.become(absent); !p.claim.record.Held {
+			continue
+		}
+		// It is a leftover only while our own znode exists.
+		ops := []store.Op{{Kind: store.Check, Path: p.path(), Version: store.AnyVersion}, store.Deletion(ahead.path())}
+		if name := p.q.dir.CompanionOf(ahead.Znode); name != "" {
+			ops = append(ops, store.Deletion(p.q.dir.Child(name)))
+		}
+		p.q.t.s.Took(count.DeletedLeftover)
+		p.q.t.committer.Do(commit.Foreign, nil, ops, func(store.Op, error) {})
+	}
+}
