@@ -55,3 +55,51 @@ func TestMovingLeadersAreNotTakenForGone(t *testing.T) {
 		}
 	})
 }
+
+func TestLargeSemaphoreWatchesItsDirectory(t *testing.T) {
+	script(t, func(w *world) {
+		var holders []*request
+		for range 20 {
+			holders = append(holders, w.hold(0, semaphore20))
+		}
+		first, second := w.queue(1, semaphore20), w.queue(2, semaphore20)
+		w.release(holders[3])
+		w.awaitGrant(first, promptly)
+		w.keepsHolding(first, promptly)
+		w.release(holders[19])
+		w.awaitGrant(second, promptly)
+	})
+}
+
+func TestLongQueueOverThreeBrokersKeepsItsOrder(t *testing.T) {
+	script(t, func(w *world) {
+		requests := []*request{w.hold(0)}
+		for i := range 60 {
+			requests = append(requests, w.queue((i+1)%3))
+		}
+		w.passAlong(requests...)
+	})
+}
+
+func TestBrokerThatKeepsLosingTheRaceQueues(t *testing.T) {
+	script(t, func(w *world) {
+		var all []*request
+		for i := range 12 {
+			r := w.ask(i%3, unfair)
+			r.onGranted, all = func() { r.client.loop.After(30*time.Millisecond, r.release) }, append(all, r)
+		}
+		for _, r := range all {
+			w.awaitEnd(r, 2*promptly)
+			w.expect(r.tokens != nil, r.name+" was granted")
+		}
+	})
+}
+
+func TestGateGoesAfterAnOutsiderDeletesItsTurn(t *testing.T) {
+	script(t, func(w *world) {
+		w.hold(0, unfair)
+		waiter := w.queue(1, unfair)
+		w.deleteAsOutsider(w.model.queueZnodes()[0])
+		w.awaitGrant(waiter, 2*promptly)
+	})
+}
