@@ -100,6 +100,6 @@ func TestGateGoesAfterAnOutsiderDeletesItsTurn(t *testing.T) {
 		w.hold(0, unfair)
 		waiter := w.queue(1, unfair)
 		w.deleteAsOutsider(w.model.queueZnodes()[0])
-		w.awaitGrant(waiter, 2*promptly)
+		w.await("a grant", 2*promptly, func() bool { return waiter.tokens != nil })
 	})
 }
