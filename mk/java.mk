@@ -13,12 +13,13 @@ MAVEN = $(WITH_JAVA) mvn --batch-mode --quiet --file $(JAVA)/parent
 JAVA_BUILT := $(JAVA)/target/built
 # Shading takes a while, so only what needs the jar waits for it.
 JAVA_PACKAGED := $(JAVA)/target/packaged
+JAVA_SERVICE := $(JAVA)/target/service.jar
 JAVA_POMS := $(JAVA)/pom.xml $(JAVA)/parent/pom.xml
 JAVA_GENERATORS := $(JAVA)/target/generators/fetched
 # How Maven Central names this system's programs.
 JAVA_PLATFORM = $(shell uname -sm | sed 's/Linux /linux-/; s/Darwin /osx-/; s/arm64/aarch_64/; s/aarch64/aarch_64/')
 
-.PHONY: test-java lint-java generate-java dist-java test-java-package java-adapter
+.PHONY: test-java lint-java generate-java dist-java test-java-package java-adapter java-spring-adapter
 
 # Directories are among the sources, so that deleting a file counts as a change.
 $(JAVA_BUILT): $(JAVA_POMS) $(shell find $(JAVA)/src $(JAVA)/adapter $(JAVA)/examples)
@@ -53,5 +54,11 @@ dist-java: $(JAVA_PACKAGED)
 	mkdir -p dist && rm -f dist/lockbroker-*.jar dist/lockbroker-*.pom
 	cp $(JAVA)/target/lockbroker-*.jar $(JAVA)/target/lockbroker-*.pom dist/
 
-test-java-package: build dist-java
-	@$(WITH_JAVA) $(JAVA)/check-package.sh
+$(JAVA_SERVICE): $(JAVA_PACKAGED) $(shell find $(JAVA)/packaging/spring)
+	@$(MAKE) --no-print-directory dist-java
+	@$(WITH_JAVA) $(JAVA)/packaging/spring/build.sh $@
+
+java-spring-adapter: $(JAVA_SERVICE)
+
+test-java-package: build dist-java $(JAVA_SERVICE)
+	@$(WITH_JAVA) $(JAVA)/packaging/check.sh

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import adapter.Messages.Request;
+import com.github.lockbroker.LeaderRunner;
 import com.github.lockbroker.Lease;
 import com.github.lockbroker.LockClient;
 import com.github.lockbroker.LockClientBuilder;
@@ -12,6 +13,7 @@ import com.github.lockbroker.Watch;
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
+import io.opentelemetry.context.Context;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -20,15 +22,19 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
 /** Lets the conformance scenarios drive the Java SDK. Gson comes with gRPC. */
@@ -38,7 +44,7 @@ public final class Adapter {
   private final Gson json =
       new GsonBuilder().setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES).create();
   private final PrintWriter output = new PrintWriter(System.out, true, UTF_8);
-  private final Executor threads = Executors.newCachedThreadPool();
+  private final Executor threads = Context.taskWrapping(Executors.newCachedThreadPool());
   // These are keyed by the id of a request.
   private final Map<Integer, LockClient> clients = new ConcurrentHashMap<>();
   private final Map<Integer, Lease> leases = new ConcurrentHashMap<>();
@@ -57,7 +63,8 @@ public final class Adapter {
   }
 
   private void serve(Request request) {
-    completedFuture(request).thenCompose(this::run).whenComplete((reply, error) -> {
+    Context trace = Messages.trace(request);
+    completedFuture(request).thenCompose(trace.wrapFunction(this::run)).whenComplete((reply, error) -> {
       cancels.remove(request.id());
       send(request, error == null ? reply : Map.of("error", Messages.error(error)));
     });
@@ -79,6 +86,8 @@ public final class Adapter {
       case "release" -> lease.releaseAsync().thenApply(done -> NOTHING);
       case "downgrade" -> lease.downgradeAsync().thenApply(done -> NOTHING);
       case "guard" -> blocking(() -> guard(client, request));
+      case "lead" -> lead(client, request);
+      case "exit" -> blocking(() -> exit(request));
       case "count" -> blocking(() -> count(client, request));
       case "inspect" -> client.inspectAsync(name).thenApply(lock -> Map.of("lock", Messages.lock(lock)));
       case "list" -> blocking(() ->
@@ -126,11 +135,44 @@ public final class Adapter {
   }
 
   private Map<String, Object> guard(LockClient client, Request request) throws InterruptedException {
-    try (Lease lease = client.acquire(toLockRequest(request))) {
+    client.run(toLockRequest(request), lease -> {
       send(request, Map.of("event", "entered"));
       lease.onLost().join();
-    }
+      linger(request, "leaving");
+    });
     return NOTHING;
+  }
+
+  private CompletableFuture<Map<String, Object>> lead(LockClient client, Request request) {
+    AtomicInteger terms = new AtomicInteger();
+    LeaderRunner runner = client.lead(toLockRequest(request), lease -> {
+      send(request, Map.of("event", "started", "tokens", List.of(Long.toString(lease.token()))));
+      if (terms.incrementAndGet() <= request.times()) {
+        send(request, Map.of("event", "returned"));
+        throw new IOException("the work has failed");
+      }
+      if (request.work()) {
+        lease.onLost().join();
+      }
+      linger(request, "returned");
+    }, cause -> {
+      send(request, Map.of("event", "stopping", "error", Messages.error(cause)));
+      linger(request, "stopped");
+    });
+    cancels.put(request.id(), () -> threads.execute(runner::close));
+    return runner.onEnd().thenCompose(closed -> CompletableFuture.failedFuture(new CancellationException()));
+  }
+
+  private Map<String, Object> exit(Request request) {
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> linger(request, "leaving")));
+    System.exit(0);
+    return NOTHING;
+  }
+
+  /** Stands for work that takes its time to end, whatever interrupts it. */
+  private void linger(Request request, String event) {
+    new CompletableFuture<Void>().completeOnTimeout(null, request.ms(), TimeUnit.MILLISECONDS).join();
+    send(request, Map.of("event", event));
   }
 
   private static Map<String, Object> count(LockClient client, Request request)

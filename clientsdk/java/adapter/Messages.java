@@ -1,9 +1,11 @@
 package adapter;
 
+import com.github.lockbroker.BrokerFaultException;
 import com.github.lockbroker.BrokerUnavailableException;
 import com.github.lockbroker.ClientClosedException;
 import com.github.lockbroker.InvalidRequestException;
 import com.github.lockbroker.KindMismatchException;
+import com.github.lockbroker.LeaseReleasedException;
 import com.github.lockbroker.LimitExceededException;
 import com.github.lockbroker.LockBusyException;
 import com.github.lockbroker.LockLostException;
@@ -14,6 +16,9 @@ import com.github.lockbroker.v1.Kind;
 import com.github.lockbroker.v1.LockState;
 import com.github.lockbroker.v1.Mode;
 import com.github.lockbroker.v1.Policy;
+import io.opentelemetry.api.trace.propagation.W3CTraceContextPropagator;
+import io.opentelemetry.context.Context;
+import io.opentelemetry.context.propagation.TextMapGetter;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -23,21 +28,23 @@ import java.util.concurrent.CompletionException;
 
 /** The scenarios' messages. */
 final class Messages {
-  private static final Map<Class<?>, String> KINDS = Map.of(
-      LockBusyException.class, "busy",
-      LockLostException.class, "lost",
-      BrokerUnavailableException.class, "unavailable",
-      InvalidRequestException.class, "invalid",
-      PermissionDeniedException.class, "denied",
-      KindMismatchException.class, "mismatch",
-      LimitExceededException.class, "limit",
-      ClientClosedException.class, "closed",
-      CancellationException.class, "cancelled");
+  private static final Map<Class<?>, String> KINDS = Map.ofEntries(
+      Map.entry(LockBusyException.class, "busy"),
+      Map.entry(LockLostException.class, "lost"),
+      Map.entry(BrokerUnavailableException.class, "unavailable"),
+      Map.entry(InvalidRequestException.class, "invalid"),
+      Map.entry(PermissionDeniedException.class, "denied"),
+      Map.entry(KindMismatchException.class, "mismatch"),
+      Map.entry(LimitExceededException.class, "limit"),
+      Map.entry(BrokerFaultException.class, "internal"),
+      Map.entry(ClientClosedException.class, "closed"),
+      Map.entry(LeaseReleasedException.class, "released"),
+      Map.entry(CancellationException.class, "cancelled"));
 
   record Request(int id, String op, int client, int lease, int target, String address, boolean tls, String caFile,
       String certFile, String keyFile, String tokenFile, String name, List<String> names, Long waitMs, Long ttlMs,
       String owner, boolean unfair, boolean shared, Integer permits, String campaign, String file, int times,
-      String prefix, long token) {}
+      String prefix, long token, long ms, boolean work, String traceparent, String tracestate) {}
 
   private Messages() {}
 
@@ -47,12 +54,29 @@ final class Messages {
     json.put("kind", KINDS.getOrDefault(error.getClass(), "other"));
     json.put("message", error.toString());
     if (error instanceof LockbrokerException failure) {
+      json.put("word", failure.kind().toString());
       json.put("reason", failure.reason());
     }
     if (error instanceof LockBusyException busy) {
       json.put("holders", contenders(busy.holders()));
     }
     return json;
+  }
+
+  /** Returns the trace in which a request is made. */
+  static Context trace(Request request) {
+    return W3CTraceContextPropagator.getInstance().extract(Context.root(), request, new TextMapGetter<>() {
+      @Override
+      @SuppressWarnings("deprecation") // Older versions require it.
+      public Iterable<String> keys(Request from) {
+        return List.of("traceparent", "tracestate");
+      }
+
+      @Override
+      public String get(Request from, String key) {
+        return key.equals("traceparent") ? from.traceparent() : from.tracestate();
+      }
+    });
   }
 
   static Map<String, Object> lock(LockState lock) {

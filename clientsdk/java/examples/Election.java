@@ -1,12 +1,11 @@
 package examples;
 
-import com.github.lockbroker.Lease;
+import com.github.lockbroker.LeaderRunner;
 import com.github.lockbroker.LockClient;
 import com.github.lockbroker.LockRequest;
 import com.github.lockbroker.Watch;
 import com.github.lockbroker.v1.Contender;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 
 /** Two candidates lead in turn, while a follower looks on. */
 public final class Election {
@@ -14,25 +13,28 @@ public final class Election {
 
   /** Uses the broker at LOCKBROKER_ADDR. */
   public static void main(String[] args) throws InterruptedException {
-    LockRequest election = LockRequest.of("scheduler");
     try (LockClient client = LockClient.create();
         Watch<Optional<Contender>> leaders = client.followLeader("scheduler")) {
-      CompletableFuture<Lease> successor;
-      try (Lease first = client.acquire(election.campaign("node-a"))) {
-        successor = client.acquireAsync(election.campaign("node-b"));
-        show(leaders, first);
-      }
-      try (Lease second = successor.join()) {
-        show(leaders, second);
-      }
+      LeaderRunner first = campaign(client, "node-a");
+      await(leaders, "node-a");
+      LeaderRunner second = campaign(client, "node-b");
+      first.close();
+      await(leaders, "node-b");
+      second.close();
     }
   }
 
-  private static void show(Watch<Optional<Contender>> leaders, Lease expected) throws InterruptedException {
-    Optional<Contender> leader;
+  private static LeaderRunner campaign(LockClient client, String node) {
+    return client.lead(LockRequest.of("scheduler").campaign(node),
+        lease -> System.out.println(node + " starts its work with token " + lease.token()),
+        cause -> System.out.println(node + " stops it: " + cause.getMessage()));
+  }
+
+  private static void await(Watch<Optional<Contender>> leaders, String node) throws InterruptedException {
+    Optional<String> leader;
     do {
-      leader = leaders.next().filter(contender -> contender.getFencingToken() == expected.token());
-    } while (leader.isEmpty());
-    System.out.println(leader.get().getValue() + " leads");
+      leader = leaders.next().map(Contender::getValue);
+    } while (!leader.equals(Optional.of(node)));
+    System.out.println(leader.get() + " leads");
   }
 }

@@ -6,15 +6,14 @@ import com.github.lockbroker.LockBusyException;
 import com.github.lockbroker.LockClient;
 import com.github.lockbroker.LockRequest;
 
-/** Runs a job under a lock, first with try-with-resources and then with a re-entrant Lock. */
+/** Runs a job under a lock, first as a block and then with a re-entrant Lock. */
 public final class Job {
   private Job() {}
 
   /** Uses the broker at LOCKBROKER_ADDR. */
   public static void main(String[] args) throws InterruptedException {
     try (LockClient client = LockClient.create()) {
-      try (Lease lease = client.acquire(LockRequest.of("jobs/nightly").owner("the first job"))) {
-        lease.onLost().thenRun(Thread.currentThread()::interrupt);
+      client.run(LockRequest.of("jobs/nightly").owner("the first job"), lease -> {
         System.out.println("working with token " + lease.token());
 
         try (Lease second = client.tryAcquire("jobs/nightly")) {
@@ -22,7 +21,7 @@ public final class Job {
         } catch (LockBusyException busy) {
           System.out.println("busy: held by " + busy.holders().get(0).getOwner());
         }
-      }
+      });
 
       DistributedLock lock = client.lock("jobs/nightly");
       lock.lock();

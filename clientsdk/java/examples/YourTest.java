@@ -1,20 +1,18 @@
 package examples;
 
 import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import com.github.lockbroker.Lease;
 import com.github.lockbroker.LockBusyException;
 import com.github.lockbroker.LockClient;
+import com.github.lockbroker.testing.DevBrokerExtension;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 /** How a program's own test gets a broker. */
+@ExtendWith(DevBrokerExtension.class)
 class YourTest {
   @Test
-  void onlyOneJobRuns() throws Exception {
-    try (DevBroker broker = new DevBroker(); LockClient client = broker.client(); Lease job = client.acquire("job")) {
-      assertTrue(job.isHeld());
-      assertThrows(LockBusyException.class, () -> client.tryAcquire("job"));
-    }
+  void onlyOneJobRuns(LockClient one, LockClient other) throws InterruptedException {
+    one.run("job", lease -> assertThrows(LockBusyException.class, () -> other.tryAcquire("job")));
   }
 }

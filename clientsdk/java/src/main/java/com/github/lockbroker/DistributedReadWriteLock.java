@@ -14,8 +14,6 @@ import java.util.concurrent.locks.ReadWriteLock;
  * a try returns false, and the other ways throw IllegalMonitorStateException rather than deadlock.
  */
 public final class DistributedReadWriteLock implements ReadWriteLock {
-  record Holder(Thread thread, String name) {}
-
   /** What one thread has of one name. Only that thread touches it. */
   static final class Hold {
     private final Lease lease;
@@ -34,12 +32,12 @@ public final class DistributedReadWriteLock implements ReadWriteLock {
   private static final int WRITE = 1;
 
   private final LockClient client;
-  private final Map<Holder, Hold> holds;
+  private final Map<Map.Entry<Thread, String>, Hold> holds;
   private final String name;
   private final Side readLock;
   private final Side writeLock;
 
-  DistributedReadWriteLock(LockClient client, Map<Holder, Hold> holds, LockRequest request) {
+  DistributedReadWriteLock(LockClient client, Map<Map.Entry<Thread, String>, Hold> holds, LockRequest request) {
     AcquireRequest message = request.message();
     if (message.getNamesCount() > 0 || message.getPermits() > 0 || message.hasCampaign() || message.hasWait()
         || message.getMode() == Mode.MODE_SHARED) {
@@ -62,8 +60,9 @@ public final class DistributedReadWriteLock implements ReadWriteLock {
     return writeLock;
   }
 
-  private Holder holder() {
-    return new Holder(Thread.currentThread(), name);
+  /** It is no record, as on Java 17 comparing those keeps their class loader alive. */
+  private Map.Entry<Thread, String> holder() {
+    return Map.entry(Thread.currentThread(), name);
   }
 
   private final class Side implements DistributedLock {
@@ -140,13 +139,13 @@ public final class DistributedReadWriteLock implements ReadWriteLock {
     }
 
     private <E extends Exception> void enter(Acquisition<E> acquisition) throws E {
-      Holder holder = holder();
+      var holder = holder();
       Hold hold = holds.get(holder);
       if (hold == null) {
         hold = new Hold(acquisition.acquire());
         holds.put(holder, hold);
       } else if (isUpgrade(hold)) {
-        throw new IllegalMonitorStateException("a reader of \"" + name + "\" cannot take its write lock");
+        throw new IllegalMonitorStateException("a reader of " + Text.quote(name) + " cannot take its write lock");
       } else {
         hold.lease.ensureHeld();
       }
@@ -160,7 +159,7 @@ public final class DistributedReadWriteLock implements ReadWriteLock {
     private Hold ownHold() {
       Hold hold = holds.get(holder());
       if (hold == null || hold.counts[side] == 0) {
-        throw new IllegalMonitorStateException("this thread has not locked \"" + name + "\"");
+        throw new IllegalMonitorStateException("this thread has not locked " + Text.quote(name));
       }
       return hold;
     }

@@ -1,33 +1,48 @@
 package com.github.lockbroker;
 
+import com.github.lockbroker.protocol.Time;
 import com.github.lockbroker.v1.Contender;
 import com.github.lockbroker.v1.Reason;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import java.util.List;
-import java.util.function.Function;
 
 /**
  * What went wrong, not yet as an exception. Each caller gets an exception of its own, so that the
  * stack trace is the caller's, and try-with-resources never has one suppress itself.
  */
-record Failure(Function<Failure, LockbrokerException> type, Reason reason, String message, Throwable cause) {
-  static final Failure CLOSED = of(ClientClosedException::new, "the lockbroker client is closed");
+record Failure(
+    ErrorKind kind, Reason reason, String message, Throwable cause, List<Contender> holders, long retryAfter) {
+  static final Failure CLOSED = of(ErrorKind.CLOSED, "the lockbroker client is closed");
   static final Failure SILENT = unavailable("no answer");
 
   private static final Metadata.Key<String> REASON =
       Metadata.Key.of("lockbroker-reason", Metadata.ASCII_STRING_MARSHALLER);
+  private static final Metadata.Key<String> RETRY_AFTER =
+      Metadata.Key.of("lockbroker-retry-after-ms", Metadata.ASCII_STRING_MARSHALLER);
+
+  Failure(ErrorKind kind, Reason reason, String message, Throwable cause) {
+    this(kind, reason, message, cause, List.of(), 0);
+  }
+
+  static Failure of(ErrorKind kind, String message) {
+    return new Failure(kind, Reason.REASON_UNSPECIFIED, message, null);
+  }
 
   static Failure unavailable(String message) {
-    return of(BrokerUnavailableException::new, message);
+    return of(ErrorKind.UNAVAILABLE, message);
   }
 
   static Failure invalid(String message) {
-    return of(InvalidRequestException::new, message);
+    return of(ErrorKind.INVALID, message);
+  }
+
+  static Failure released(String name) {
+    return of(ErrorKind.RELEASED, "lock " + Text.quote(name) + " was released");
   }
 
   static Failure lost(String name, Reason reason, String why) {
-    return new Failure(LockLostException::new, reason, "lock \"" + name + "\" was lost: " + why, null);
+    return new Failure(ErrorKind.LOST, reason, "lock " + Text.quote(name) + " was lost: " + why, null);
   }
 
   /** Reads how a call ended. With no known reason that came from gRPC or a proxy: unavailable. */
@@ -37,20 +52,42 @@ record Failure(Function<Failure, LockbrokerException> type, Reason reason, Strin
     if (status.getCause() != null && status.getCause().getMessage() != null) {
       message += ": " + status.getCause().getMessage();
     }
-    return new Failure(type(reason, List.of()), reason, message, status.getCause());
+    String millis = trailers.get(RETRY_AFTER);
+    boolean delayed = millis != null && millis.matches("\\d{1,12}");
+    long retryAfter = delayed ? Math.max(Long.parseLong(millis), 1) * Time.MILLISECOND : 0;
+    return new Failure(kind(reason), reason, message, status.getCause(), List.of(), retryAfter);
   }
 
   static Failure fromChannel(com.github.lockbroker.v1.Failure failure) {
     Reason reason = failure.getReason() == Reason.UNRECOGNIZED ? Reason.REASON_UNSPECIFIED : failure.getReason();
-    return new Failure(type(reason, failure.getLock().getHoldersList()), reason, failure.getMessage(), null);
+    List<Contender> holders = failure.getLock().getHoldersList();
+    String message = failure.getMessage();
+    if (!holders.isEmpty()) {
+      int others = failure.getLock().getHolderCount() - 1;
+      message += ", held by " + Text.quote(holders.get(0).getOwner()) + (others > 0 ? " and " + others + " more" : "");
+    }
+    long retryAfter = failure.hasRetryAfter() ? Math.max(Time.fromProto(failure.getRetryAfter()), Time.MILLISECOND) : 0;
+    return new Failure(kind(reason), reason, message, null, holders, retryAfter);
+  }
+
+  /** Says whether this is a refusal that will pass. */
+  boolean isOverload() {
+    return kind == ErrorKind.LIMIT && retryAfter > 0;
   }
 
   LockbrokerException toException() {
-    return type.apply(this);
-  }
-
-  private static Failure of(Function<Failure, LockbrokerException> type, String message) {
-    return new Failure(type, Reason.REASON_UNSPECIFIED, message, null);
+    return switch (kind) {
+      case BUSY -> new LockBusyException(this);
+      case LOST -> new LockLostException(this);
+      case UNAVAILABLE -> new BrokerUnavailableException(this);
+      case INVALID -> new InvalidRequestException(this);
+      case DENIED -> new PermissionDeniedException(this);
+      case MISMATCH -> new KindMismatchException(this);
+      case LIMIT -> new LimitExceededException(this);
+      case INTERNAL -> new BrokerFaultException(this);
+      case CLOSED -> new ClientClosedException(this);
+      case RELEASED -> new LeaseReleasedException(this);
+    };
   }
 
   private static Reason reason(String name) {
@@ -58,15 +95,15 @@ record Failure(Function<Failure, LockbrokerException> type, Reason reason, Strin
     return known == null ? Reason.REASON_UNSPECIFIED : Reason.valueOf(known);
   }
 
-  private static Function<Failure, LockbrokerException> type(Reason reason, List<Contender> holders) {
+  private static ErrorKind kind(Reason reason) {
     return switch (reason) {
-      case REASON_BUSY -> failure -> new LockBusyException(failure, holders);
-      case REASON_INVALID_REQUEST -> InvalidRequestException::new;
-      case REASON_LIMIT_EXCEEDED -> LimitExceededException::new;
-      case REASON_KIND_MISMATCH -> KindMismatchException::new;
-      case REASON_UNAUTHENTICATED, REASON_DENIED -> PermissionDeniedException::new;
-      case REASON_INTERNAL -> BrokerFaultException::new;
-      default -> BrokerUnavailableException::new;
+      case REASON_BUSY -> ErrorKind.BUSY;
+      case REASON_INVALID_REQUEST -> ErrorKind.INVALID;
+      case REASON_LIMIT_EXCEEDED -> ErrorKind.LIMIT;
+      case REASON_KIND_MISMATCH -> ErrorKind.MISMATCH;
+      case REASON_UNAUTHENTICATED, REASON_DENIED -> ErrorKind.DENIED;
+      case REASON_INTERNAL -> ErrorKind.INTERNAL;
+      default -> ErrorKind.UNAVAILABLE;
     };
   }
 }

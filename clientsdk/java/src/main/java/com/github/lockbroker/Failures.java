@@ -2,8 +2,10 @@ package com.github.lockbroker;
 
 import com.github.lockbroker.transport.Endpoint;
 import com.github.lockbroker.v1.Reason;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.StringJoiner;
 
 /** The latest failure of each broker, to explain why none would do. */
@@ -23,6 +25,11 @@ final class Failures {
     return latest.isEmpty();
   }
 
+  /** Returns the refusal with the longest retry delay, if any had one. */
+  Optional<Failure> overload() {
+    return latest.values().stream().filter(Failure::isOverload).max(Comparator.comparingLong(Failure::retryAfter));
+  }
+
   /** Sums them up. Without a reason of its own, it takes the last that a broker gave. */
   Failure unavailable(Reason own) {
     Failure telling = Failure.SILENT;
@@ -32,7 +39,7 @@ final class Failures {
       }
     }
     Reason reason = own == Reason.REASON_UNSPECIFIED ? telling.reason() : own;
-    return new Failure(BrokerUnavailableException::new, reason, "lockbroker is unavailable: " + this, telling.cause());
+    return new Failure(ErrorKind.UNAVAILABLE, reason, "lockbroker is unavailable: " + this, telling.cause());
   }
 
   @Override

@@ -1,27 +1,18 @@
 package com.github.lockbroker;
 
+import com.github.lockbroker.transport.Health;
 import com.google.protobuf.Empty;
 import com.google.protobuf.Int32Value;
-import io.grpc.MethodDescriptor;
-import io.grpc.protobuf.ProtoUtils;
 
-/** gRPC's health check. Its messages are these two on the wire, which saves depending on grpc-services. */
+/** Looks for a broker that can grant. */
 final class HealthQuery extends Query<Empty, Int32Value, Void> {
-  private static final int SERVING = 1;
-  private static final MethodDescriptor<Empty, Int32Value> CHECK = MethodDescriptor
-      .newBuilder(
-          ProtoUtils.marshaller(Empty.getDefaultInstance()), ProtoUtils.marshaller(Int32Value.getDefaultInstance()))
-      .setType(MethodDescriptor.MethodType.UNARY)
-      .setFullMethodName("grpc.health.v1.Health/Check")
-      .build();
-
   HealthQuery(Session session) {
-    super(session, CHECK, Empty.getDefaultInstance(), true, status -> null);
+    super(session, "", Health.CHECK, Empty.getDefaultInstance(), true, status -> null);
   }
 
   @Override
   void onAnswer(Int32Value status) {
-    if (status.getValue() == SERVING) {
+    if (status.getValue() == Health.SERVING) {
       super.onAnswer(status);
     } else {
       tryNext(Failure.unavailable("it is running but cannot grant: it has no ZooKeeper, or is stopping"));

@@ -1,6 +1,5 @@
 package com.github.lockbroker;
 
-import com.github.lockbroker.transport.Workers;
 import com.github.lockbroker.v1.Granted;
 import java.time.Duration;
 import java.util.List;
@@ -45,12 +44,9 @@ public final class Lease implements AutoCloseable {
     return driver.remaining() > 0;
   }
 
-  /** Throws {@link LockLostException} if the lock was lost, or IllegalStateException if it was released. */
+  /** Throws {@link LockLostException} if the lock was lost, or {@link LeaseReleasedException} if released. */
   public void ensureHeld() {
-    if (!isHeld()) {
-      Failure loss = driver.loss();
-      throw loss != null ? loss.toException() : new IllegalStateException("lock \"" + name + "\" was released");
-    }
+    driver.ensureHeld();
   }
 
   /** Returns how long the lock is promised for if no renewal comes, or zero if it is not held. */
@@ -63,7 +59,7 @@ public final class Lease implements AutoCloseable {
    * closed under it. After a plain release it never completes.
    */
   public CompletableFuture<LockLostException> onLost() {
-    return driver.lost.thenApplyAsync(loss -> (LockLostException) loss.toException(), Workers.SHARED);
+    return driver.lost.thenApplyAsync(loss -> (LockLostException) loss.toException(), driver.workers);
   }
 
   /**
@@ -80,7 +76,7 @@ public final class Lease implements AutoCloseable {
   public CompletableFuture<Void> downgradeAsync() {
     try {
       return startDowngrade().toFuture();
-    } catch (LockbrokerException | IllegalStateException e) {
+    } catch (LockbrokerException e) {
       return CompletableFuture.failedFuture(e);
     }
   }
@@ -123,15 +119,15 @@ public final class Lease implements AutoCloseable {
     return "Lease[" + name + ", token " + token() + "]";
   }
 
+  LeaseDriver driver() {
+    return driver;
+  }
+
   boolean canDowngrade() {
     return grant.getCanDowngrade();
   }
 
   Result<Void> startDowngrade() {
-    ensureHeld();
-    if (!canDowngrade()) {
-      throw Failure.invalid("only a fair, exclusive lock outside shared directories can be downgraded").toException();
-    }
     driver.downgrade();
     return driver.downgraded;
   }

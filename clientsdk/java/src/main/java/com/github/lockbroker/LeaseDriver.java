@@ -5,16 +5,19 @@ import com.github.lockbroker.protocol.Machine;
 import com.github.lockbroker.protocol.Outcome;
 import com.github.lockbroker.protocol.Time;
 import com.github.lockbroker.transport.Endpoint;
-import com.github.lockbroker.transport.Loop;
 import com.github.lockbroker.transport.Multiplexer;
+import com.github.lockbroker.transport.Ranking;
+import com.github.lockbroker.transport.Trace;
 import com.github.lockbroker.v1.AcquireRequest;
 import com.github.lockbroker.v1.AcquireResponse;
 import com.github.lockbroker.v1.Reason;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import java.security.SecureRandom;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.LongConsumer;
@@ -26,13 +29,17 @@ import java.util.function.LongConsumer;
  */
 final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
   private static final SecureRandom SECRETS = new SecureRandom();
-  private static final Failure DROPPED = Failure.unavailable("it dropped the request, or sent it elsewhere");
-  private static final Failure RELEASED_FIRST = Failure.invalid("the lock was released before it was downgraded");
+  private static final Failure DROPPED = Failure.unavailable("it dropped the request");
+  private static final Failure MOVED = Failure.unavailable("it is stopping, or has lost ZooKeeper");
+  private static final Failure EXITING = Failure.of(ErrorKind.CLOSED, "the JVM is exiting");
+  /** Timers do not count a suspend, so the clock is read at least this often. */
+  private static final long MAX_SLEEP = Time.SECOND;
 
-  final Result<Lease> acquired = new Result<>();
-  final Result<Void> downgraded = new Result<>();
+  final Executor workers;
+  final Result<Lease> acquired;
+  final Result<Void> downgraded;
   /** What release reports. */
-  final Result<Void> released = new Result<>();
+  final Result<Void> released;
   /** Completes on a loss, and never after a plain release. */
   final CompletableFuture<Failure> lost = new CompletableFuture<>();
   /** Completes, on the loop, when nothing more will be sent. */
@@ -42,15 +49,24 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
   private final String name;
   private final Machine machine;
   private final PositionReporter positions;
+  private final Ranking ranking;
+  private final Trace trace = Trace.current();
+  /** A request that is made during the JVM's exit, as by a shutdown hook, has a short ttl and is left alone. */
+  private final boolean madeInExit = ExitHook.isExiting();
   private final Failures failures = new Failures();
+  /** The brokers of this round's streams. */
+  private final List<Endpoint> tried = new ArrayList<>(1);
 
   private boolean started;
   private boolean granted;
   /** The caller has given up the lock, or the wait. */
   private boolean letGo;
-  private boolean abandoned;
+  private boolean downgrading;
+  /** Why the wait was ended for the caller. */
+  private Failure withdrawal;
   private Failure loss;
-  private Outcome outcome;
+  /** Completes when a broker has answered a heartbeat with a short ttl. It is null until one is sent. */
+  private CompletableFuture<Void> shortened;
 
   private Multiplexer.Channel channel;
   private int stream;
@@ -63,15 +79,20 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
   LeaseDriver(Session session, LockRequest request, AcquireRequest defaults) {
     this.session = session;
     name = request.name();
-    machine = new Machine(request.message(defaults), this);
-    positions = request.positionListener() == null ? null : new PositionReporter(request.positionListener());
+    ranking = new Ranking(request.names());
+    machine = new Machine(request.message(defaults, madeInExit ? Time.EXIT_TTL : Time.NEVER), this);
+    workers = session.loop.workers();
+    acquired = new Result<>(workers);
+    downgraded = new Result<>(workers);
+    released = new Result<>(workers);
+    positions = request.positionListener() == null ? null : new PositionReporter(request.positionListener(), workers);
   }
 
   // For callers, on any thread.
 
   /** Returns the nanoseconds to the deadline, or 0 if the lock is not held. */
   synchronized long remaining() {
-    long now = Loop.now();
+    long now = session.loop.now();
     if (letGo || loss != null || !granted) {
       return 0;
     }
@@ -86,6 +107,12 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
     return loss;
   }
 
+  synchronized void ensureHeld() {
+    if (remaining() == 0) {
+      throw (loss != null ? loss : Failure.released(name)).toException();
+    }
+  }
+
   /** Gives up the lock or the wait. The hold ends here, before any message leaves. */
   synchronized void release() {
     remaining();
@@ -95,7 +122,21 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
     }
   }
 
-  void downgrade() {
+  /** Tells a holder to stop, and keeps the lock until it is released. A waiter withdraws. */
+  synchronized void stop(String why) {
+    if (!granted) {
+      release();
+    } else if (remaining() > 0) {
+      lose(Failure.lost(name, Reason.REASON_UNSPECIFIED, why));
+    }
+  }
+
+  synchronized void downgrade() {
+    ensureHeld();
+    if (!machine.grant().getCanDowngrade()) {
+      throw Failure.invalid("only a fair, exclusive lock outside shared directories can be downgraded").toException();
+    }
+    downgrading = true;
     session.loop.post(() -> input(machine::downgrade));
   }
 
@@ -104,24 +145,44 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
   @Override
   public void start() {
     started = true;
-    input(now -> machine.start(now, session.brokers.first()));
+    input(machine::start);
   }
 
   @Override
-  public synchronized void abandon() {
-    abandoned = true;
-    if (remaining() > 0) {
-      lose(Failure.lost(name, Reason.REASON_UNSPECIFIED, "the client was closed"));
+  public synchronized CompletableFuture<?> abandon() {
+    if (!granted || letGo) {
+      return withdraw(Failure.CLOSED);
     }
-    letGo = true;
-    sendRelease();
+    stop("the client was closed");
+    input(machine::abandon);
+    return CompletableFuture.completedFuture(null);
+  }
+
+  @Override
+  public synchronized CompletableFuture<?> exit() {
+    if (!madeInExit) {
+      if (!granted || letGo) {
+        return withdraw(EXITING);
+      }
+      input(machine::exit);
+    }
+    return shortened == null ? CompletableFuture.completedFuture(null) : CompletableFuture.anyOf(shortened, done);
   }
 
   @Override
   public void onMessage(AcquireResponse message) {
     switch (message.getEventCase()) {
-      case GRANTED, QUEUED -> preferIfMoved();
-      case MOVE, LOST -> ending = DROPPED;
+      case GRANTED, QUEUED -> session.brokers.worked(endpoint);
+      case RENEWED -> {
+        if (shortened != null) {
+          shortened.complete(null);
+        }
+      }
+      case MOVE -> {
+        ending = MOVED;
+        session.report(endpoint, MOVED);
+      }
+      case LOST -> ending = DROPPED;
       case RELEASED -> ending = null;
       default -> { }
     }
@@ -140,16 +201,21 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
 
   private void ended(Failure failure) {
     ending = failure;
-    if (failure.reason() == Reason.REASON_BUSY) {
-      preferIfMoved();
-    }
-    input(now -> machine.ended(now, stream, failure.reason()));
+    session.report(endpoint, failure);
+    input(now -> machine.ended(now, stream, failure.reason(), failure.retryAfter()));
+  }
+
+  private CompletableFuture<?> withdraw(Failure why) {
+    withdrawal = why;
+    letGo = true;
+    sendRelease();
+    return done;
   }
 
   private synchronized void sendRelease() {
     if (started) {
       input(machine::release);
-    } else if (outcome == null) {
+    } else if (!done.isDone()) {
       done(Outcome.RELEASED, Reason.REASON_UNSPECIFIED);
     }
   }
@@ -161,12 +227,13 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
 
   /** The timer is only ever brought forward: one that fires early just sets itself again. */
   private synchronized void input(LongConsumer input) {
-    input.accept(Loop.now());
-    long wakeAt = machine.wakeAt();
+    long now = session.loop.now();
+    input.accept(now);
+    long wakeAt = done.isDone() ? Time.NEVER : Math.min(machine.wakeAt(), now + MAX_SLEEP);
     if (wakeAt < timerAt) {
       stopTimer();
       timerAt = wakeAt;
-      timer = session.loop.after(wakeAt - Loop.now(), this::onTimer);
+      timer = session.loop.after(wakeAt - now, this::onTimer);
     }
   }
 
@@ -176,17 +243,16 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
     }
   }
 
-  private void preferIfMoved() {
-    if (stream > 1) {
-      session.brokers.prefer(endpoint);
-    }
-  }
-
   // Effects, under the monitor.
 
   @Override
   public int addresses() {
-    return session.brokers.endpoints().size();
+    return session.brokers.count();
+  }
+
+  @Override
+  public boolean hasReachedBroker() {
+    return session.brokers.hasReached();
   }
 
   @Override
@@ -202,25 +268,31 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
   }
 
   @Override
-  public void open(int number, int address, AcquireRequest.Builder first) {
-    List<Endpoint> endpoints = session.brokers.endpoints();
+  public void open(int number, int failedInRound, AcquireRequest.Builder first) {
+    tried.subList(0, tried.size() - failedInRound).clear();
     stream = number;
-    endpoint = endpoints.get(address % endpoints.size());
+    endpoint = session.brokers.choose(ranking, tried);
+    tried.add(endpoint);
     ending = Failure.SILENT;
-    channel = endpoint.openChannel(first.setFreeOnClose(endpoint.isUnix()).build(), number > 1, this);
+    channel = endpoint.openChannel(first.setFreeOnClose(endpoint.isUnix()).build(), number > 1, trace, this);
   }
 
   @Override
   public void send(AcquireRequest message) {
     channel.send(message);
+    if (message.hasShortenTtl() && shortened == null) {
+      shortened = new CompletableFuture<>();
+    }
   }
 
   @Override
   public void close(boolean silent) {
     channel.close(silent);
-    if (ending != null && ending.reason() != Reason.REASON_BUSY) {
+    if (silent) {
+      session.report(endpoint, Failure.SILENT);
+    }
+    if (ending != null) {
       failures.add(endpoint, ending);
-      session.brokers.refresh();
     }
   }
 
@@ -250,33 +322,36 @@ final class LeaseDriver implements Session.Work, Effects, Multiplexer.Listener {
 
   @Override
   public void lost(Reason reason) {
-    if (!letGo) {
+    if (!letGo && loss == null) {
       lose(lossFor(reason));
+      session.log.warn("lost locks", loss::message);
     }
   }
 
   @Override
   public void done(Outcome how, Reason reason) {
-    outcome = how;
     stopTimer();
     Failure failure = switch (how) {
       case RELEASED -> null;
-      case REFUSED -> ending;
+      case REFUSED -> reason == ending.reason() ? ending : failures.overload().orElse(ending);
       case LOST -> lossFor(reason);
       case UNAVAILABLE -> failures.unavailable(reason);
     };
     if (!granted) {
-      // A caller that withdrew without closing the client has stopped listening.
-      acquired.fail(abandoned || failure == null ? Failure.CLOSED : failure);
-    } else if (abandoned && how == Outcome.UNAVAILABLE) {
-      session.reportUnconfirmedRelease(failure);
+      // A caller that withdrew by itself has stopped listening.
+      acquired.fail(withdrawal != null ? withdrawal : failure != null ? failure : Failure.CLOSED);
+    } else if (how == Outcome.UNAVAILABLE) {
+      session.log.warn("unconfirmed releases",
+          () -> "the release of " + Text.quote(name) + " was not confirmed: " + failure.message());
     }
     if (loss != null || failure != null) {
       released.fail(loss != null ? loss : failure);
     } else {
       released.succeed(null);
     }
-    downgraded.fail(RELEASED_FIRST);
+    if (downgrading) {
+      downgraded.fail(Failure.released(name));
+    }
     done.complete(null);
     session.remove(this);
   }

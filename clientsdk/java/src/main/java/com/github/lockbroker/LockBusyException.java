@@ -9,9 +9,9 @@ public final class LockBusyException extends LockbrokerException {
 
   private final Contender[] holders;
 
-  LockBusyException(Failure failure, List<Contender> holders) {
+  LockBusyException(Failure failure) {
     super(failure);
-    this.holders = holders.toArray(Contender[]::new);
+    holders = failure.holders().toArray(Contender[]::new);
   }
 
   /** Returns up to 16 holders, if the broker could read them. */

@@ -22,6 +22,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -30,8 +31,8 @@ import java.util.stream.Stream;
  * Takes locks and asks about them. It is thread-safe, and a process needs only one.
  *
  * <pre>{@code
- * try (LockClient client = LockClient.create(); Lease lease = client.acquire("jobs/nightly")) {
- *   runJob(lease.token());
+ * try (LockClient client = LockClient.create()) {
+ *   client.run("jobs/nightly", lease -> runJob(lease.token()));
  * }
  * }</pre>
  *
@@ -41,7 +42,7 @@ import java.util.stream.Stream;
 public final class LockClient implements AutoCloseable {
   private final Session session;
   private final AcquireRequest defaults;
-  private final Map<DistributedReadWriteLock.Holder, DistributedReadWriteLock.Hold> holds = new ConcurrentHashMap<>();
+  private final Map<Map.Entry<Thread, String>, DistributedReadWriteLock.Hold> holds = new ConcurrentHashMap<>();
 
   LockClient(Session session, AcquireRequest defaults) {
     this.session = session;
@@ -56,6 +57,49 @@ public final class LockClient implements AutoCloseable {
   /** Starts a client's settings. */
   public static LockClientBuilder builder() {
     return new LockClientBuilder();
+  }
+
+  /** Does work under a fair, exclusive lock. See {@link #call(LockRequest, LockedCall)}. */
+  public <E extends Exception> void run(String name, LockedTask<E> work) throws E, InterruptedException {
+    run(LockRequest.of(name), work);
+  }
+
+  /** Does work under a lock. See {@link #call(LockRequest, LockedCall)}. */
+  public <E extends Exception> void run(LockRequest request, LockedTask<E> work) throws E, InterruptedException {
+    try (Lease lease = acquire(request)) {
+      Guard.run(lease, work);
+    }
+  }
+
+  /** Does work under a fair, exclusive lock. See {@link #call(LockRequest, LockedCall)}. */
+  public <T, E extends Exception> T call(String name, LockedCall<T, E> work) throws E, InterruptedException {
+    return call(LockRequest.of(name), work);
+  }
+
+  /**
+   * Waits for a lock, does work on this thread, and releases the lock. A loss interrupts the work, and that
+   * interrupt is cleared when the work ends. One from elsewhere stays, if it was pending at the loss.
+   *
+   * @throws LockLostException if the lock did not last, whatever the work returned or threw
+   */
+  public <T, E extends Exception> T call(LockRequest request, LockedCall<T, E> work) throws E, InterruptedException {
+    try (Lease lease = acquire(request)) {
+      return Guard.call(lease, work);
+    }
+  }
+
+  /**
+   * Campaigns in the background until the runner is closed, and again after each loss or outage. Each time that it
+   * wins it calls {@code started}, which may return at once or work until it is interrupted. When the lead is lost
+   * or the runner is closed, the lease signals a loss. Once {@code started} has returned, {@code stopped} is called,
+   * and only then is the lead given up. If {@code started} throws, the leader steps down and campaigns again.
+   *
+   * @param request the election, whose value is empty unless it has a {@link LockRequest#campaign}
+   * @param stopped gets a LockLostException, a CancellationException after a close, or what {@code started} threw
+   */
+  public LeaderRunner lead(LockRequest request, LockedTask<?> started, Consumer<Throwable> stopped) {
+    LockRequest campaign = request.message().hasCampaign() ? request : request.campaign("");
+    return new LeaderRunner(() -> start(campaign), request.name(), started, stopped, session.loop.workers());
   }
 
   /** Waits for a fair, exclusive lock. See {@link #acquire(LockRequest)}. */
@@ -180,13 +224,13 @@ public final class LockClient implements AutoCloseable {
   /** Follows who holds and who awaits a name. */
   public Watch<LockState> watch(String name) {
     WatchRequest request = WatchRequest.newBuilder().setName(Text.name(name)).build();
-    return new Watch<>(session, LockServiceGrpc.getWatchMethod(), request, WatchResponse::getLock);
+    return new Watch<>(session, name, LockServiceGrpc.getWatchMethod(), request, WatchResponse::getLock);
   }
 
   /** Follows an election's leader, which is empty while there is none. */
   public Watch<Optional<Contender>> followLeader(String name) {
     FollowLeaderRequest request = FollowLeaderRequest.newBuilder().setName(Text.name(name)).build();
-    return new Watch<>(session, LockServiceGrpc.getFollowLeaderMethod(), request,
+    return new Watch<>(session, name, LockServiceGrpc.getFollowLeaderMethod(), request,
         response -> response.hasLeader() ? Optional.of(response.getLeader()) : Optional.empty());
   }
 
@@ -196,9 +240,8 @@ public final class LockClient implements AutoCloseable {
   }
 
   /**
-   * Ends every call, releases what is held, and disconnects. A lease that was still held is first lost.
-   *
-   * @throws BrokerUnavailableException if a release was not confirmed; that lock frees when its ttl runs out
+   * Ends every call, and disconnects. A lease that is still held is lost. As work may still run under it, its lock
+   * passes on only when it is released, or when its present promise ends. This call takes at most a second.
    */
   @Override
   public void close() {
@@ -226,22 +269,22 @@ public final class LockClient implements AutoCloseable {
 
   private Query<?, ?, LockState> inspectQuery(String name) {
     InspectRequest request = InspectRequest.newBuilder().setName(Text.name(name)).build();
-    return new Query<>(session, LockServiceGrpc.getInspectMethod(), request, true, InspectResponse::getLock);
+    return new Query<>(session, name, LockServiceGrpc.getInspectMethod(), request, true, InspectResponse::getLock);
   }
 
   private Query<?, ?, ListResponse> listQuery(String prefix, String pageToken) {
     ListRequest request = ListRequest.newBuilder().setPrefix(Text.prefix(prefix)).setPageToken(pageToken).build();
-    return new Query<>(session, LockServiceGrpc.getListMethod(), request, true, page -> page);
+    return new Query<>(session, "", LockServiceGrpc.getListMethod(), request, true, page -> page);
   }
 
   private Query<?, ?, Boolean> checkQuery(String name, long token) {
     CheckRequest request = CheckRequest.newBuilder().setName(Text.name(name)).setFencingToken(token).build();
-    return new Query<>(session, LockServiceGrpc.getCheckMethod(), request, true, CheckResponse::getCurrent);
+    return new Query<>(session, name, LockServiceGrpc.getCheckMethod(), request, true, CheckResponse::getCurrent);
   }
 
   private Query<?, ?, List<Long>> revokeQuery(String name, long token) {
     RevokeRequest request = RevokeRequest.newBuilder().setName(Text.name(name)).setFencingToken(token).build();
     return new Query<>(
-        session, LockServiceGrpc.getRevokeMethod(), request, token != 0, RevokeResponse::getFencingTokensList);
+        session, name, LockServiceGrpc.getRevokeMethod(), request, token != 0, RevokeResponse::getFencingTokensList);
   }
 }

@@ -2,7 +2,11 @@ package com.github.lockbroker;
 
 import com.github.lockbroker.transport.Address;
 import com.github.lockbroker.transport.Brokers;
+import com.github.lockbroker.transport.Clock;
 import com.github.lockbroker.transport.Credentials;
+import com.github.lockbroker.transport.Libraries;
+import com.github.lockbroker.transport.Loop;
+import com.github.lockbroker.transport.Workers;
 import com.github.lockbroker.v1.AcquireRequest;
 import com.github.lockbroker.v1.Reason;
 import java.net.InetAddress;
@@ -13,6 +17,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 
 /**
  * A client's settings. One that is not given comes from the environment variable named here. The
@@ -23,6 +29,8 @@ public final class LockClientBuilder {
 
   private Map<String, String> environment = System.getenv();
   private Brokers.Resolver resolver = InetAddress::getAllByName;
+  private Clock clock = new Clock();
+  private int idleSeconds = Session.IDLE_SECONDS;
   private String address;
   private Duration ttl = Duration.ofSeconds(10);
   private String owner;
@@ -96,6 +104,16 @@ public final class LockClientBuilder {
     return this;
   }
 
+  LockClientBuilder clock(Clock value) {
+    clock = value;
+    return this;
+  }
+
+  LockClientBuilder idleSeconds(int value) {
+    idleSeconds = value;
+    return this;
+  }
+
   /**
    * Returns a client, which connects on first use.
    *
@@ -106,15 +124,24 @@ public final class LockClientBuilder {
         .setTtl(LockRequest.checkTtl(ttl))
         .setOwner(owner == null ? defaultOwner() : Text.owner(owner))
         .build();
+    Libraries.setUp();
+    Workers workers = new Workers();
     try {
-      List<Address> addresses = Address.parseList(address == null ? variable("ADDR", DEFAULT_ADDRESS) : address);
-      Credentials credentials = new Credentials(tls == null ? tlsVariable() : tls, file(caFile, "CA_FILE"),
-          file(certFile, "CERT_FILE"), file(keyFile, "KEY_FILE"), file(tokenFile, "TOKEN_FILE"), addresses);
-      return new LockClient(new Session(addresses, credentials, resolver), defaults);
-    } catch (IllegalArgumentException e) {
-      throw new InvalidRequestException(
-          new Failure(InvalidRequestException::new, Reason.REASON_UNSPECIFIED, e.getMessage(), e.getCause()));
+      // Netty leaves thread-locals behind, which on the caller's thread would keep this class loader alive.
+      return new LockClient(CompletableFuture.supplyAsync(() -> newSession(workers), workers).join(), defaults);
+    } catch (CompletionException e) {
+      if (e.getCause() instanceof IllegalArgumentException bad) {
+        throw new Failure(ErrorKind.INVALID, Reason.REASON_UNSPECIFIED, bad.getMessage(), bad.getCause()).toException();
+      }
+      throw e;
     }
+  }
+
+  private Session newSession(Workers workers) {
+    List<Address> addresses = Address.parseList(address == null ? variable("ADDR", DEFAULT_ADDRESS) : address);
+    Credentials credentials = new Credentials(tls == null ? tlsVariable() : tls, file(caFile, "CA_FILE"),
+        file(certFile, "CERT_FILE"), file(keyFile, "KEY_FILE"), file(tokenFile, "TOKEN_FILE"), addresses);
+    return new Session(new Loop(clock, workers), addresses, credentials, resolver, idleSeconds);
   }
 
   private String variable(String name, String otherwise) {

@@ -63,8 +63,8 @@ public final class LockRequest {
   }
 
   /**
-   * Limits the wait, after which the lock is busy. Zero tries once. The broker keeps this time, so one
-   * that has gone silent adds some seconds. For a hard limit, time the future out.
+   * Limits the wait, after which the lock is busy, or unavailable if the brokers are. Zero tries once. The
+   * broker keeps this time, so one that has gone silent adds some seconds. For a hard limit, time the future out.
    */
   public LockRequest waitAtMost(Duration wait) {
     require(!wait.isNegative(), "wait must not be negative");
@@ -97,19 +97,21 @@ public final class LockRequest {
   }
 
   /** Returns the message, with the client's defaults for what it leaves out. */
-  AcquireRequest message(AcquireRequest defaults) {
+  AcquireRequest message(AcquireRequest defaults, long maxTtl) {
     AcquireRequest.Builder filled = message.toBuilder();
-    if (!message.hasTtl()) {
-      filled.setTtl(defaults.getTtl());
-    }
+    filled.setTtl(Time.toProto(Math.min(Time.fromProto((message.hasTtl() ? message : defaults).getTtl()), maxTtl)));
     if (!hasOwner) {
       filled.setOwner(defaults.getOwner());
     }
     return filled.build();
   }
 
+  List<String> names() {
+    return message.getNamesCount() > 0 ? message.getNamesList() : List.of(message.getName());
+  }
+
   String name() {
-    return message.getNamesCount() > 0 ? message.getNames(0) : message.getName();
+    return names().get(0);
   }
 
   IntConsumer positionListener() {

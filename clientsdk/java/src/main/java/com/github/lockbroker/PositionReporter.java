@@ -1,6 +1,6 @@
 package com.github.lockbroker;
 
-import com.github.lockbroker.transport.Workers;
+import java.util.concurrent.Executor;
 import java.util.function.IntConsumer;
 
 /** Passes the latest queue position to a user's listener, on one worker at a time. */
@@ -8,10 +8,12 @@ final class PositionReporter {
   private static final int NONE = -1;
 
   private final IntConsumer listener;
+  private final Executor workers;
   private int unreported = NONE;
   private boolean running;
 
-  PositionReporter(IntConsumer listener) {
+  PositionReporter(IntConsumer listener, Executor workers) {
+    this.workers = workers;
     this.listener = listener;
   }
 
@@ -27,7 +29,7 @@ final class PositionReporter {
     unreported = NONE;
     running = position != NONE;
     if (running) {
-      Workers.SHARED.execute(() -> {
+      workers.execute(() -> {
         try {
           listener.accept(position);
         } finally {

@@ -6,11 +6,13 @@ import java.util.function.Function;
 
 /** A unary call, whose result is read from the first broker's answer. */
 class Query<Q, R, T> extends Round<Q, R> {
-  private final Result<T> result = new Result<>();
+  private final Result<T> result;
   private final Function<R, T> read;
 
-  Query(Session session, MethodDescriptor<Q, R> method, Q request, boolean repeatable, Function<R, T> read) {
-    super(session, method, request, repeatable);
+  Query(
+      Session session, String name, MethodDescriptor<Q, R> method, Q request, boolean repeatable, Function<R, T> read) {
+    super(session, name, method, request, repeatable);
+    result = new Result<>(session.loop.workers());
     this.read = read;
   }
 
@@ -39,6 +41,7 @@ class Query<Q, R, T> extends Round<Q, R> {
 
   @Override
   void onAnswer(R response) {
+    worked();
     result.succeed(read.apply(response));
     finish();
   }

@@ -1,8 +1,8 @@
 package com.github.lockbroker;
 
-import com.github.lockbroker.transport.Workers;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 
 /**
  * A value or a failure that the loop will supply. A blocked caller is woken directly. A future is
@@ -19,6 +19,11 @@ final class Result<T> {
   }
 
   private final CompletableFuture<Settled<T>> settled = new CompletableFuture<>();
+  private final Executor workers;
+
+  Result(Executor workers) {
+    this.workers = workers;
+  }
 
   void succeed(T value) {
     settled.complete(new Settled<>(value, null));
@@ -58,7 +63,7 @@ final class Result<T> {
       } else if (!future.complete(result.value())) {
         unwanted.run();
       }
-    }, Workers.SHARED);
+    }, workers);
     return future;
   }
 }

@@ -2,9 +2,12 @@ package com.github.lockbroker;
 
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
+import java.util.regex.Pattern;
 
-/** Refuses text that gRPC would alter or fail to carry. The rest of the rules are the broker's. */
+/** Refuses text that gRPC would alter or fail to carry, and quotes it. The rest of the rules are the broker's. */
 final class Text {
+  private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\p{Zl}\\p{Zp}]");
+
   private Text() {}
 
   static String name(String name) {
@@ -21,6 +24,16 @@ final class Text {
 
   static String value(String value) {
     return check("value", value, 1024);
+  }
+
+  /** Returns a user's text as it is shown in a message. */
+  static String quote(String text) {
+    return '"' + escapeControls(text.replace("\\", "\\\\").replace("\"", "\\\"")) + '"';
+  }
+
+  /** Keeps text on one line, and from steering a terminal. */
+  static String escapeControls(String text) {
+    return CONTROL.matcher(text).replaceAll(found -> "\\\\u%04x".formatted((int) found.group().charAt(0)));
   }
 
   private static String check(String field, String text, int limit) {

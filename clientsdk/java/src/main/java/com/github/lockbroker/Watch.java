@@ -1,11 +1,8 @@
 package com.github.lockbroker;
 
-import com.github.lockbroker.protocol.Time;
-import com.github.lockbroker.transport.Workers;
 import io.grpc.MethodDescriptor;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 
 /**
@@ -22,25 +19,20 @@ public final class Watch<T> implements AutoCloseable {
   private boolean closed;
   private CompletableFuture<Void> changed = new CompletableFuture<>();
 
-  <Q, R> Watch(Session session, MethodDescriptor<Q, R> method, Q request, Function<R, T> read) {
-    round = new Round<>(session, method, request, true) {
+  <Q, R> Watch(Session session, String name, MethodDescriptor<Q, R> method, Q request, Function<R, T> read) {
+    round = new Round<>(session, name, method, request, true) {
       private boolean reached;
-      private int failedRounds;
 
       @Override
       void onAnswer(R response) {
         reached = true;
-        failedRounds = 0;
+        worked();
         change(() -> unread = read.apply(response));
       }
 
       @Override
-      void onUnavailable(Failure cause) {
-        if (reached) {
-          startAgainAfter(Time.backoff(failedRounds++, ThreadLocalRandom.current().nextDouble()));
-        } else {
-          fail(cause);
-        }
+      boolean persists() {
+        return reached;
       }
 
       @Override
@@ -85,7 +77,7 @@ public final class Watch<T> implements AutoCloseable {
           return;
         }
         if (!isReady()) {
-          changed.thenRunAsync(() -> deliver(future), Workers.SHARED);
+          changed.thenRunAsync(() -> deliver(future), round.session.loop.workers());
           return;
         }
         state = take();

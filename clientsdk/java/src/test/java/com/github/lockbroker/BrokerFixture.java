@@ -3,8 +3,13 @@ package com.github.lockbroker;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import examples.DevBroker;
+import com.github.lockbroker.testing.DevBroker;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -50,6 +55,26 @@ abstract class BrokerFixture {
   @AfterEach
   void disconnect() {
     client.close();
+  }
+
+  /** Starts a JVM that uses the broker. */
+  static Process startJava(String main, String... args) throws IOException {
+    ProcessBuilder command = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+        "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"), main).redirectErrorStream(true);
+    command.command().addAll(List.of(args));
+    command.environment().keySet().removeIf(variable -> variable.startsWith("LOCKBROKER_"));
+    command.environment().put("LOCKBROKER_ADDR", broker.address());
+    return command.start();
+  }
+
+  static LockClientBuilder builder(String address) {
+    return LockClient.builder().environment(Map.of()).address(address);
+  }
+
+  static Set<Thread> loopThreads() {
+    Set<Thread> threads = new HashSet<>(Thread.getAllStackTraces().keySet());
+    threads.removeIf(thread -> !thread.getName().startsWith("lockbroker-io"));
+    return threads;
   }
 
   void awaitWaiters(int count) throws Exception {

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import examples.DevBroker;
+import com.github.lockbroker.testing.DevBroker;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -17,8 +17,10 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HexFormat;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -62,12 +64,23 @@ class ConnectionTest extends BrokerFixture {
     DevBroker second = new DevBroker("127.0.0.2:" + port);
     InetAddress[] both = {InetAddress.getByName("127.0.0.1"), InetAddress.getByName("127.0.0.2")};
     second.close(); // One of the two has died.
-    // Their order is random, so some of these clients meet that one first.
-    for (int i = 0; i < 12; i++) {
+    for (int i = 0; i < 12; i++) { // Some of these names prefer that one.
       try (LockClient named = builder("brokers.test:" + port).resolver(host -> both).build()) {
-        named.acquire(name).release();
+        named.acquire(name + i).release();
         assertEquals(name, named.inspect(name).getName());
       }
+    }
+  }
+
+  @Test
+  void anIdleClientHasNoThreadAndWakesWhenItIsUsed() throws Exception {
+    Set<Thread> others = loopThreads();
+    try (LockClient sleepy = builder(broker.address()).idleSeconds(1).build()) {
+      Lease lease = sleepy.acquire(LockRequest.of(name).ttl(Duration.ofSeconds(2)));
+      Thread.sleep(3500);
+      lease.release(); // It throws if the client slept under it.
+      eventually(() -> others.containsAll(loopThreads()));
+      sleepy.acquire(name).release();
     }
   }
 
@@ -109,10 +122,6 @@ class ConnectionTest extends BrokerFixture {
         "together", builder("h:1").certFile(junk),
         "with key", builder("h:1").certFile(junk).keyFile(junk))
         .forEach((text, builder) -> assertMessage(text, assertThrows(InvalidRequestException.class, builder::build)));
-  }
-
-  private static LockClientBuilder builder(String address) {
-    return LockClient.builder().environment(Map.of()).address(address);
   }
 
   private static void assertMessage(String expected, Exception e) {

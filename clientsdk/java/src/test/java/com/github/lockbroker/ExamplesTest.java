@@ -3,7 +3,6 @@ package com.github.lockbroker;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertLinesMatch;
 
-import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -16,15 +15,12 @@ class ExamplesTest extends BrokerFixture {
 
   @Test
   void election() throws Exception {
-    assertEquals(List.of("node-a leads", "node-b leads"), run("examples.Election"));
+    assertEquals(List.of("node-a leads", "node-b leads"),
+        run("examples.Election").stream().filter(line -> line.endsWith(" leads")).toList());
   }
 
   private static List<String> run(String main) throws Exception {
-    ProcessBuilder command = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-        "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"), main).redirectErrorStream(true);
-    command.environment().keySet().removeIf(variable -> variable.startsWith("LOCKBROKER_"));
-    command.environment().put("LOCKBROKER_ADDR", broker.address());
-    Process process = command.start();
+    Process process = startJava(main);
     List<String> output = process.inputReader().lines().toList();
     assertEquals(0, process.waitFor(), output::toString);
     return output;

@@ -7,18 +7,24 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.github.lockbroker.transport.Address;
+import com.github.lockbroker.transport.Clock;
 import com.github.lockbroker.transport.Credentials;
+import com.github.lockbroker.transport.Loop;
+import com.github.lockbroker.transport.Workers;
 import com.github.lockbroker.v1.AcquireRequest;
 import com.github.lockbroker.v1.LockState;
 import com.github.lockbroker.v1.Reason;
 import java.net.InetAddress;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -41,7 +47,7 @@ class LockClientTest extends BrokerFixture {
     Thread.currentThread().interrupt();
     lease.release();
     assertThrows(InterruptedException.class, () -> client.acquire(name));
-    assertThrows(IllegalStateException.class, lease::ensureHeld);
+    assertThrows(LeaseReleasedException.class, lease::ensureHeld);
     client.tryAcquire(name).release();
   }
 
@@ -124,8 +130,8 @@ class LockClientTest extends BrokerFixture {
 
   @Test
   void theDeadlineIsReadFromTheClockWhileTheLoopIsStuck() throws Exception {
-    Session session = new Session(Address.parseList(broker.address()),
-        new Credentials(false, null, null, null, null, List.of()), InetAddress::getAllByName);
+    Session session = new Session(new Loop(new Clock(), new Workers()), Address.parseList(broker.address()),
+        new Credentials(false, null, null, null, null, List.of()), InetAddress::getAllByName, Session.IDLE_SECONDS);
     try (LockClient stuck = new LockClient(session, AcquireRequest.getDefaultInstance())) {
       Lease lease = stuck.acquire(LockRequest.of(name).ttl(Duration.ofMillis(500)));
       CompletableFuture<Void> unblock = new CompletableFuture<>();
@@ -138,6 +144,39 @@ class LockClientTest extends BrokerFixture {
         unblock.complete(null);
       }
       assertThrows(LockLostException.class, lease::release);
+    }
+  }
+
+  @Test
+  void aSuspendEndsTheLease() throws Exception {
+    AtomicLong slept = new AtomicLong();
+    Clock clock = new Clock(System::nanoTime, () -> System.currentTimeMillis() + slept.get());
+    try (LockClient laptop = builder(broker.address()).clock(clock).ttl(Duration.ofMinutes(1)).build()) {
+      Lease checked = laptop.acquire(name);
+      CompletableFuture<LockLostException> unchecked = laptop.acquire(name + "/other").onLost();
+      slept.set(TimeUnit.MINUTES.toMillis(2));
+      assertFalse(checked.isHeld());
+      assertEquals(Reason.REASON_LEASE_EXPIRED, unchecked.get().reason());
+    }
+  }
+
+  @Test
+  void everyKindHasItsOwnException() {
+    Set<Class<?>> types = new HashSet<>();
+    for (ErrorKind kind : ErrorKind.values()) {
+      LockbrokerException exception = Failure.of(kind, "").toException();
+      assertEquals(kind, exception.kind());
+      assertTrue(types.add(exception.getClass()));
+    }
+  }
+
+  @Test
+  void aDowngradeAfterTheReleaseIsReleased() throws Exception {
+    for (LockRequest request : List.of(LockRequest.of(name), LockRequest.of(name).unfair())) {
+      Lease lease = client.acquire(request);
+      lease.release();
+      assertThrows(LeaseReleasedException.class, lease::downgrade);
+      assertFails(LeaseReleasedException.class, lease.downgradeAsync());
     }
   }
 
@@ -175,6 +214,7 @@ class LockClientTest extends BrokerFixture {
 
   @Test
   void closingEndsEverythingAndItsThread() throws Exception {
+    Set<Thread> others = loopThreads();
     client.ensureHealthy();
     Lease lease = client.acquire(name);
     CompletableFuture<Lease> waiter = client.acquireAsync(name);
@@ -185,8 +225,7 @@ class LockClientTest extends BrokerFixture {
     assertThrows(LockLostException.class, lease::close);
     assertFails(ClientClosedException.class, waiter);
     assertThrows(ClientClosedException.class, watch::next);
-    eventually(() ->
-        Thread.getAllStackTraces().keySet().stream().noneMatch(thread -> thread.getName().startsWith("lockbroker-io")));
+    eventually(() -> others.containsAll(loopThreads()));
     assertThrows(ClientClosedException.class, () -> client.acquire(name));
     assertThrows(ClientClosedException.class, () -> client.inspect(name));
   }

@@ -8,14 +8,20 @@ public interface Effects {
   /** Returns the number of brokers, which changes when host names resolve anew. */
   int addresses();
 
+  /** Says whether the client has ever reached a broker, with any call. */
+  boolean hasReachedBroker();
+
   /** Returns a new secret of 16 to 64 bytes. */
   byte[] newLeaseId();
 
   /** Returns a number in [0, 1), for jitter. */
   double random();
 
-  /** Opens a stream, numbered from 1, and sends its first message. No other stream is open. */
-  void open(int stream, int address, AcquireRequest.Builder first);
+  /**
+   * Opens a stream, numbered from 1, and sends its first message. No other stream is open. It goes to the
+   * best-ranked broker, leaving out those of this lease's last {@code tried} streams.
+   */
+  void open(int stream, int tried, AcquireRequest.Builder first);
 
   /** Sends on the open stream, after all that came before, even if it is still connecting. */
   void send(AcquireRequest message);
@@ -29,7 +35,7 @@ public interface Effects {
   /** Tells the caller that it holds the lock. */
   void granted();
 
-  /** Says that a holder's deadline has moved. */
+  /** Says that a holder's deadline has moved. An exit moves it back. */
   void extended();
 
   /** Tells the caller that its hold is now shared. */

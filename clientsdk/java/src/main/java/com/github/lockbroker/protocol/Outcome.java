@@ -1,8 +1,10 @@
 package com.github.lockbroker.protocol;
 
+import static com.github.lockbroker.protocol.Standing.State.LOST;
+
 /** How a lease ended. */
 public enum Outcome {
-  /** A broker confirmed the release or withdrawal. */
+  /** A broker confirmed the release or withdrawal, or none has the request. */
   RELEASED,
   /** A broker turned the request down. That includes busy. */
   REFUSED,

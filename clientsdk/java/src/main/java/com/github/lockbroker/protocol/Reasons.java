@@ -12,6 +12,16 @@ public final class Reasons {
         || reason == Reason.REASON_BROKER_STOPPING || reason == Reason.REASON_SESSION_LOST;
   }
 
+  static boolean isWorthRetrying(Reason reason, Standing standing) {
+    boolean releasing = standing.is(Standing.State.RELEASING);
+    return switch (reason) {
+      case REASON_LIMIT_EXCEEDED -> releasing || standing.isHolder();
+      // A broker that is too old to know a repeated release calls it invalid.
+      case REASON_HOLDER_UNREACHABLE, REASON_INVALID_REQUEST -> releasing;
+      default -> isRetryable(reason);
+    };
+  }
+
   static boolean isLoss(Reason reason) {
     return reason == Reason.REASON_LEASE_EXPIRED || awaitsAcknowledgement(reason);
   }

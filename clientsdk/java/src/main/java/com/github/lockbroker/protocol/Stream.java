@@ -27,8 +27,11 @@ final class Stream {
     sentAt.add(now);
   }
 
-  void heard() {
-    answered = true;
+  boolean isOpen(int streamNumber) {
+    return open && streamNumber == number;
+  }
+
+  void endSilence() {
     silentAt = Time.NEVER;
     excused = false;
   }

@@ -47,6 +47,17 @@ public record Address(String host, int port, String path) {
     return NetUtil.createInetAddressFromIpAddressString(host);
   }
 
+  /** A record's own would keep this class loader alive on Java 17. */
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof Address && toString().equals(other.toString());
+  }
+
+  @Override
+  public int hashCode() {
+    return toString().hashCode();
+  }
+
   @Override
   public String toString() {
     if (isUnix()) {
@@ -67,7 +78,8 @@ public record Address(String host, int port, String path) {
           "the socket's path has " + bytes + " bytes, and the limit is " + MAX_SOCKET_PATH);
       return new Address(null, 0, path);
     }
-    require(!text.contains("://"), text, "its scheme is not supported; " + HINT);
+    require(!text.contains("://"), text,
+        "the scheme \"" + text.split("://", 2)[0] + "\" is not supported; " + HINT);
     require(!text.startsWith("/"), text, "a socket is written as unix:///path");
     require(text.startsWith("[") || text.indexOf(':') == text.lastIndexOf(':'), text,
         "it has too many colons; an IPv6 host needs brackets, as in [::1]:5625");
@@ -80,7 +92,7 @@ public record Address(String host, int port, String path) {
     if (NetUtil.isValidIpV6Address(host)) {
       return new Address(host, port, null);
     }
-    require(host.matches("[\\w.-]+"), text, "the host is neither a name nor an IP address");
+    require(host.matches("[\\w.-]+"), text, "the host is neither a host name nor an IP address");
     return new Address(host.toLowerCase(Locale.ROOT), port, null);
   }
 

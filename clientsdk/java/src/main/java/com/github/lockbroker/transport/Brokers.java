@@ -7,15 +7,21 @@ import java.net.UnixDomainSocketAddress;
 import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
-/** The endpoints that the configured addresses stand for. */
+/** The endpoints that the configured addresses stand for, and which of them to try. It lives on the loop. */
 public final class Brokers {
-  private static final long LOOKUP_TIMEOUT = TimeUnit.SECONDS.toNanos(3);
-  private static final long LOOKUP_INTERVAL = TimeUnit.SECONDS.toNanos(1);
+  private static final long START_TIMEOUT = TimeUnit.SECONDS.toNanos(3);
+  private static final long LOOKUP_INTERVAL = TimeUnit.SECONDS.toNanos(10);
+  private static final long LOOKUP_INTERVAL_AFTER_FAILURE = TimeUnit.SECONDS.toNanos(1);
 
   /** Looks a host name up. It may block. */
   public interface Resolver {
@@ -26,13 +32,13 @@ public final class Brokers {
   private final Loop loop;
   private final Dialer dialer;
   private final Resolver resolver;
-  private final List<Entry> entries;
-  /** What waits for the first look-up, and null once that is over. */
-  private List<Runnable> awaitingLookup = new ArrayList<>();
+  private final Map<Address, List<Endpoint>> known = new HashMap<>();
+  private final List<Chore> lookups = new ArrayList<>();
+  private final Chore reload;
   private List<Endpoint> endpoints;
-  /** Where new calls start: the last one that worked. */
-  private Endpoint preferred;
-  private boolean closed;
+  /** What waits for the look-ups and files at a start, and null once that is over. */
+  private List<Runnable> waiting;
+  private boolean reached;
 
   /** Connects on first use. A Unix socket stays open until the future that {@code leasesDone} then gives. */
   public Brokers(Loop loop, List<Address> addresses, Credentials credentials, Resolver resolver,
@@ -40,130 +46,142 @@ public final class Brokers {
     this.loop = loop;
     this.resolver = resolver;
     dialer = new Dialer(loop, credentials, leasesDone);
-    entries = addresses.stream().map(Entry::new).toList();
+    reload = new Chore(loop, () -> {
+      credentials.reload();
+      return this::proceedIfFresh;
+    });
+    addresses.forEach(this::add);
     gather();
-    credentials.keepFresh(loop);
   }
 
-  /** Runs a task once every name has been looked up, or that has taken too long. */
-  public void whenResolved(Runnable task) {
-    if (awaitingLookup == null) {
+  /** Reads the names and files anew, as the loop may have been stopped for long. */
+  public void start() {
+    waiting = new ArrayList<>();
+    loop.after(START_TIMEOUT, this::proceed);
+    refresh(0);
+    proceedIfFresh();
+  }
+
+  /** Runs a task once the start is over. */
+  public void whenStarted(Runnable task) {
+    if (waiting == null) {
       task.run();
-      return;
-    }
-    awaitingLookup.add(task);
-    if (awaitingLookup.size() == 1) {
-      loop.after(LOOKUP_TIMEOUT, this::endFirstLookup);
-      refresh();
-      endFirstLookupIfComplete();
+    } else {
+      waiting.add(task);
     }
   }
 
-  /** Returns at least one endpoint, in a list that never changes. */
-  public List<Endpoint> endpoints() {
-    return endpoints;
-  }
-
-  /** Returns the index of the endpoint to try first. */
-  public int first() {
-    return preferred == null ? 0 : Math.max(endpoints.indexOf(preferred), 0);
-  }
-
-  /** Has new calls start at an endpoint that has just worked. */
-  public void prefer(Endpoint endpoint) {
-    preferred = endpoint;
-  }
-
-  /** Looks the names up again in the background, unless that was done just now. */
-  public void refresh() {
-    entries.forEach(Entry::lookUp);
+  /** Keeps the names, the files and the brokers' health up to date. Call it each second. */
+  public void tick() {
+    boolean anyFailed = endpoints.stream().anyMatch(endpoint -> endpoint.health.hasFailed());
+    refresh(anyFailed ? LOOKUP_INTERVAL_AFTER_FAILURE : LOOKUP_INTERVAL);
+    if (endpoints.size() > 1) {
+      endpoints.forEach(endpoint -> endpoint.health.probeIfFailed());
+    }
   }
 
   /** Disconnects as the last calls end. */
-  public void close() {
-    closed = true;
-    endpoints.forEach(Endpoint::remove);
+  public void stop() {
+    endpoints.forEach(Endpoint::disconnect);
+  }
+
+  /** Returns how many endpoints there are, which is at least one. */
+  public int count() {
+    return endpoints.size();
+  }
+
+  /** Returns the best-ranked endpoint. Those that have failed come later, and those that were tried last. */
+  public Endpoint choose(Ranking ranking, List<Endpoint> tried) {
+    return Collections.min(endpoints, Comparator.<Endpoint, Boolean>comparing(tried::contains)
+        .thenComparing(endpoint -> endpoint.target == null || endpoint.health.hasFailed())
+        .thenComparing(endpoint -> endpoint.ranked, ranking));
+  }
+
+  /** Says whether any broker has ever taken up a call. */
+  public boolean hasReached() {
+    return reached;
+  }
+
+  /** Notes that a broker has taken up a call. */
+  public void worked(Endpoint endpoint) {
+    reached = true;
+    endpoint.health.become(Health.State.WORKING);
+  }
+
+  /** Puts a broker last until it is seen to work again, and says whether that is news. */
+  public boolean failed(Endpoint endpoint) {
+    Health.State before = endpoint.health.become(Health.State.FAILED);
+    lookups.forEach(lookup -> lookup.runIfOlderThan(LOOKUP_INTERVAL_AFTER_FAILURE));
+    // A name like localhost may have addresses on which nothing ever listens.
+    return before == Health.State.WORKING || before == Health.State.UNTRIED && known.get(endpoint.address).size() == 1;
+  }
+
+  private void add(Address address) {
+    SocketAddress target = null;
+    if (address.isUnix()) {
+      target = UnixDomainSocketAddress.of(address.path());
+    } else if (address.ip() != null) {
+      target = new InetSocketAddress(address.ip(), address.port());
+    } else {
+      lookups.add(new Chore(loop, () -> {
+        Set<SocketAddress> targets = resolve(address);
+        return () -> update(address, targets);
+      }));
+    }
+    known.put(address, List.of(new Endpoint(address, target, dialer)));
+  }
+
+  private void refresh(long lookupAge) {
+    lookups.forEach(lookup -> lookup.runIfOlderThan(lookupAge));
+    if (dialer.credentials().hasFiles()) {
+      reload.runIfOlderThan(0);
+    }
+  }
+
+  private Set<SocketAddress> resolve(Address address) {
+    Set<SocketAddress> targets = new HashSet<>();
+    try {
+      for (InetAddress ip : resolver.resolve(address.host())) {
+        targets.add(new InetSocketAddress(ip, address.port()));
+      }
+    } catch (UnknownHostException ignored) {
+      // The last answer stands.
+    }
+    return targets;
+  }
+
+  private void update(Address address, Set<SocketAddress> targets) {
+    if (!targets.isEmpty()) {
+      List<Endpoint> next = new ArrayList<>();
+      for (Endpoint endpoint : known.get(address)) {
+        if (targets.remove(endpoint.target)) {
+          next.add(endpoint);
+        } else {
+          endpoint.remove();
+        }
+      }
+      targets.forEach(target -> next.add(new Endpoint(address, target, dialer)));
+      known.put(address, next);
+      gather();
+    }
+    proceedIfFresh();
   }
 
   private void gather() {
-    endpoints = entries.stream().flatMap(entry -> entry.known.stream()).toList();
+    endpoints = known.values().stream().flatMap(List::stream).toList();
   }
 
-  private void endFirstLookupIfComplete() {
-    if (entries.stream().noneMatch(entry -> entry.lookingUp)) {
-      endFirstLookup();
+  private void proceedIfFresh() {
+    if (!reload.isRunning() && lookups.stream().noneMatch(Chore::isRunning)) {
+      proceed();
     }
   }
 
-  private void endFirstLookup() {
-    List<Runnable> tasks = awaitingLookup;
-    awaitingLookup = null;
+  private void proceed() {
+    List<Runnable> tasks = waiting;
+    waiting = null;
     if (tasks != null) {
       tasks.forEach(Runnable::run);
-    }
-  }
-
-  /** One configured address. */
-  private final class Entry {
-    private final Address address;
-    private final boolean isName;
-    private List<Endpoint> known;
-    private boolean lookingUp;
-    private long nextLookup;
-
-    Entry(Address address) {
-      this.address = address;
-      isName = !address.isUnix() && address.ip() == null;
-      SocketAddress target = null;
-      if (address.isUnix()) {
-        target = UnixDomainSocketAddress.of(address.path());
-      } else if (!isName) {
-        target = new InetSocketAddress(address.ip(), address.port());
-      }
-      known = List.of(new Endpoint(address, target, dialer));
-    }
-
-    void lookUp() {
-      if (isName && !lookingUp && Loop.now() >= nextLookup) {
-        lookingUp = true;
-        Workers.SHARED.execute(() -> {
-          List<SocketAddress> targets = resolve();
-          loop.post(() -> update(targets));
-        });
-      }
-    }
-
-    private List<SocketAddress> resolve() {
-      List<SocketAddress> targets = new ArrayList<>();
-      try {
-        for (InetAddress ip : resolver.resolve(address.host())) {
-          targets.add(new InetSocketAddress(ip, address.port()));
-        }
-      } catch (UnknownHostException ignored) {
-        // The last answer stands.
-      }
-      Collections.shuffle(targets); // This spreads clients over the brokers behind one name.
-      return targets;
-    }
-
-    /** Keeps known endpoints in their order, so that a round under way goes on. */
-    private void update(List<SocketAddress> targets) {
-      lookingUp = false;
-      nextLookup = Loop.now() + LOOKUP_INTERVAL;
-      if (!targets.isEmpty() && !closed) {
-        List<Endpoint> next = new ArrayList<>();
-        for (Endpoint endpoint : known) {
-          if (targets.remove(endpoint.target)) {
-            next.add(endpoint);
-          } else {
-            endpoint.remove();
-          }
-        }
-        targets.forEach(target -> next.add(new Endpoint(address, target, dialer)));
-        known = next;
-        gather();
-      }
-      endFirstLookupIfComplete();
     }
   }
 }

@@ -37,7 +37,7 @@ public final class Call<Q, R> {
   private volatile boolean mayHaveArrived;
 
   /** Starts a call. A retry may share the failure of a dial that was made just now. */
-  public Call(Endpoint endpoint, MethodDescriptor<Q, R> method, boolean retry, Listener<R> listener) {
+  public Call(Endpoint endpoint, MethodDescriptor<Q, R> method, boolean retry, Trace trace, Listener<R> listener) {
     this.loop = endpoint.dialer.loop();
     this.listener = listener;
     Relay relay = new Relay();
@@ -51,7 +51,7 @@ public final class Call<Q, R> {
       options = options.withStreamTracerFactory(new ArrivalTracer());
     }
     call = connection.channel().newCall(method, options);
-    call.start(relay, endpoint.dialer.credentials().headers());
+    call.start(relay, trace.addTo(endpoint.dialer.credentials().headers()));
     call.request(Integer.MAX_VALUE);
   }
 

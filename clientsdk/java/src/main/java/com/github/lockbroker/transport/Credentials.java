@@ -15,7 +15,6 @@ import java.security.GeneralSecurityException;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 
 /** TLS settings and a bearer token, kept up to date with their files. */
 public final class Credentials {
@@ -54,16 +53,14 @@ public final class Credentials {
     loadToken();
   }
 
-  /** Reads the files again each second, off the loop, until the loop stops. */
-  void keepFresh(Loop loop) {
-    if (caFile == null && certFile == null && tokenFile == null) {
-      return;
-    }
-    loop.post(() -> loop.after(TimeUnit.SECONDS.toNanos(1), () -> Workers.SHARED.execute(() -> {
-      reload(this::loadToken);
-      reload(this::loadTls);
-      keepFresh(loop);
-    })));
+  boolean hasFiles() {
+    return caFile != null || certFile != null || tokenFile != null;
+  }
+
+  /** Reads the files again. It blocks. */
+  void reload() {
+    keepIfBad(this::loadToken);
+    keepIfBad(this::loadTls);
   }
 
   /** Returns null for plain text. The object changes when the files do. */
@@ -79,7 +76,7 @@ public final class Credentials {
     return headers;
   }
 
-  private static void reload(Runnable load) {
+  private static void keepIfBad(Runnable load) {
     try {
       load.run();
     } catch (IllegalArgumentException ignored) {

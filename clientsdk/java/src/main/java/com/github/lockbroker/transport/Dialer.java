@@ -21,7 +21,8 @@ record Dialer(Loop loop, Credentials credentials, Supplier<CompletableFuture<?>>
 
   ManagedChannel dial(Address address, SocketAddress target, SslContext tls) {
     NettyChannelBuilder builder = NettyChannelBuilder.forAddress(target)
-        .eventLoopGroup(loop.group())
+        .eventLoopGroup(loop.thread())
+        .offloadExecutor(loop.workers())
         .directExecutor()
         .disableRetry()
         .idleTimeout(Long.MAX_VALUE, TimeUnit.DAYS)

@@ -18,6 +18,8 @@ public final class Endpoint {
   /** Null while the address's name does not resolve. */
   final SocketAddress target;
   final Dialer dialer;
+  final Ranking.Broker ranked;
+  final Health health = new Health(this);
   private Connection current;
   private Multiplexer multiplexer;
   private boolean removed;
@@ -26,6 +28,7 @@ public final class Endpoint {
     this.address = address;
     this.target = target;
     this.dialer = dialer;
+    ranked = Ranking.Broker.of(address, target);
   }
 
   /** Says whether this is a Unix socket. */
@@ -42,12 +45,13 @@ public final class Endpoint {
   }
 
   /** Sends a lease's first message. A retry may share the failure of a dial that was made just now. */
-  public Multiplexer.Channel openChannel(AcquireRequest first, boolean retry, Multiplexer.Listener listener) {
+  public Multiplexer.Channel openChannel(
+      AcquireRequest first, boolean retry, Trace trace, Multiplexer.Listener listener) {
     if (multiplexer == null || !multiplexer.takesLeases()) {
       retireMultiplexer();
       multiplexer = new Multiplexer(this, retry);
     }
-    return multiplexer.open(first, listener);
+    return multiplexer.open(first, trace, listener);
   }
 
   /** Returns a connection for one call. One that has failed is replaced: gRPC would not dial again in time. */
@@ -61,9 +65,15 @@ public final class Endpoint {
     return connection;
   }
 
-  /** Lets the calls under way finish, and then disconnects. */
+  /** Disconnects for good. */
   void remove() {
     removed = true;
+    disconnect();
+  }
+
+  /** Lets the calls under way finish, and then disconnects. */
+  void disconnect() {
+    health.endProbe(false);
     retireMultiplexer();
     if (current != null) {
       current.retire();
@@ -80,7 +90,7 @@ public final class Endpoint {
   final class Connection {
     private final SslContext tls = dialer.credentials().tls();
     private final ManagedChannel channel = dialer.dial(address, target, tls);
-    private final long created = Loop.now();
+    private final long created = dialer.loop().now();
     private int calls;
 
     ManagedChannel channel() {
@@ -108,7 +118,7 @@ public final class Endpoint {
 
     private boolean hasFailed(boolean retry) {
       return channel.getState(false) == ConnectivityState.TRANSIENT_FAILURE
-          && (!retry || Loop.now() - created >= REDIAL_AFTER);
+          && (!retry || dialer.loop().now() - created >= REDIAL_AFTER);
     }
 
     private void closeIfUnused() {

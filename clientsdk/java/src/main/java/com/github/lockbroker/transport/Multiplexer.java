@@ -45,7 +45,7 @@ public final class Multiplexer implements Call.Listener<MultiplexResponse> {
 
   Multiplexer(Endpoint endpoint, boolean retry) {
     loop = endpoint.dialer.loop();
-    call = new Call<>(endpoint, LockServiceGrpc.getMultiplexMethod(), retry, this);
+    call = new Call<>(endpoint, LockServiceGrpc.getMultiplexMethod(), retry, Trace.NONE, this);
     expiry = loop.after(LIFE, this::retire);
   }
 
@@ -53,10 +53,11 @@ public final class Multiplexer implements Call.Listener<MultiplexResponse> {
     return !retired && call.isOnCurrentConnection();
   }
 
-  Channel open(AcquireRequest first, Listener listener) {
+  Channel open(AcquireRequest first, Trace trace, Listener listener) {
     Channel channel = new Channel(++lastNumber, listener);
     channels.put(channel.number, channel);
-    channel.send(first);
+    enqueue(channel,
+        ChannelRequest.newBuilder().setMessage(first).setTraceparent(trace.parent()).setTracestate(trace.state()));
     return channel;
   }
 

@@ -1,10 +1,11 @@
 package com.github.lockbroker.transport;
 
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
@@ -13,19 +14,26 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * quick tasks does not start a thread for each, as it would in a cached pool. It is thread-safe.
  */
 public final class Workers implements Executor {
-  /** Serves every client. Its threads end when they have been idle for a minute. */
-  public static final Workers SHARED = new Workers();
+  private static final long IDLE_SECONDS = 2;
 
-  private final Executor threads = Executors.newCachedThreadPool(new DefaultThreadFactory("lockbroker-worker", true));
+  private final Executor threads = new ThreadPoolExecutor(
+      0, Integer.MAX_VALUE, IDLE_SECONDS, TimeUnit.SECONDS, new SynchronousQueue<>(), this::newThread);
+  /** Callbacks see the classes of the application that made the client. */
+  private final ClassLoader application = Thread.currentThread().getContextClassLoader();
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean calledUp = new AtomicBoolean();
-
-  private Workers() {}
 
   @Override
   public void execute(Runnable task) {
     tasks.add(task);
     callUp();
+  }
+
+  private Thread newThread(Runnable work) {
+    Thread thread = new Thread(null, work, "lockbroker-worker", 0, false);
+    thread.setDaemon(true);
+    thread.setContextClassLoader(application);
+    return thread;
   }
 
   private void callUp() {

@@ -10,10 +10,12 @@ import com.github.lockbroker.v1.Granted;
 import com.github.lockbroker.v1.Lost;
 import com.github.lockbroker.v1.Mode;
 import com.github.lockbroker.v1.Move;
+import com.github.lockbroker.v1.Policy;
 import com.github.lockbroker.v1.Promise;
 import com.github.lockbroker.v1.Queued;
 import com.github.lockbroker.v1.Reason;
 import com.github.lockbroker.v1.Released;
+import com.github.lockbroker.v1.Resume;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Duration;
 import java.util.ArrayList;
@@ -25,6 +27,8 @@ final class Player implements Effects {
   Machine machine;
   private final List<String> effects = new ArrayList<>();
   private int brokers = 1;
+  private boolean reached;
+  private double random;
   private int stream;
   private byte leaseId = 'A';
 
@@ -43,12 +47,14 @@ final class Player implements Effects {
       case "late" -> machine.wake(now);
       case "held?" -> effects.add(String.valueOf(machine.held(now)));
       case "release" -> machine.release(now);
+      case "exit" -> machine.exit(now);
+      case "abandon" -> machine.abandon(now);
       case "downgrade" -> {
         if (!machine.downgrade(now)) {
           effects.add("refused");
         }
       }
-      case "end" -> machine.ended(now, on, reason(words));
+      case "end" -> machine.ended(now, on, reason(words), words.size() > 1 ? Time.fromProto(span(words.get(1))) : 0);
       default -> machine.receive(now, on, response(input, words).build());
     }
     return List.copyOf(effects);
@@ -62,21 +68,30 @@ final class Player implements Effects {
         case "ttl" -> request.setTtl(span(pair[1]));
         case "wait" -> request.setWait(span(pair[1]));
         case "brokers" -> brokers = Integer.parseInt(pair[1]);
+        case "unfair" -> request.setPolicy(Policy.POLICY_UNFAIR);
+        case "reached" -> reached = true;
+        case "random" -> random = Integer.parseInt(pair[1]) / 100.0;
         default -> throw new IllegalArgumentException(setting);
       }
     }
     machine = new Machine(request.build(), this);
-    machine.start(now, 0);
+    machine.start(now);
   }
 
   private static AcquireResponse.Builder response(String kind, List<String> args) {
     AcquireResponse.Builder response = AcquireResponse.newBuilder();
+    ByteString bookmark = ByteString.EMPTY;
+    if (!args.isEmpty() && args.get(args.size() - 1).startsWith("bookmark=")) {
+      bookmark = ByteString.copyFromUtf8(args.remove(args.size() - 1).split("=")[1]);
+    }
+    boolean progressing = args.remove("progressing");
     long token = args.size() > 2 ? Long.parseLong(args.get(2)) : 7;
     return switch (kind) {
-      case "queued" -> response.setQueued(Queued.newBuilder().setPosition(Integer.parseInt(args.get(0))));
+      case "queued" -> response.setQueued(
+          Queued.newBuilder().setPosition(Integer.parseInt(args.get(0))).setBookmark(bookmark));
       case "granted" -> response.setGranted(Granted.newBuilder().setFencingToken(token).setPromise(promise(args))
-          .setTicket(ByteString.copyFromUtf8("T")).setCanDowngrade(token == 7));
-      case "renewed" -> response.setRenewed(promise(args));
+          .setTicket(ByteString.copyFromUtf8("T")).setCanDowngrade(token == 7).setBookmark(bookmark));
+      case "renewed" -> response.setRenewed(promise(args).setProgressing(progressing));
       case "lost" -> response.setLost(Lost.newBuilder().setReason(reason(args)));
       case "released" -> response.setReleased(Released.getDefaultInstance());
       case "downgraded" -> response.setDowngraded(Downgraded.getDefaultInstance());
@@ -113,30 +128,40 @@ final class Player implements Effects {
   }
 
   @Override
+  public boolean hasReachedBroker() {
+    return reached;
+  }
+
+  @Override
   public byte[] newLeaseId() {
     return new byte[] {leaseId++};
   }
 
   @Override
   public double random() {
-    return 0;
+    return random;
   }
 
   @Override
-  public void open(int number, int address, AcquireRequest.Builder first) {
+  public void open(int number, int tried, AcquireRequest.Builder first) {
     stream = number;
-    ByteString ticket = first.getResume().getTicket();
-    effects.add("open @" + address + " " + first.getLeaseId().toStringUtf8()
+    Resume resume = first.getResume();
+    effects.add("open @" + tried + " " + first.getLeaseId().toStringUtf8()
         + (first.hasWait() ? " wait=" + millis(first.getWait()) : "")
-        + (first.hasResume() ? " resume=" + first.getResume().getAttempt() : "")
-        + (ticket.isEmpty() ? "" : " " + ticket.toStringUtf8() + "=" + millis(first.getResume().getRemaining()))
+        + (first.hasResume() ? " resume=" + resume.getAttempt() : "")
+        + (resume.getTicket().isEmpty() ? "" : " " + resume.getTicket().toStringUtf8())
+        + (resume.hasRemaining() ? "=" + millis(resume.getRemaining()) : "")
+        + (first.getRelease() ? " release" : "")
+        + (resume.hasHeldFor() ? " held=" + millis(resume.getHeldFor()) : "")
+        + (resume.getBookmark().isEmpty() ? "" : " bookmark=" + resume.getBookmark().toStringUtf8())
         + (first.getMode() == Mode.MODE_SHARED ? " shared" : ""));
   }
 
   @Override
   public void send(AcquireRequest message) {
     if (message.getHeartbeat() > 0) {
-      effects.add("heartbeat " + message.getHeartbeat());
+      effects.add("heartbeat " + message.getHeartbeat()
+          + (message.hasShortenTtl() ? " ttl=" + millis(message.getShortenTtl()) : ""));
     } else {
       effects.add(message.getRelease() ? "release" : "downgrade");
     }

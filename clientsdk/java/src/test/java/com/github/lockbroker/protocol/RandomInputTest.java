@@ -20,6 +20,7 @@ class RandomInputTest {
     private final int seed;
     private final SplittableRandom random;
     private final Player player = new Player();
+    private long ttl;
     private long now;
     private long lastSend;
     private int heartbeat;
@@ -34,15 +35,19 @@ class RandomInputTest {
     Run(int seed) {
       this.seed = seed;
       random = new SplittableRandom(seed);
+      ttl = random.nextBoolean() ? 1000 : 5000;
     }
 
     void play() {
-      player.step("0 start " + pick("brokers=1 ", "brokers=3 ") + pick("", "wait=0", "wait=700")).forEach(this::see);
+      player.step("0 start " + pick("brokers=1 ", "brokers=3 ") + pick("", "wait=0", "wait=700")
+          + pick("", " unfair") + pick("", " reached") + " ttl=" + ttl).forEach(this::see);
       Machine machine = player.machine;
       for (int step = 0; !done; step++) {
         now += random.nextInt(3) * random.nextInt(150);
         String input = randomInput();
-        if (step >= 60) { // Left alone with no broker, it must end.
+        if (step == 60 && !granted) {
+          input = "release";
+        } else if (step >= 60) { // With no broker, all but a waiter must end.
           input = "late";
           now = Math.max(now, machine.wakeAt() / MILLISECOND + 1);
         }
@@ -56,7 +61,7 @@ class RandomInputTest {
         require(!held || !hadEnded, "a hold came back");
         require(!held || granted && !lost && !released, "it is held against what the caller knows");
         require(!wasHeld || held || lost || released, "a loss was not reported");
-        require(!held || machine.deadline() <= (lastSend + 1000) * MILLISECOND, "the deadline is beyond ttl");
+        require(!held || machine.deadline() <= (lastSend + ttl) * MILLISECOND, "the deadline is beyond ttl");
         require(!input.equals("late") || machine.wakeAt() > now * MILLISECOND, "it asks to be woken in the past");
         require(done || machine.wakeAt() != Time.NEVER, "it sleeps for ever");
         require(step < 1000, "it never ends");
@@ -64,10 +69,13 @@ class RandomInputTest {
     }
 
     private String randomInput() {
-      String promise = Math.max(heartbeat - random.nextInt(2), 0) + pick(" 1000", " 1000", " 300", " 0");
-      String why = pick("", "", "NO_ZOOKEEPER", "LEASE_EXPIRED", "ZNODE_DELETED", "REVOKED", "BUSY", "LIMIT_EXCEEDED");
-      return pick("late", "late", "late", "queued 1", "granted " + promise, "renewed " + promise, "renewed " + promise,
-          pick("end " + why, "lost " + why, "move", "released", "downgraded", "downgrade", "release"));
+      String promise = Math.max(heartbeat - random.nextInt(2), 0) + pick(" 5000", " 1000", " 300", " 0");
+      String why = pick("", "", "NO_ZOOKEEPER", "LEASE_EXPIRED", "ZNODE_DELETED", "REVOKED", "BUSY", "LIMIT_EXCEEDED",
+          "LIMIT_EXCEEDED 200", "HOLDER_UNREACHABLE", "INVALID_REQUEST");
+      return pick("late", "late", "late", "queued 1", "granted " + promise, "renewed " + promise,
+          "renewed " + promise + pick("", " progressing"),
+          pick("end " + why, "lost " + why, "move", "released", "downgraded", "downgrade", "release",
+              "exit", "abandon"));
     }
 
     private void see(String effect) {
@@ -91,7 +99,7 @@ class RandomInputTest {
         case "done" -> {
           require(!open, "a stream is left open");
           require(!lost || words[1].equals("lost"), "a loss is forgotten");
-          require(!words[1].equals("released") || leaseId.equals(releasedId), "released without a release");
+          require(!words[1].equals("released") || leaseId.equals(releasedId) || !granted, "released without a release");
           done = true;
         }
         default -> { }
@@ -100,9 +108,10 @@ class RandomInputTest {
 
     private void opened(String id, String effect) {
       require(!open, "two streams at once");
-      require(!id.equals(releasedId), "a resume after release");
+      require(id.equals(releasedId) == effect.contains(" release"), "a resume after release, or a repeat of none");
       require(id.equals(leaseId) == effect.contains("resume="), "resume does not match the lease id");
-      require(!granted || !lost && effect.contains(" T="), "the lock is asked for again");
+      require(!granted || effect.contains(" T"), "the lock is asked for again");
+      require(!lost || released, "a lost lock is resumed");
       open = true;
       leaseId = id;
       heartbeat = 0;
@@ -116,6 +125,7 @@ class RandomInputTest {
         releasedId = leaseId;
       } else if (words[0].equals("heartbeat")) {
         require(Integer.parseInt(words[1]) == ++heartbeat, "heartbeats are misnumbered");
+        ttl = words.length > 2 ? Long.parseLong(words[2].split("=")[1]) : ttl;
         lastSend = now;
       }
     }

@@ -14,9 +14,9 @@ import org.junit.jupiter.api.TestFactory;
 class TranscriptTest {
   @TestFactory
   Stream<DynamicTest> transcripts() throws IOException {
-    return Stream.of(Files.readString(Path.of("src/test/resources/transcripts.txt")).split("\\R\\R"))
-        .filter(text -> !text.startsWith("#"))
-        .map(text -> text.lines().toList())
+    return Stream.of(Files.readString(Path.of("../testdata/transcripts.txt")).split("\\R\\R"))
+        .map(text -> text.lines().filter(line -> !line.startsWith("#")).toList())
+        .filter(lines -> !lines.isEmpty())
         .map(lines -> dynamicTest(lines.get(0), () -> play(lines)));
   }
 

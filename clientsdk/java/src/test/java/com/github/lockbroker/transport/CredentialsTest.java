@@ -6,23 +6,33 @@ import io.grpc.Metadata;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class CredentialsTest {
   @Test
-  void aRotatedTokenIsPickedUp(@TempDir Path directory) throws Exception {
+  void aRotatedTokenIsPickedUpAtAStartAndLater(@TempDir Path directory) throws Exception {
     Path file = Files.writeString(directory.resolve("token"), "old\r\n");
     Credentials credentials = new Credentials(false, null, null, null, file, List.of());
-    Loop loop = new Loop();
+    Loop loop = new Loop(new Clock(), new Workers());
+    Brokers brokers = new Brokers(loop, Address.parseList("unix:///none"), credentials, null, null);
+    assertEquals("Bearer old", authorization(credentials));
+    loop.start();
     try {
-      credentials.keepFresh(loop);
-      assertEquals("Bearer old", authorization(credentials));
       Files.writeString(file, "new\n");
-      while (authorization(credentials).equals("Bearer old")) {
+      CompletableFuture<String> first = new CompletableFuture<>();
+      loop.post(() -> {
+        brokers.start();
+        brokers.whenStarted(() -> first.complete(authorization(credentials)));
+      });
+      assertEquals("Bearer new", first.get());
+
+      Files.writeString(file, "newer\n");
+      while (!authorization(credentials).equals("Bearer newer")) {
+        loop.post(brokers::tick);
         Thread.sleep(10);
       }
-      assertEquals("Bearer new", authorization(credentials));
     } finally {
       loop.stop();
     }

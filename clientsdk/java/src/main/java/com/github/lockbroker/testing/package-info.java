@@ -1,0 +1,2 @@
+/** A throwaway broker for an application's tests. */
+package com.github.lockbroker.testing;
