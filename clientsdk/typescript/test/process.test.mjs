@@ -72,6 +72,26 @@ describe("a holder", { concurrency: true }, () => {
     assert.equal(await holder.next(), "REASON_REVOKED");
   });
 
+  test("starts no work under a grant that was lost while its event loop was blocked", async (t) => {
+    const blocker = await rival.acquire("stale");
+    const holder = program(t, address, async ({ Client, tell, hear }) => {
+      const onPosition = () => (tell("queued"), hear());
+      tell(
+        await new Client({ ttlMs: 3000 })
+          .withLock("stale", { onPosition }, () => tell("worked"))
+          .catch(({ kind }) => kind),
+      );
+    });
+    await holder.next();
+    await blocker.release();
+    await assert.rejects(rival.acquire("stale", { waitMs: 1000 }), BusyError);
+    await rival.revoke("stale");
+    await rival.withLock("stale", async () => {
+      holder.say();
+      assert.equal(await holder.next(), "lost");
+    });
+  });
+
   test("counts a suspend, and not a change of the date", { skip: process.platform !== "linux" }, async (t) => {
     const holder = program(t, address, async ({ Client, tell }) => {
       const os = require("node:os");

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { unlessAborted } from "../abort.js";
 import { now } from "../clock.js";
+import type { Log } from "../log.js";
 import { backoff, jittered, MAX_TIMER } from "../protocol/timing.js";
 import type { TraceContext } from "../trace.js";
 import { ANSWER_TIMEOUT_MS, Attempt, type Method } from "../transport/attempt.js";
@@ -11,7 +12,6 @@ import type { Brokers } from "../transport/brokers.js";
 import type { Endpoint } from "../transport/endpoint.js";
 import { Failure, Failures, Refusal } from "../transport/failure.js";
 import { keyOf } from "../transport/rank.js";
-import type { Log } from "../log.js";
 
 export interface Context {
   brokers: Brokers;

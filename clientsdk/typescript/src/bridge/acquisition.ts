@@ -74,8 +74,10 @@ export class Acquisition implements Job {
     await this.#decided.opened;
     stop?.();
     this.#onPosition = undefined;
-    if (!this.#grant) throw this.#ending?.why;
-    return this.#grant.tokens;
+    if (this.#grant && !this.ending()) return this.#grant.tokens;
+    // A grant can be lost while its report lies unread, and no work may start under that.
+    this.#order("release");
+    throw this.#ending?.why;
   }
 
   /** Says why the lock may no longer be used, if so. It reads the clock, as reports may lie unread. */
