@@ -38,6 +38,7 @@ require (
 	github.com/go-logr/stdr v1.2.2 // indirect
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/grpc-ecosystem/grpc-gateway/v2 v2.29.0 // indirect
+	github.com/lockbroker/lockbroker/clientsdk/go v0.0.0
 	github.com/lockbroker/lockbroker/proto v0.0.0
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/prometheus/client_model v0.6.3 // indirect
@@ -60,3 +61,5 @@ tool (
 ignore node_modules
 
 replace github.com/lockbroker/lockbroker/proto => ./proto
+
+replace github.com/lockbroker/lockbroker/clientsdk/go => ./clientsdk/go

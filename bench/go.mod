@@ -19,6 +19,7 @@ require (
 	github.com/go-ole/go-ole v1.2.6 // indirect
 	github.com/golang/protobuf v1.5.4 // indirect
 	github.com/grpc-ecosystem/grpc-gateway/v2 v2.29.0 // indirect
+	github.com/lockbroker/lockbroker/clientsdk/go v0.0.0
 	github.com/lockbroker/lockbroker/proto v0.0.0 // indirect
 	github.com/lufia/plan9stats v0.0.0-20211012122336-39d0f177ccd0 // indirect
 	github.com/power-devops/perfstat v0.0.0-20260805114148-88456608a4f6 // indirect
@@ -39,3 +40,5 @@ require (
 )
 
 replace github.com/lockbroker/lockbroker/proto => ../proto
+
+replace github.com/lockbroker/lockbroker/clientsdk/go => ../clientsdk/go

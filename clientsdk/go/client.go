@@ -43,7 +43,7 @@ type Options struct {
 	// IgnoreEnvironment leaves those variables unread, for a program that has its own settings.
 	IgnoreEnvironment bool
 
-	// Logger hears of failed brokers, retries and losses, a few lines at most in a second; else
+	// Logger hears of failed brokers, retries and losses, each kind at most once in 5 s; else
 	// slog.Default.
 	Logger *slog.Logger
 	// InjectTrace sets "traceparent" and "tracestate" in headers from a caller's context, so that

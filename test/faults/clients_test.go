@@ -3,10 +3,9 @@ package faults
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"testing"
 	"time"
-
-	"google.golang.org/grpc"
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
@@ -30,10 +29,15 @@ func receive[T any](t *testing.T, what string, from <-chan T) (value T) {
 	return value
 }
 
-func newClient(t *testing.T, address string, options ...grpc.DialOption) *lockbroker.Client {
-	client, err := lockbroker.New(lockbroker.Options{Address: address, IgnoreEnvironment: true, DialOptions: options})
+func newClient(t *testing.T, address string) *lockbroker.Client {
+	return newClientWith(t, lockbroker.Options{Address: address})
+}
+
+func newClientWith(t *testing.T, options lockbroker.Options) *lockbroker.Client {
+	options.IgnoreEnvironment, options.Logger = true, slog.New(slog.DiscardHandler)
+	client, err := lockbroker.New(options)
 	must(t, err)
-	t.Cleanup(func() { _ = client.Close() }) // its brokers may be gone
+	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
 

@@ -1,11 +1,14 @@
 package faults
 
 import (
+	"context"
+	"net"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
@@ -53,10 +56,17 @@ func joinAddrs(proxies []*harness.Proxy) string {
 	return strings.Join(addrs, ",")
 }
 
-// addressFor spreads clients over the hosts, and over the brokers that they try first.
-func (c *cluster) addressFor(client int) string {
-	links, first := c.hostLinks[client%hostCount], client%brokerCount
-	return joinAddrs(slices.Concat(links[first:], links[:first]))
+// aliases is what clients know the brokers by. They are never dialled.
+const aliases = "127.0.0.1:1,127.0.0.1:2,127.0.0.1:3"
+
+// optionsFor spreads clients over the hosts. It gives the aliases to the brokers in turn, so that
+// a name's contenders prefer different brokers, which is where a lock is hardest to get right.
+func (c *cluster) optionsFor(client int) lockbroker.Options {
+	dial := func(ctx context.Context, network, alias string) (net.Conn, error) {
+		broker := (client + slices.Index(strings.Split(aliases, ","), alias)) % brokerCount
+		return new(net.Dialer).DialContext(ctx, network, c.hostLinks[client%hostCount][broker].Addr())
+	}
+	return lockbroker.Options{Address: aliases, Dialer: dial}
 }
 
 func sessionTimeout(timeout time.Duration) string { return "--session-timeout=" + timeout.String() }

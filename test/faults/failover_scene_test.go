@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,10 +48,10 @@ func setScene(t *testing.T, zookeeper *harness.ZooKeeper, f failure) *scene {
 	}
 	for i := range holdersPerRow {
 		time.Sleep(holderStagger)
-		job.Name = fmt.Sprint("lock-", i)
+		job.Name = harness.RankedName(fmt.Sprint("lock-", i), job.Address)
 		holder := startHolder(t, job)
 		holder.await(t, "held")
-		s.names, s.holders, s.waiters = append(s.names, job.Name), append(s.holders, holder), append(s.waiters, s.keepWaiting(job.Name))
+		s.names, s.holders, s.waiters = append(s.names, job.Name), append(s.holders, holder), append(s.waiters, s.wait(job.Name))
 		harness.Eventually(t, "the waiter to queue", func() bool { return len(queueOf(t, conn, root, job.Name)) == 2 })
 		s.znodes = append(s.znodes, queueOf(t, conn, root, job.Name)[0])
 	}
@@ -60,15 +59,10 @@ func setScene(t *testing.T, zookeeper *harness.ZooKeeper, f failure) *scene {
 	return s
 }
 
-// keepWaiting asks again whenever there is no broker to wait on.
-func (s *scene) keepWaiting(name string) waiter {
+func (s *scene) wait(name string) waiter {
 	w, ctx := make(waiter, 1), patiently(s.t)
 	go func() {
 		lease, err := s.client.Acquire(ctx, name)
-		for errors.Is(err, lockbroker.ErrUnavailable) {
-			sleep(ctx, 100*time.Millisecond)
-			lease, err = s.client.Acquire(ctx, name)
-		}
 		w <- outcome{lease, err, time.Now()}
 	}()
 	return w

@@ -114,9 +114,9 @@ type recordedClient struct {
 	streams atomic.Int64
 }
 
-func (r *recorder) newClient(id int, address string) *recordedClient {
+func (r *recorder) newClient(id int, options lockbroker.Options) *recordedClient {
 	c := &recordedClient{recorder: r, id: id}
-	c.sdk = newClient(r.t, address, spy{
+	options.DialOptions = append(options.DialOptions, spy{
 		opened: func() { c.streams.Add(1) },
 		resumed: func(holder bool) {
 			if holder {
@@ -126,6 +126,7 @@ func (r *recorder) newClient(id int, address string) *recordedClient {
 			}
 		},
 	}.option())
+	c.sdk = newClientWith(r.t, options)
 	return c
 }
 

@@ -64,11 +64,12 @@ func requireNoHarm(t *testing.T, c *cluster, disturb func(*recorder)) {
 	defer parked.Wait()
 	defer ended()
 	for broker := range brokerCount {
+		name := harness.RankedName(fmt.Sprint("parked/", broker), aliases)
 		for place := range queueLength {
-			client, ctx := r.newClient(100+broker*queueLength+place, c.addressFor(broker+place)), patiently(t)
+			client, ctx := r.newClient(100+broker*queueLength+place, c.optionsFor(broker+place)), patiently(t)
 			inPlace, placed := context.WithCancel(ctx)
 			parked.Go(func() {
-				lease := client.acquire(ctx, request{kind: "parked", names: []string{fmt.Sprint("parked/", broker)}, onQueued: placed})
+				lease := client.acquire(ctx, request{kind: "parked", names: []string{name}, onQueued: placed})
 				if placed(); lease != nil {
 					<-disturbance.Done()
 					lease.release()

@@ -63,7 +63,7 @@ func startTraffic(r *recorder, c *cluster, w workload, seed uint64) *traffic {
 	ctx, abort := context.WithCancel(context.Background())
 	tr := &traffic{recorder: r, workload: w, abort: abort}
 	for id := range briskClients + slowClients + askingClients {
-		client, random, act := r.newClient(id, c.addressFor(id)), rand.New(rand.NewPCG(seed, uint64(id))), tr.ask
+		client, random, act := r.newClient(id, c.optionsFor(id)), rand.New(rand.NewPCG(seed, uint64(id))), tr.ask
 		if id < briskClients {
 			act = tr.lockBriefly
 		} else if id < briskClients+slowClients {

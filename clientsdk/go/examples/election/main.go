@@ -1,51 +1,47 @@
-// Election has two candidates lead in turn, while a follower watches.
+// Election leads for a while, as a follower watches.
 package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 )
 
-const election = "scheduler/leader"
+const election, self = "scheduler/leader", "node-a:8080"
 
 func main() {
-	if err := run(context.Background()); err != nil {
+	if err := run(); !errors.Is(err, context.Canceled) {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context) error {
+func run() error {
 	client, err := lockbroker.New(lockbroker.Options{})
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
-	for _, candidate := range []string{"node-a:8080", "node-b:8080"} {
-		term, err := client.Campaign(ctx, election, candidate)
-		if err != nil {
-			return err
-		}
-		// A real leader would now work until term.Context() ends.
-		if err := awaitLeader(ctx, client, candidate); err != nil {
-			return err
-		}
-		if err := term.Release(); err != nil {
-			return err
-		}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	started := func(term context.Context, _ *lockbroker.Lease) error {
+		fmt.Println(self, "leads")
+		defer stop() // A real leader would work until term ends.
+		return showLeader(term, client)
 	}
-	return nil
+	stopped := func(cause error) { fmt.Println(self, "has stopped:", cause) }
+	return client.Lead(ctx, election, self, started, stopped)
 }
 
-func awaitLeader(ctx context.Context, client *lockbroker.Client, wanted string) error {
+func showLeader(ctx context.Context, client *lockbroker.Client) error {
 	for leader, err := range client.FollowLeader(ctx, election) {
 		if err != nil {
 			return err
 		}
-		if leader.GetValue() == wanted { // leader is nil while there is none
+		if leader != nil { // It is nil while there is none.
 			fmt.Println("the leader is", leader.GetValue())
 			break
 		}

@@ -28,7 +28,8 @@ func run(ctx context.Context) error {
 		fmt.Println("holding jobs/nightly with token", lease.Token())
 
 		_, err := client.TryAcquire(ctx, "jobs/nightly")
-		if busy, ok := errors.AsType[*lockbroker.Error](err); ok && errors.Is(err, lockbroker.ErrBusy) {
+		var busy *lockbroker.Error
+		if errors.As(err, &busy) && errors.Is(err, lockbroker.ErrBusy) {
 			for _, holder := range busy.Holders {
 				fmt.Println("a second try is busy: held by", holder.GetOwner())
 			}

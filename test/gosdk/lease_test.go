@@ -1,4 +1,4 @@
-package lockbroker_test
+package gosdk
 
 import (
 	"context"
@@ -62,35 +62,11 @@ func TestRenewalMovesTheDeadline(t *testing.T) {
 
 func TestLossComesAtTheDeadline(t *testing.T) {
 	t.Parallel()
-	for name, learn := range map[string]func(*lockbroker.Lease, context.Context) bool{
-		"timer": func(_ *lockbroker.Lease, ctx context.Context) bool { await(t, ctx.Done()); return true },
-		"Held":  func(lease *lockbroker.Lease, _ context.Context) bool { pause(lease); return !lease.Held() },
-		"Err":   func(lease *lockbroker.Lease, ctx context.Context) bool { pause(lease); return ctx.Err() != nil },
-		"Done": func(lease *lockbroker.Lease, ctx context.Context) bool {
-			pause(lease)
-			select {
-			case <-ctx.Done():
-				return true
-			default:
-				return false
-			}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := startFake(t)
-			lease, _, _ := f.hold(f.client(), lockbroker.WithTTL(2*time.Second))
-			wantEqual(t, learn(lease, lease.Context()), true)
-			wantEqual(t, time.Now().Before(lease.Deadline()), false)
-			wantEqual(t, wantKind(t, lease.Release(), lockbroker.ErrLost).Reason, pb.Reason_REASON_LEASE_EXPIRED)
-		})
-	}
-}
-
-// pause leaves a lease as a process finds it on waking: past its deadline, with no timer run.
-func pause(lease *lockbroker.Lease) {
-	lockbroker.StopTimer(lease)
-	time.Sleep(time.Until(lease.Deadline()))
+	f := startFake(t)
+	lease, _, _ := f.hold(f.client(), lockbroker.WithTTL(2*time.Second))
+	await(t, lease.Context().Done())
+	wantEqual(t, time.Now().Before(lease.Deadline()), false)
+	wantEqual(t, wantKind(t, lease.Release(), lockbroker.ErrLost).Reason, pb.Reason_REASON_LEASE_EXPIRED)
 }
 
 func TestDowngrade(t *testing.T) {

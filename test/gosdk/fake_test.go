@@ -1,4 +1,4 @@
-package lockbroker_test
+package gosdk
 
 import (
 	"cmp"
@@ -29,7 +29,12 @@ import (
 
 const patience = 30 * time.Second
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { 
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		harness.Shutdown()
+		os.Exit(code)
+	}))
+}
 
 // fake is a broker that does nothing by itself: the test accepts each call and answers it.
 type fake struct {

@@ -1,4 +1,4 @@
-package lockbroker_test
+package gosdk
 
 import (
 	"context"
