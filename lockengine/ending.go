@@ -136,7 +136,7 @@ func (r *Request) end() {
 	r.become(ended)
 	r.alarm.Stop()
 	r.m.requests.Remove(r.element)
-	r.m.reserved -= r.cost
+	r.reserve(-r.cost)
 	for _, q := range r.queues {
 		q.Close()
 	}
@@ -176,11 +176,16 @@ func (r *Request) tellBusy(state *State) {
 }
 
 func (r *Request) verdictIsLate() {
-	r.tellBusy(nil)
+	if r.tellBusy(nil); r.state == arriving {
+		r.fail(overloaded(minRetryAfter))
+	}
 	r.fail(fault.ErrTooSlow)
 }
 
 func (r *Request) sessionEnded(err *Error) {
+	if r.state == arriving {
+		r.lock.Withdraw()
+	}
 	active := r.state < lingering
 	if r.end(); active {
 		r.client.Failed(err, nil)
@@ -192,7 +197,7 @@ func (r *Request) sessionEnded(err *Error) {
 
 type nobody struct{}
 
-func (nobody) Queued(int)            {}
+func (nobody) Queued(int, []byte)    {}
 func (nobody) Granted(Grant)         {}
 func (nobody) Downgraded()           {}
 func (nobody) Failed(*Error, *State) {}

@@ -10,7 +10,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/inspect"
 	"github.com/lockbroker/lockbroker/lockengine/internal/session"
 	"github.com/lockbroker/lockbroker/lockengine/internal/sweep"
@@ -21,7 +20,8 @@ import (
 
 // The defaults of Config.
 const (
-	DefaultMaxWaiters = 50_000
+	DefaultMaxWaiters  = 50_000
+	DefaultClientShare = 75
 	// ZooKeeper admits 60 connections from one address by default.
 	DefaultMaxSessions = 48
 	// Ending a session is one transaction that lists all of its ephemeral paths. Past 1 MiB,
@@ -35,6 +35,8 @@ type Config struct {
 	Logger *zap.Logger
 	// MaxWaiters limits this broker's requests on one name.
 	MaxWaiters int
+	// ClientShare is the percentage of the room for new requests that one tenant may take.
+	ClientShare int
 	// MaxSessions limits the pool.
 	MaxSessions int
 	// SessionBudget limits the bytes of one session's ephemeral paths.
@@ -62,8 +64,13 @@ type Engine struct {
 	orphans  *sweep.Orphans
 	poll     loop.Alarm
 	// floor is the highest token that the operator has named or an ended session has seen.
-	floor    int64
-	resuming int
+	floor int64
+
+	tenants map[string]*tenant
+	// reserved is the bytes of all requests, and joiners the tenants that have some joining.
+	reserved, joiners, resuming int
+	shed                        uint64
+
 	healthy  bool
 	draining bool
 }
@@ -71,6 +78,7 @@ type Engine struct {
 // New starts an engine. It serves once its first session is up.
 func New(l loop.Loop, st store.Store, config Config) *Engine {
 	config.MaxWaiters = cmp.Or(config.MaxWaiters, DefaultMaxWaiters)
+	config.ClientShare = cmp.Or(config.ClientShare, DefaultClientShare)
 	config.MaxSessions = cmp.Or(config.MaxSessions, DefaultMaxSessions)
 	config.SessionBudget = cmp.Or(config.SessionBudget, DefaultSessionBudget)
 	config.Logger = cmp.Or(config.Logger, zap.NewNop())
@@ -78,7 +86,7 @@ func New(l loop.Loop, st store.Store, config Config) *Engine {
 		config.Seed = new([32]byte)
 		_, _ = cryptorand.Read(config.Seed[:]) // it never fails
 	}
-	e := &Engine{loop: l, store: st, config: config, floor: config.TokenFloor}
+	e := &Engine{loop: l, store: st, config: config, floor: config.TokenFloor, tenants: map[string]*tenant{}}
 	e.secrets = layout.Secrets{Random: rand.NewChaCha8(*config.Seed)}
 	e.watchers = inspect.NewWatchers(e.sweepWatched)
 	e.orphans = sweep.NewOrphans(config.Layout, e.ownsSessionNode, e.knows)
@@ -117,39 +125,26 @@ func (e *Engine) reviewHealth() {
 	}
 }
 
-// memberFor picks the session for a request whose znodes cost that many bytes of path.
-func (e *Engine) memberFor(dirs []layout.Dir, cost int) (*member, *Error) {
-	if e.draining {
-		return nil, errStopping
+// outage is Health, but for a short break in the connection, such as a leader election.
+func (e *Engine) outage() *Error {
+	if e.draining || !slices.ContainsFunc(e.members, func(m *member) bool { return m.s.State() == session.Working }) {
+		return e.Health()
 	}
-	// A short break in the connection, such as a leader election, is worth waiting out.
-	if !slices.ContainsFunc(e.members, func(m *member) bool { return m.s.State() == session.Working }) {
-		return nil, e.members[0].s.Outage()
-	}
-	for _, dir := range dirs {
-		requests := 0
-		for _, m := range e.members {
-			requests += m.requestsOn(dir.Name)
-		}
-		if requests >= e.config.MaxWaiters {
-			return nil, fault.Errorf(LimitExceeded, "%q has %d holders and waiters on this broker (--max-waiters)", dir.Name, e.config.MaxWaiters)
-		}
-	}
-	var best *member
+	return nil
+}
+
+// memberFor picks the session for a request whose znodes cost that many bytes of path, or gives nil.
+func (e *Engine) memberFor(name string, cost int) (best *member) {
 	for _, m := range e.members {
 		// Waiters of one session hand over to each other without asking ZooKeeper.
-		if m.hasRoomFor(cost) && (best == nil || (m.requestsOn(dirs[0].Name) > 0 && best.requestsOn(dirs[0].Name) == 0)) {
+		if m.hasRoomFor(cost) && (best == nil || (m.requestsOn(name) > 0 && best.requestsOn(name) == 0)) {
 			best = m
 		}
 	}
-	switch {
-	case best != nil:
-		return best, nil
-	case len(e.members) < e.config.MaxSessions && cost <= e.members[0].room:
-		return e.openMember(), nil
-	default:
-		return nil, fault.Errorf(LimitExceeded, "the broker's %d ZooKeeper sessions are full (--max-sessions)", len(e.members))
+	if best == nil && len(e.members) < e.config.MaxSessions && cost <= e.members[0].room {
+		return e.openMember()
 	}
+	return best
 }
 
 func (e *Engine) objectionOfRivals(dirs ...layout.Dir) *Error {

@@ -45,7 +45,7 @@ type member struct {
 func (e *Engine) openMember() *member {
 	m := &member{engine: e, lastUsed: e.loop.Now(), explaining: map[*queue.Queue][]*Request{}}
 	m.s = session.Open(session.Config{Loop: e.loop, Store: e.store, Log: e.config.Logger, Took: e.config.Took}, m.handle)
-	m.root = root.New(m.s, e.config.Layout, e.tokenFloor)
+	m.root = root.New(m.s, e.config.Layout, e.secrets, e.tokenFloor)
 	budget := e.config.SessionBudget - m.root.Cost()
 	m.room = budget - budget/16 // the rest is for questions, and for turns that outlast their requests
 	m.committer = commit.New(m.s, commit.Config{MaxWrites: layout.MaxIndex - layout.TurnTokens, Budget: budget})

@@ -179,6 +179,7 @@ func (m *misuser) resume(at int, earlier *client) {
 	}
 	q.Resume = &pb.Resume{
 		Attempt: q.GetResume().GetAttempt() + pick[uint32](r, 1, 1, 1, 2, 0), Ticket: ticket, Remaining: span(pick(r, 0, time.Second)),
+		Bookmark: pick(r, nil, earlier.bookmark, earlier.bookmark, q.GetResume().GetBookmark(), pick(r, m.clients...).bookmark),
 	}
 	if r.IntN(4) == 0 {
 		m.shape(q)

@@ -21,8 +21,8 @@ const verdictPatience = 3 * time.Second
 // Client hears what becomes of a Request. It is never called in the middle of a step, its own or the
 // engine's, and so may call the request back.
 type Client interface {
-	// Queued gives a position, or 0 under the unfair policy.
-	Queued(position int)
+	// Queued gives a position, or 0 under the unfair policy. The bookmark may be nil.
+	Queued(position int, bookmark []byte)
 	Granted(Grant)
 	Downgraded()
 	// Failed ends a wait, or reports that a held lock is lost. The znodes stay until Release, or
@@ -36,17 +36,19 @@ type Client interface {
 type Grant struct {
 	// Tokens has one for each name.
 	Tokens []int64
-	// Ticket is set for a resumable request.
-	Ticket       []byte
-	CanDowngrade bool
+	// Ticket is set for a resumable request, and Bookmark may be.
+	Ticket, Bookmark []byte
+	CanDowngrade     bool
 }
 
 type requestState uint8
 
 const (
+	// arriving: it has not been let in.
+	arriving requestState = iota
 	// resuming: it is taking its earlier znodes over.
-	resuming requestState = iota
-	// joining: it has no place to lose yet. An unfair request never has.
+	resuming
+	// joining: its znodes are being made.
 	joining
 	waiting
 	// cleared: the lock is its own, and the grant waits for proof of the session.
@@ -61,9 +63,10 @@ const (
 )
 
 var requestMoves = loop.Moves[requestState]{
+	arriving:   {resuming, joining, lingering, leaving, ended},
 	resuming:   {joining, waiting, lingering, leaving, ended},
-	joining:    {waiting, cleared, lingering, leaving, ended},
-	waiting:    {cleared, lingering, leaving, ended},
+	joining:    {joining, waiting, cleared, lingering, leaving, ended},
+	waiting:    {joining, cleared, lingering, leaving, ended},
 	cleared:    {holding, lingering, leaving, ended},
 	holding:    {lingering, leaving, ended},
 	lingering:  {leaving, ended},
@@ -75,6 +78,7 @@ var requestMoves = loop.Moves[requestState]{
 // Request is one client's wish for a lock, and then its hold.
 type Request struct {
 	m       *member
+	tenant  *tenant
 	element *list.Element
 	spec    Spec
 	ticket  *layout.Ticket
@@ -100,19 +104,28 @@ func (e *Engine) Acquire(spec Spec, client Client) (*Request, *Error) {
 		return nil, err
 	}
 	now := e.loop.Now()
-	r := &Request{spec: spec, ticket: ticket, client: client, state: joining, position: -1, waitEnds: math.MaxInt64, promisedUntil: now}
+	r := &Request{spec: spec, ticket: ticket, client: client, position: -1, waitEnds: math.MaxInt64, promisedUntil: now}
 	for _, dir := range dirs {
 		r.cost += dir.Cost(spec.Unfair)
 	}
-	m, err := e.memberFor(dirs, r.cost)
-	if err = cmp.Or(err, e.objectionOfRivals(dirs...)); err != nil {
+	// An unfair waiter has no znode to take over.
+	resumes := spec.Resume != nil && (ticket != nil || !spec.Unfair)
+	err := cmp.Or(e.outage(), e.objectionOfRivals(dirs...))
+	if err == nil && !resumes {
+		err = e.objectionToNewcomer(spec.Tenant, dirs, r.cost)
+	}
+	if err != nil {
 		return nil, err
+	}
+	m := e.memberFor(dirs[0].Name, r.cost)
+	if m == nil {
+		return nil, fault.Errorf(LimitExceeded, "the broker's %d ZooKeeper sessions are full (--max-sessions)", len(e.members))
 	}
 	if spec.Resume != nil && m.s.State() == session.Working && !m.s.Connected() {
 		return nil, m.s.Outage() // its client has little time, and perhaps a better broker
 	}
 	r.m, r.element, r.queues = m, m.requests.PushBack(r), make([]*queue.Queue, len(dirs))
-	m.reserved += r.cost
+	r.reserve(r.cost)
 	for i, dir := range dirs {
 		r.queues[i] = m.table.Open(dir)
 	}
@@ -126,27 +139,35 @@ func (e *Engine) Acquire(spec Spec, client Client) (*Request, *Error) {
 		r.waitEnds = now + spec.Wait
 		r.alarm.Set(e.loop, spec.Wait, r.waitRanOut)
 	}
-	// An unfair waiter has no znode to take over.
-	if spec.Resume != nil && (ticket != nil || !spec.Unfair) {
+	if resumes {
 		r.resume()
 	} else {
-		r.enter()
+		r.knock()
 	}
 	return r, nil
 }
 
 func (r *Request) become(next requestState) {
-	if r.state == resuming {
-		r.m.engine.resuming--
-	}
+	r.count(-1)
 	requestMoves.Make(&r.state, next)
+	r.count(+1)
+}
+
+func (r *Request) count(sign int) {
+	switch r.state {
+	case resuming:
+		r.m.engine.resuming += sign
+	case joining:
+		r.countJoining(sign)
+	default:
+	}
 }
 
 func (r *Request) overdue() bool { return r.m.s.Now() >= r.waitEnds }
 
 // enter queues the request anew. A try never waits, so it is the same under both policies.
 func (r *Request) enter() {
-	if r.spec.Unfair && !r.overdue() {
+	if r.become(joining); r.spec.Unfair && !r.overdue() {
 		r.lock = r.m.recipes.Unfair((*requestClient)(r), r.queues[0], recipe.Wish{Record: r.record(), Identity: r.spec.Identity})
 	} else {
 		r.join(r.newFair())
@@ -195,7 +216,11 @@ func (r *Request) dirs() (dirs []layout.Dir) {
 	return dirs
 }
 
-func (r *Request) unplaced() bool { return r.state <= joining }
+// unplaced reports whether the request has no place in a queue to lose. An unfair waiter never has.
+func (r *Request) unplaced() bool {
+	_, unfair := r.lock.(*recipe.Unfair)
+	return r.state <= joining || (unfair && r.state == waiting)
+}
 
 func (r *Request) waitRanOut() {
 	r.waitEnds = r.m.s.Now()
@@ -229,6 +254,7 @@ func (r *Request) grant() {
 	}
 	if r.resumable() {
 		grant.Ticket = layout.Ticket{ID: places[0].ID, Secret: r.hold.Secret, Token: grant.Tokens[0]}.Bytes()
+		grant.Bookmark = r.bookmark(r.hold, true)
 	}
 	r.client.Granted(grant)
 }
@@ -256,16 +282,19 @@ func (r *Request) Downgrade() *Error {
 type requestClient Request
 
 func (c *requestClient) Placed() {
-	_, unfair := c.lock.(*recipe.Unfair)
-	if r := (*Request)(c); r.unplaced() && !unfair {
+	if r := (*Request)(c); r.state <= joining {
 		r.become(waiting)
 	}
 }
 
 func (c *requestClient) Queued(position int) {
 	if r := (*Request)(c); r.state <= waiting && !r.overdue() && position != r.position {
+		var bookmark []byte
+		if fair, ok := r.lock.(*recipe.Fair); ok && r.resumable() && r.ticket == nil {
+			bookmark = r.bookmark(fair.Hold(), false)
+		}
 		r.position = position
-		r.client.Queued(position)
+		r.client.Queued(position, bookmark)
 	}
 }
 

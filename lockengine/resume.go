@@ -9,6 +9,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/queue"
 	"github.com/lockbroker/lockbroker/lockengine/internal/recipe"
+	"github.com/lockbroker/lockbroker/lockengine/internal/session"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
 )
@@ -23,13 +24,27 @@ type resumption struct {
 }
 
 func (r *Request) resume() {
-	r.state = resuming
-	r.m.engine.resuming++
+	r.become(resuming)
 	fair := r.newFair()
 	if r.overdue() {
 		fair.GiveUp()
 	}
-	(&resumption{Request: r, fair: fair}).find()
+	(&resumption{Request: r, fair: fair}).begin()
+}
+
+// begin waits for a new session, which has yet to read the key of bookmarks.
+func (r *resumption) begin() {
+	switch {
+	case !r.wanted():
+	case r.m.s.State() < session.Working:
+		r.m.s.AfterWrite(r.begin)
+	default:
+		if found := r.bookmarked(); found != nil {
+			r.consider(found, count.ResumedByBookmark)
+		} else {
+			r.find()
+		}
+	}
 }
 
 func (r *resumption) wanted() bool { return r.state == resuming }
@@ -44,12 +59,12 @@ func (r *resumption) find() {
 		})
 	}, func() {
 		if r.broke(fault.Refusal(trouble)); r.wanted() {
-			r.consider(earlier)
+			r.consider(earlier, count.ResumedByReading)
 		}
 	})
 }
 
-func (r *resumption) consider(found []*queue.Found) {
+func (r *resumption) consider(found []*queue.Found, how count.Path) {
 	earlier := make([]queue.Earlier, len(found))
 	for i, f := range found {
 		err := r.objectionTo(f)
@@ -67,7 +82,7 @@ func (r *resumption) consider(found []*queue.Found) {
 		}
 	}
 	if !slices.ContainsFunc(found, func(f *queue.Found) bool { return !bytes.Equal(f.Record.Seal, found[0].Record.Seal) }) {
-		r.m.s.Took(count.ResumedByReading)
+		r.m.s.Took(how)
 		r.takeOver(earlier)
 		return
 	}
@@ -80,7 +95,14 @@ func (r *resumption) consider(found []*queue.Found) {
 	}
 }
 
+// queueAnew is for a waiter whose place has gone. It is a newcomer like any other.
 func (r *resumption) queueAnew() {
+	r.reserve(-r.cost)
+	err := r.m.engine.objectionToNewcomer(r.spec.Tenant, r.dirs(), r.cost)
+	if r.reserve(r.cost); err != nil {
+		r.fail(err)
+		return
+	}
 	r.become(joining)
 	r.join(r.fair)
 }

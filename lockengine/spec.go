@@ -38,6 +38,8 @@ type Spec struct {
 	Wait time.Duration
 	// Identity is who asks. Only the same identity can resume.
 	Identity string
+	// Tenant is whose quota the request counts towards.
+	Tenant string
 	// LeaseID makes the request resumable.
 	LeaseID []byte
 	Resume  *Resume
@@ -50,6 +52,8 @@ type Resume struct {
 	Ticket []byte
 	// Remaining is how much longer the client may rely on earlier promises.
 	Remaining time.Duration
+	// Bookmark may be empty, stale or forged.
+	Bookmark []byte
 	// HeldFor is, in a repeated release, how long the client had held the lock when it first released.
 	HeldFor time.Duration
 }

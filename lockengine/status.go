@@ -26,6 +26,9 @@ func (e *Engine) Sessions() []SessionStatus {
 	return all
 }
 
+// Shed counts the requests that were refused for overload.
+func (e *Engine) Shed() uint64 { return e.shed }
+
 // Audit checks the engine's invariants. It gives believed each queue's last place that counts on a
 // complete view, and a way to ask whether that view has a sequence number.
 func (e *Engine) Audit(believed func(dir string, last layout.Znode, has func(seq int64) bool)) (err error) {
@@ -44,8 +47,8 @@ func (e *Engine) Audit(believed func(dir string, last layout.Znode, has func(seq
 func (e *Engine) Leftovers() string {
 	for _, m := range e.members {
 		queues, claims := m.table.Size()
-		if left := []int{m.requests.Len(), queues, claims, m.committer.Spent(), m.committer.Pending(), e.resuming, e.watchers.Len()}; slices.Max(left) > 0 {
-			return fmt.Sprint("requests, queues, claims, bytes, writes, resumes and watchers: ", left)
+		if left := []int{m.requests.Len(), queues, claims, m.committer.Spent(), m.committer.Pending(), e.resuming, e.watchers.Len(), len(e.tenants), e.joiners}; slices.Max(left) > 0 {
+			return fmt.Sprint("requests, queues, claims, bytes, writes, resumes, watchers, tenants, joiners: ", left)
 		}
 	}
 	return ""

@@ -137,6 +137,7 @@ type client struct {
 	// sent has the time of the request and of each heartbeat.
 	sent     []time.Duration
 	grant    *pb.Granted
+	bookmark []byte
 	deadline time.Duration
 	err      *wire.Error
 	// onMessage may be nil.
@@ -158,6 +159,9 @@ func (w *world) open(at int, m *request) *client {
 func (c *client) Send(m *pb.AcquireResponse) {
 	if c.ended || (m.GetGranted() != nil && c.grant != nil) {
 		panic(fmt.Sprintf("%v came after the end, or twice", m))
+	}
+	if mark := slices.Concat(m.GetQueued().GetBookmark(), m.GetGranted().GetBookmark()); len(mark) > 0 {
+		c.bookmark = mark
 	}
 	promise := m.GetRenewed()
 	if !c.holds() {

@@ -19,6 +19,7 @@ func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 	var l *lease.Stream
 	s.loop.Do(func() {
 		l = s.leases.Open(caller.Identity(), out)
+		l.SetTenant(tenantOf(stream.Context()))
 		l.Require(s.permissionOf(caller))
 		l.SetContext(stream.Context())
 	})
@@ -35,13 +36,19 @@ func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 }
 
 func (s *Server) receive(stream pb.LockService_AcquireServer, l *lease.Stream) {
-	for {
+	for first := true; ; first = false {
 		m, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
 			s.loop.Do(l.HalfClosed)
 		}
 		if err != nil {
 			return
+		}
+		if first {
+			if refusal := s.streams.objection(connectionOf(stream.Context()), m.GetResume() != nil); refusal != nil {
+				s.loop.Do(func() { l.Refuse(refusal) })
+				return
+			}
 		}
 		s.loop.Do(func() { l.Receive(m) })
 		if m.GetRelease() {

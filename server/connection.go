@@ -1,27 +1,29 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync/atomic"
 	"syscall"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/peer"
 
-	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
-	"github.com/lockbroker/lockbroker/server/wire"
+	"github.com/lockbroker/lockbroker/server/access"
 )
 
 // connection is what the broker knows of one client connection. It travels as the AuthInfo, which
 // is the one thing that gRPC hands from a connection to its streams at no cost.
 type connection struct {
 	credentials.AuthInfo
+	// tenant is whose quota its calls count towards, where they have no identity.
+	tenant  string
 	streams atomic.Int64
 	// closedByPeer is set when the other end of a Unix socket has been closed.
 	closedByPeer atomic.Bool
@@ -30,6 +32,16 @@ type connection struct {
 func connectionOf(ctx context.Context) *connection {
 	p, _ := peer.FromContext(ctx)
 	return p.AuthInfo.(*connection) //nolint:forcetypeassert // connectionCredentials sees every connection
+}
+
+var connections atomic.Uint64
+
+// tenantOf names the client of a call. All callers of the admin listener that have no identity are one.
+func tenantOf(ctx context.Context) string {
+	if _, overGRPC := peer.FromContext(ctx); overGRPC {
+		return cmp.Or(access.CallerOf(ctx).Identity(), connectionOf(ctx).tenant)
+	}
+	return access.CallerOf(ctx).Identity()
 }
 
 // connectionCredentials uses TLS, if there is any, over TCP. A Unix socket has its file mode.
@@ -45,7 +57,7 @@ func newConnectionCredentials(config *tls.Config) connectionCredentials {
 }
 
 func (c connectionCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	info, security := &connection{}, c.TransportCredentials
+	info, security := &connection{tenant: fmt.Sprint(" ", connections.Add(1))}, c.TransportCredentials
 	if _, unix := conn.(*net.UnixConn); unix {
 		conn, security = &unixConn{Conn: conn, info: info}, insecure.NewCredentials()
 	}
@@ -68,38 +80,4 @@ func (c *unixConn) note(n int, err error) (int, error) {
 		c.info.closedByPeer.Store(true)
 	}
 	return n, err
-}
-
-// streamLimits refuses streams past a limit. HTTP/2's own limit would make clients wait in silence.
-type streamLimits struct {
-	inAll, perConnection int64
-	open                 atomic.Int64
-}
-
-// admit counts a stream, which must then leave.
-func (l *streamLimits) admit(conn *connection) *wire.Error {
-	inAll, onConnection := l.open.Add(1), conn.streams.Add(1)
-	if inAll <= l.inAll && onConnection <= l.perConnection {
-		return nil
-	}
-	l.leave(conn)
-	if onConnection > l.perConnection {
-		return wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED,
-			"this connection has %d open streams (--max-streams-per-connection)", l.perConnection)
-	}
-	return wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED, "the broker has %d open streams (--max-streams)", l.inAll)
-}
-
-func (l *streamLimits) leave(conn *connection) {
-	l.open.Add(-1)
-	conn.streams.Add(-1)
-}
-
-func (l *streamLimits) intercept(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-	conn := connectionOf(stream.Context())
-	if refusal := l.admit(conn); refusal != nil {
-		return refusal
-	}
-	defer l.leave(conn)
-	return next(service, stream)
 }

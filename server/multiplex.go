@@ -19,9 +19,10 @@ const MinMessageBytes = 48 << 10
 const (
 	// This many of the largest answers stay below a client's 4 MiB.
 	responsesPerBatch = 128
-	// A client may have this many answers unread, and a few more for each open channel.
+	// A client may have this many answers unread, and a few more for each channel that it has had at once.
 	unreadAllowance  = 1 << 14
 	unreadPerChannel = 8
+	closedPerTask    = 1024
 )
 
 var errUnread = status.Error(codes.Unavailable, "the client is not reading its answers")
@@ -31,6 +32,7 @@ type multiplexer struct {
 	s          *Server
 	ctx        context.Context
 	conn       *connection
+	tenant     string
 	caller     *access.Caller
 	permission lease.Permission
 	wake       chan struct{}
@@ -38,6 +40,7 @@ type multiplexer struct {
 	last       uint64
 	unsent     []*pb.ChannelResponse
 	over       bool
+	peak       int
 }
 
 // channel is the outbox of one lease.
@@ -51,7 +54,7 @@ type channel struct {
 func (s *Server) Multiplex(stream pb.LockService_MultiplexServer) error {
 	ctx := stream.Context()
 	m := &multiplexer{s: s, ctx: ctx, conn: connectionOf(ctx), wake: make(chan struct{}, 1), channels: map[uint64]*channel{}}
-	m.caller = access.CallerOf(ctx)
+	m.caller, m.tenant = access.CallerOf(ctx), tenantOf(ctx)
 	m.permission = s.permissionOf(m.caller)
 	defer s.loop.Do(m.close)
 	go m.receive(stream)
@@ -111,7 +114,7 @@ func (m *multiplexer) handle(request *pb.ChannelRequest) {
 
 func (m *multiplexer) open(first *pb.ChannelRequest) *channel {
 	number := first.GetChannel()
-	if refusal := m.s.streams.admit(m.conn); refusal != nil {
+	if refusal := m.s.streams.admit(m.conn, first.GetMessage().GetResume() != nil); refusal != nil {
 		m.send(&pb.ChannelResponse{Channel: number, Failure: refusal.Failure()})
 		return nil
 	}
@@ -122,8 +125,10 @@ func (m *multiplexer) open(first *pb.ChannelRequest) *channel {
 	c := &channel{m: m, number: number}
 	c.lease = m.s.leases.Open(m.caller.Identity(), c)
 	c.lease.Require(m.permission)
+	c.lease.SetTenant(m.tenant)
 	c.lease.SetContext(ctx)
 	m.channels[number] = c
+	m.peak = max(m.peak, len(m.channels))
 	return c
 }
 
@@ -132,7 +137,7 @@ func (m *multiplexer) send(response *pb.ChannelResponse) {
 		return
 	}
 	m.unsent = append(m.unsent, response)
-	if len(m.unsent) > unreadAllowance+unreadPerChannel*len(m.channels) {
+	if len(m.unsent) > unreadAllowance+unreadPerChannel*m.peak {
 		m.over, m.unsent = true, nil
 		m.s.loop.Soon(m.close)
 	}
@@ -146,7 +151,12 @@ func (m *multiplexer) send(response *pb.ChannelResponse) {
 
 func (m *multiplexer) close() {
 	m.over = true
+	left := closedPerTask
 	for _, c := range m.channels {
+		if left--; left < 0 {
+			m.s.loop.After(0, m.close)
+			return
+		}
 		c.close(m.conn.closedByPeer.Load())
 	}
 }

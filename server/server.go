@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -21,6 +22,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/store"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 	"github.com/lockbroker/lockbroker/server/access"
+	"github.com/lockbroker/lockbroker/server/internal/gate"
 	"github.com/lockbroker/lockbroker/server/lease"
 	"github.com/lockbroker/lockbroker/server/wire"
 )
@@ -29,6 +31,7 @@ import (
 const (
 	DefaultMaxStreams              = 250_000
 	DefaultMaxStreamsPerConnection = 125_000
+	DefaultMaxWatches              = 20_000
 	DefaultMaxMessageBytes         = 64 << 10
 	DefaultDrainTimeout            = 2 * time.Second
 )
@@ -60,6 +63,10 @@ type Config struct {
 	WithTrace func(call context.Context, traceparent, tracestate string) context.Context
 
 	MaxStreams, MaxStreamsPerConnection, MaxMessageBytes int
+	// MaxWatches is for each client.
+	MaxWatches int
+	// TimeTasks makes Stats say how long the loop has been held, which costs a little.
+	TimeTasks bool
 	// DrainTimeout is how long Stop waits for clients to move, and then for ZooKeeper.
 	DrainTimeout time.Duration
 }
@@ -74,6 +81,9 @@ type Server struct {
 	engine    *lockengine.Engine
 	leases    *lease.Manager
 	streams   streamLimits
+	gate      *gate.Gate
+	frames    latestFrames
+	longest   loop.Longest
 	grpc      *grpc.Server
 	guard     *access.Guard
 	ready     chan struct{}
@@ -82,13 +92,18 @@ type Server struct {
 
 // New starts a broker, which connects to its store in the background.
 func New(config Config) *Server {
-	s := &Server{config: config, log: cmp.Or(config.Logger, zap.NewNop()), loop: loop.New(clock.Now)}
+	config.MaxWatches = cmp.Or(config.MaxWatches, DefaultMaxWatches)
+	s := &Server{config: config, log: cmp.Or(config.Logger, zap.NewNop()), gate: gate.New(config.MaxWatches), frames: latestFrames{}}
+	if s.loop = loop.New(clock.Now, nil); config.TimeTasks {
+		s.loop = loop.New(clock.Now, &s.longest)
+	}
 	s.guard, s.ready = cmp.Or(config.Guard, &access.Guard{}), make(chan struct{})
 	markReady := sync.OnceFunc(func() { close(s.ready) })
 	s.streams.inAll = int64(cmp.Or(config.MaxStreams, DefaultMaxStreams))
 	s.streams.perConnection = int64(cmp.Or(config.MaxStreamsPerConnection, DefaultMaxStreamsPerConnection))
 	s.grpc = grpc.NewServer(append(s.interceptors(),
 		grpc.Creds(newConnectionCredentials(s.guard.TLS("h2"))),
+		grpc.ForceServerCodecV2(sharingCodec{encoding.GetCodecV2("proto")}),
 		grpc.MaxRecvMsgSize(cmp.Or(config.MaxMessageBytes, DefaultMaxMessageBytes)),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),

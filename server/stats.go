@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine"
 )
@@ -13,16 +14,20 @@ type Stats struct {
 	Streams, MaxStreams int64
 	Sessions            []lockengine.SessionStatus
 	MaxSessions         int
+	// ShedRequests and ShedQueries count the refusals for overload.
+	ShedRequests, ShedQueries uint64
+	LongestTask               time.Duration
 }
 
 // Stats takes the same short time however many locks there are.
 func (s *Server) Stats() Stats {
 	stats := Stats{
-		Streams: s.streams.open.Load(), MaxStreams: s.streams.inAll,
+		Streams: s.streams.open.Load(), MaxStreams: s.streams.inAll, ShedQueries: s.gate.Shed(),
 		MaxSessions: cmp.Or(s.config.Engine.MaxSessions, lockengine.DefaultMaxSessions),
 	}
 	s.loop.Do(func() {
 		stats.Ready, stats.Sessions = s.engine.Health() == nil, s.engine.Sessions()
+		stats.ShedRequests, stats.LongestTask = s.engine.Shed(), s.longest.Read(s.loop.Now())
 		stats.Holders, stats.Waiters = s.leases.Count()
 	})
 	return stats

@@ -37,12 +37,14 @@ type brokerFlags struct {
 	MaxStreams              int      `group:"Limits" default:"${max_streams}" help:"Open streams in all."`
 	MaxStreamsPerConnection int      `group:"Limits" default:"${max_streams_per_connection}" help:"Open streams on one connection."`
 	MaxWaiters              int      `group:"Limits" default:"${max_waiters}" help:"This broker's holders and waiters on one name."`
+	MaxWatchesPerClient     int      `group:"Limits" default:"${max_watches_per_client}" help:"Watches and followers of one identity, or of one connection that has none."`
+	ClientShare             int      `group:"Limits" default:"${client_share}" placeholder:"PERCENT" help:"The part of the broker's room for locks that one such client may take."`
 	MaxMessageBytes         int      `group:"Limits" default:"${max_message_bytes}" help:"The size of one message from a client."`
 	MinTTL                  duration `group:"Limits" default:"${min_ttl}" name:"min-ttl" help:"The shortest ttl."`
 	MaxTTL                  duration `group:"Limits" default:"${max_ttl}" name:"max-ttl" help:"The longest ttl."`
 	MaxHeartbeatRate        int      `group:"Limits" default:"${max_heartbeat_rate}" help:"Heartbeats a second on one stream."`
 	FirstMessageTimeout     duration `group:"Limits" default:"${first_message_timeout}" help:"How long a new stream may stay silent."`
-	MaxSessions             int      `group:"Limits" default:"${max_sessions}" help:"ZooKeeper sessions. Each carries about 5,000 requests."`
+	MaxSessions             int      `group:"Limits" default:"${max_sessions}" help:"ZooKeeper sessions. Each carries about 5,000 requests. A quarter are kept for resumes."`
 
 	adminFlags
 }
@@ -53,6 +55,8 @@ var brokerDefaults = kong.Vars{
 	"max_streams":                strconv.Itoa(server.DefaultMaxStreams),
 	"max_streams_per_connection": strconv.Itoa(server.DefaultMaxStreamsPerConnection),
 	"max_waiters":                strconv.Itoa(lockengine.DefaultMaxWaiters),
+	"max_watches_per_client":     strconv.Itoa(server.DefaultMaxWatches),
+	"client_share":               strconv.Itoa(lockengine.DefaultClientShare),
 	"max_message_bytes":          strconv.Itoa(server.DefaultMaxMessageBytes),
 	"min_ttl":                    lease.DefaultLimits.MinTTL.String(),
 	"max_ttl":                    lease.DefaultLimits.MaxTTL.String(),
@@ -106,12 +110,15 @@ func (p listenPolicy) parse(flag, text string) (address.Address, error) {
 
 // newBroker checks the flags.
 func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
-	if min(f.MaxStreams, f.MaxStreamsPerConnection, f.MaxWaiters, f.MaxHeartbeatRate, f.MaxSessions) <= 0 ||
+	if min(f.MaxStreams, f.MaxStreamsPerConnection, f.MaxWaiters, f.MaxWatchesPerClient, f.MaxHeartbeatRate, f.MaxSessions) <= 0 ||
 		min(f.MinTTL, f.DrainTimeout, f.FirstMessageTimeout) <= 0 {
 		return nil, usageError("every --max-… limit, --min-ttl and every timeout must be above zero")
 	}
 	if f.MaxMessageBytes < server.MinMessageBytes {
 		return nil, usageError("--max-message-bytes must be %d or more, which the API allows clients to send", server.MinMessageBytes)
+	}
+	if f.ClientShare < 1 || f.ClientShare > 100 {
+		return nil, usageError("--client-share must be a percentage from 1 to 100")
 	}
 	if f.MinTTL > f.MaxTTL {
 		return nil, usageError("--min-ttl must not be above --max-ttl")
@@ -123,7 +130,7 @@ func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
 	b := &broker{socketMode: fs.FileMode(f.SocketMode), config: server.Config{
 		Logger: log,
 		Guard:  &access.Guard{},
-		Engine: lockengine.Config{MaxWaiters: f.MaxWaiters, MaxSessions: f.MaxSessions},
+		Engine: lockengine.Config{MaxWaiters: f.MaxWaiters, MaxSessions: f.MaxSessions, ClientShare: f.ClientShare},
 		Leases: lease.Limits{
 			MinTTL:        time.Duration(f.MinTTL),
 			MaxTTL:        time.Duration(f.MaxTTL),
@@ -132,6 +139,7 @@ func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
 		},
 		MaxStreams:              f.MaxStreams,
 		MaxStreamsPerConnection: f.MaxStreamsPerConnection,
+		MaxWatches:              f.MaxWatchesPerClient,
 		MaxMessageBytes:         f.MaxMessageBytes,
 		DrainTimeout:            time.Duration(f.DrainTimeout),
 	}}

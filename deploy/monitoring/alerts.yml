@@ -65,7 +65,7 @@ groups:
           summary: "{{ $labels.instance }} is at {{ $value | humanizePercentage }} of --max-streams."
 
       - alert: LockbrokerNearSessionLimit
-        expr: sum without (state) (lockbroker_zookeeper_sessions) / lockbroker_zookeeper_sessions_limit > 0.8
+        expr: sum without (state) (lockbroker_zookeeper_sessions) / lockbroker_zookeeper_sessions_limit > 0.6
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -77,3 +77,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} keeps refusing requests that exceed a limit."
+
+      - alert: LockbrokerShedding
+        expr: rate(lockbroker_shed_total[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is overloaded, and keeps turning work of the class {{ $labels.class }} away."
+
+      - alert: LockbrokerLoopStalled
+        expr: lockbroker_loop_longest_task_seconds > 1
+        labels: {severity: warning}
+        annotations:
+          summary: "One task held up all of {{ $labels.instance }} for {{ $value | humanizeDuration }}."

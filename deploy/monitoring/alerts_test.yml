@@ -163,7 +163,7 @@ tests:
       - series: 'lockbroker_zookeeper_sessions{job="locks", instance="a", state="down"}'
         values: 2x10
       - series: 'lockbroker_zookeeper_sessions{job="locks", instance="b", state="up"}'
-        values: 7x10
+        values: 5x10
       - series: 'lockbroker_zookeeper_sessions_limit{job="locks", instance="a"}'
         values: 10x10
       - series: 'lockbroker_zookeeper_sessions_limit{job="locks", instance="b"}'
@@ -188,3 +188,26 @@ tests:
         exp_alerts:
           - exp_labels: {job: locks, instance: a, severity: warning, outcome: limit_exceeded}
             exp_annotations: {summary: "a keeps refusing requests that exceed a limit."}
+
+  - name: overload
+    interval: 1m
+    input_series:
+      - series: 'lockbroker_shed_total{job="locks", instance="a", class="query"}'
+        values: 0+100x10
+      - series: 'lockbroker_shed_total{job="locks", instance="b", class="request"}'
+        values: 0x4 5000x6
+      - series: 'lockbroker_loop_longest_task_seconds{job="locks", instance="a"}'
+        values: 0.2x10
+      - series: 'lockbroker_loop_longest_task_seconds{job="locks", instance="b"}'
+        values: 0x4 2x6
+    alert_rule_test:
+      - alertname: LockbrokerShedding
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: locks, instance: a, severity: warning, class: query}
+            exp_annotations: {summary: "a is overloaded, and keeps turning work of the class query away."}
+      - alertname: LockbrokerLoopStalled
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: locks, instance: b, severity: warning}
+            exp_annotations: {summary: "One task held up all of b for 2s."}

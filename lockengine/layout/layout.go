@@ -21,6 +21,7 @@ const (
 	FormatNode    = "format"
 	SessionsNode  = "sessions"
 	QuestionsNode = "questions"
+	KeyNode       = "key"
 	// QuarantineNode exists, as an ephemeral, while no session may start.
 	QuarantineNode = "quarantine"
 )
@@ -132,7 +133,7 @@ func (l Layout) Questions() string { return l.Root + "/" + QuestionsNode }
 
 // RootChildren lists what must exist under the root.
 func RootChildren() []string {
-	return append([]string{FormatNode, SessionsNode, QuestionsNode}, bucketNames[:]...)
+	return append([]string{FormatNode, SessionsNode, QuestionsNode, KeyNode}, bucketNames[:]...)
 }
 
 // Session returns the path of a session's first fence. Its other znodes add a suffix.

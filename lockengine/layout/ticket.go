@@ -39,6 +39,12 @@ func (s Secrets) Secret() (secret [SecretLength]byte) {
 	return secret
 }
 
+// Key returns one for bookmarks.
+func (s Secrets) Key() []byte {
+	first, second := s.Secret(), s.Secret()
+	return append(first[:], second[:]...)
+}
+
 // ID returns one that belongs to no lease id.
 func (s Secrets) ID() string {
 	secret := s.Secret()

@@ -10,17 +10,22 @@ import (
 // realLoop has no goroutine of its own: each caller runs its task under one mutex, which spares a
 // thread switch per message.
 type realLoop struct {
-	now  func() Time
-	mu   sync.Mutex
-	soon []func()
+	now     func() Time
+	mu      sync.Mutex
+	soon    []func()
+	longest *Longest
 }
 
 // New returns a loop on a clock that never goes back. Timers may ring late by that clock.
-func New(now func() Time) Loop { return &realLoop{now: now} }
+// longest, which then belongs to the loop, may be nil.
+func New(now func() Time, longest *Longest) Loop { return &realLoop{now: now, longest: longest} }
 
 func (l *realLoop) Do(task func()) {
 	l.mu.Lock()
 	defer l.finish()
+	if l.longest != nil {
+		defer func(start Time) { l.longest.Note(start, l.now()) }(l.now())
+	}
 	task()
 	for i := 0; i < len(l.soon); i++ {
 		next := l.soon[i]

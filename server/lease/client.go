@@ -9,8 +9,8 @@ import (
 // client is a Stream as the engine sees it.
 type client Stream
 
-func (c *client) Queued(position int) {
-	(*Stream)(c).send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Queued{Queued: &pb.Queued{Position: uint32(position)}}})
+func (c *client) Queued(position int, bookmark []byte) {
+	(*Stream)(c).send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Queued{Queued: &pb.Queued{Position: uint32(position), Bookmark: bookmark}}})
 }
 
 func (c *client) Granted(grant lockengine.Grant) {
@@ -22,7 +22,7 @@ func (c *client) Granted(grant lockengine.Grant) {
 		s.report(Granted, "")
 	}
 	s.become(holding)
-	granted := &pb.Granted{FencingToken: grant.Tokens[0], Ticket: grant.Ticket, CanDowngrade: grant.CanDowngrade}
+	granted := &pb.Granted{FencingToken: grant.Tokens[0], Ticket: grant.Ticket, Bookmark: grant.Bookmark, CanDowngrade: grant.CanDowngrade}
 	if s.several {
 		granted.FencingTokens = grant.Tokens
 	}

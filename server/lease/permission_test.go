@@ -22,7 +22,7 @@ func (discard) End(*wire.Error)          {}
 
 func TestReviewReachesEveryWaiterWithoutHoldingTheLoop(t *testing.T) {
 	const names, waiters = 100, 4000
-	l := loop.New(clock.Now)
+	l := loop.New(clock.Now, nil)
 	var engine *lockengine.Engine
 	var m *lease.Manager
 	l.Do(func() {

@@ -47,10 +47,10 @@ type terms struct {
 
 // Stream is one request and then its lease. A timed lease outlives its stream until it lapses.
 type Stream struct {
-	m          *Manager
-	element    *list.Element
-	identity   string
-	permission Permission
+	m                *Manager
+	element          *list.Element
+	identity, tenant string
+	permission       Permission
 	// out is nil once the stream has ended.
 	out Outbox
 	terms
@@ -110,7 +110,7 @@ func (s *Stream) begin(m *pb.AcquireRequest) {
 		s.end(err)
 		return
 	}
-	if spec.Identity = s.identity; m.GetRelease() {
+	if spec.Identity, spec.Tenant = s.identity, s.tenant; m.GetRelease() {
 		s.become(releasing)
 		s.m.engine.ReleaseAgain(spec, (*client)(s).Released)
 		return
@@ -138,6 +138,16 @@ func (s *Stream) begin(m *pb.AcquireRequest) {
 
 func (s *Stream) neverSpoke() {
 	s.end(wire.Errorf(pb.Reason_REASON_INVALID_REQUEST, "name: no request came within %v", s.m.limits.FirstMessage))
+}
+
+// SetTenant says whose quota the stream's request counts towards.
+func (s *Stream) SetTenant(tenant string) { s.tenant = tenant }
+
+// Refuse ends a stream in place of its first message.
+func (s *Stream) Refuse(err *wire.Error) {
+	if s.state == silent {
+		s.end(err)
+	}
 }
 
 // HalfClosed reports that the client will send no more. That is not a release.

@@ -27,6 +27,12 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	gauge("lockbroker_waiters", "Requests that wait through this broker.", float64(stats.Waiters), nil)
 	gauge("lockbroker_streams", "Open gRPC streams.", float64(stats.Streams), nil)
 	gauge("lockbroker_streams_limit", "The value of --max-streams.", float64(stats.MaxStreams), nil)
+	gauge("lockbroker_loop_longest_task_seconds", "The longest that one task has held up all others, in the last one to two minutes.",
+		stats.LongestTask.Seconds(), nil)
+	for class, count := range map[string]uint64{"request": stats.ShedRequests, "query": stats.ShedQueries} {
+		shed := prometheus.NewDesc("lockbroker_shed_total", "Work that was refused for overload, by class.", nil, prometheus.Labels{"class": class})
+		out <- prometheus.MustNewConstMetric(shed, prometheus.CounterValue, float64(count))
+	}
 
 	working, leastProof := 0, time.Duration(0)
 	for i, session := range stats.Sessions {

@@ -33,6 +33,7 @@ func New(version string) *Metrics {
 func (m *Metrics) Instrument(config *server.Config) {
 	factory := promauto.With(m.registry)
 	config.Store = measuredStore{Store: config.Store, metrics: newZooKeeper(factory)}
+	config.TimeTasks = true
 	config.Observers = append(config.Observers, newLeases(factory))
 }
 

@@ -48,6 +48,7 @@ func Request(m *pb.AcquireRequest) (spec lockengine.Spec, ttl time.Duration, err
 			Attempt:   resume.GetAttempt(),
 			Ticket:    resume.GetTicket(),
 			Remaining: min(resume.GetRemaining().AsDuration(), ttl),
+			Bookmark:  resume.GetBookmark(),
 			HeldFor:   resume.GetHeldFor().AsDuration(),
 		}
 	}

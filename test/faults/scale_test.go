@@ -3,9 +3,7 @@ package faults
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -142,11 +140,8 @@ func requireAllListed(t *testing.T, client *lockbroker.Client, locks int) {
 	t.Logf("listed %d locks in %v", len(seen), since(start))
 }
 
-func residentKiB(t *testing.T, broker *harness.Broker) (kib int) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", broker.Pid()))
-	must(t, err)
-	_, line, _ := strings.Cut(string(status), "VmRSS:")
-	_, err = fmt.Sscan(line, &kib)
+func residentKiB(t *testing.T, broker *harness.Broker) int {
+	kib, err := harness.StatusKiB(broker.Pid(), "VmRSS")
 	must(t, err)
 	return kib
 }

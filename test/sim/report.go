@@ -85,6 +85,9 @@ func describe(m proto.Message) string {
 		if grant := m.GetGranted(); grant != nil {
 			return fmt.Sprint("granted ", tokensOf(grant), describePromise(grant.GetPromise()))
 		}
+		if queued := m.GetQueued(); queued != nil {
+			return fmt.Sprint("queued ", queued.GetPosition())
+		}
 		if m.GetRenewed() != nil {
 			return "renewed" + describePromise(m.GetRenewed())
 		}

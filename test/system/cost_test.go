@@ -34,6 +34,10 @@ func TestCostToZooKeeper(t *testing.T) {
 	}
 	t.Run("1,000 watchers", func(t *testing.T) {
 		one, thousand := c.measureWatchers(t, "one", 1), c.measureWatchers(t, "thousand", 1000)
+		// A broker's one scan for orphans may fall into a measurement, but not into two.
+		if again := c.measureWatchers(t, "again", 1000); again.requests < thousand.requests {
+			thousand = again
+		}
 		t.Logf("per change: %v with 1 watcher, %v with 1,000", one, thousand)
 		if thousand.per(thousand.requests) > 1.5*one.per(one.requests)+1 {
 			t.Error("more watchers cost more")

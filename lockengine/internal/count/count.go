@@ -25,6 +25,7 @@ var (
 	WatchedDirectory   = path("a large semaphore watched its directory")
 	PassedTurn         = path("an unfair turn was passed on")
 	TriedByLooking     = path("a try was answered from a listing")
+	ResumedByBookmark  = path("a resume took its znodes over without a read")
 	Gathered           = path("a Multi waited for its clients, and they came")
 	SweptUnread        = path("directories were swept without a read")
 )

@@ -91,7 +91,7 @@ func (i *inquiry) findSuspects(done func([]Contender)) {
 		switch {
 		case i.call.fail(fault.Refusal(err)):
 		case i.question.Token != 0:
-			i.findToken(znodes, firstChunk, nil, done)
+			i.findToken(znodes, nil, done)
 		default:
 			// A resumed holder may stand behind leftovers, so some waiters are read too.
 			d := Detail{contenders: layout.Holders(znodes) + firstChunk, waiters: true}
@@ -107,16 +107,21 @@ func (i *inquiry) findSuspects(done func([]Contender)) {
 	})
 }
 
-// findToken reads ever larger chunks of a queue until its tokens pass the one in question.
-func (i *inquiry) findToken(znodes []layout.Znode, chunk int, vanished []string, done func([]Contender)) {
+// findToken searches a queue, whose tokens rise, by samples. The first has all of a short queue.
+func (i *inquiry) findToken(znodes []layout.Znode, vanished []string, done func([]Contender)) {
 	if len(znodes) == 0 {
 		i.followResumes(vanished, done)
 		return
 	}
-	chunk = min(chunk, len(znodes))
-	i.read(znodes[:chunk], func() {
-		rest := znodes[chunk:]
-		for _, z := range znodes[:chunk] {
+	stride := (len(znodes) + firstChunk - 1) / firstChunk
+	var sample []layout.Znode
+	for at := 0; at < len(znodes); at += stride {
+		sample = append(sample, znodes[at])
+	}
+	i.read(sample, func() {
+		var rest []layout.Znode
+	search:
+		for n, z := range sample {
 			c, read := i.known[z.Name]
 			switch pass := i.question.Token - c.firstToken; {
 			case !read:
@@ -125,10 +130,13 @@ func (i *inquiry) findToken(znodes []layout.Znode, chunk int, vanished []string,
 				done([]Contender{c})
 				return
 			case pass < 0:
-				rest = nil
+				break search
+			case c.firstToken != 0:
+				rest = rest[:0]
 			}
+			rest = append(rest, znodes[n*stride+1:min((n+1)*stride, len(znodes))]...)
 		}
-		i.findToken(rest, 2*chunk, vanished, done)
+		i.findToken(rest, vanished, done)
 	})
 }
 
@@ -141,10 +149,10 @@ func (i *inquiry) followResumes(vanished []string, done func([]Contender)) {
 	slices.Sort(vanished)
 	i.list(func(znodes []layout.Znode, err error) {
 		if !i.call.fail(fault.Refusal(err)) {
-			i.findToken(slices.DeleteFunc(znodes, func(z layout.Znode) bool {
+			i.findToken(slices.DeleteFunc(slices.Clone(znodes), func(z layout.Znode) bool {
 				_, found := slices.BinarySearch(vanished, z.ID)
 				return !found
-			}), firstChunk, nil, done)
+			}), nil, done)
 		}
 	})
 }

@@ -41,11 +41,16 @@ type Inspector struct {
 	bell      session.Watch
 	// answering has the question znodes that were there at the last look.
 	answering map[string]bool
+	listings  map[session.Class]*shared[*listing]
+	states    *shared[answer]
 }
 
 // New returns an inspector that answers other sessions once it has been told to Listen.
 func New(s *session.Session, c *commit.Committer, r *root.Root, config Config) *Inspector {
-	return &Inspector{s: s, committer: c, root: r, config: config}
+	return &Inspector{
+		s: s, committer: c, root: r, config: config, states: newShared[answer](s),
+		listings: map[session.Class]*shared[*listing]{session.Locks: newShared[*listing](s), session.Queries: newShared[*listing](s)},
+	}
 }
 
 // call is a query that is answered exactly once. Its reads stop when it has been.

@@ -47,18 +47,18 @@ func (in *Inspector) ReleaseAgain(release Release, done func(*fault.Error)) {
 
 func (r *repeatedRelease) removeFrom(dir layout.Dir, done func()) {
 	again := func() { r.removeFrom(dir, done) }
-	r.reader.Children(dir.Path, func(children []string, err error) {
-		if r.fail(fault.Refusal(err)) {
+	r.list(session.Locks, dir, func(l *listing) {
+		if r.fail(fault.Refusal(l.err)) {
 			return
 		}
-		znodes := layout.Queue(children, dir.Shared())
-		remove := func(holder *layout.Znode) { r.remove(dir, children, r.doomed(znodes, holder), done, again) }
-		at := slices.IndexFunc(znodes, func(z layout.Znode) bool { return r.Ticket != nil && z.ID == r.Ticket.ID })
-		if at < 0 {
+		l.index()
+		remove := func(holder *layout.Znode) { r.remove(dir, l, r.doomed(l, holder), done, again) }
+		if r.Ticket == nil || len(l.byID[r.Ticket.ID]) == 0 {
 			remove(nil)
 			return
 		}
-		r.reader.Get(dir.Child(znodes[at].Name), func(node store.Node, err error) {
+		z := l.byID[r.Ticket.ID][0]
+		r.reader.Get(dir.Child(z.Name), func(node store.Node, err error) {
 			record, _ := layout.Decode[layout.Record](node.Data) // a spoilt record has no seal to match
 			switch pass := r.Ticket.Token - r.root.Format().FirstToken(record, node.Stat.Czxid); {
 			case r.fail(fault.Refusal(session.UnlessMissing(err))):
@@ -66,27 +66,39 @@ func (r *repeatedRelease) removeFrom(dir layout.Dir, done func()) {
 				again()
 			case !r.Ticket.Opens(record, r.Identity), r.Unfair && pass < record.Pass:
 				remove(nil)
-			case znodes[at].Kind.IsTurn() && r.Passable > 0:
+			case z.Kind.IsTurn() && r.Passable > 0:
 				r.askWhoHasTheTurn(dir, done, again)
 			default:
-				remove(&znodes[at])
+				remove(&z)
 			}
 		})
 	})
 }
 
 // doomed picks the request's znodes, and what its grant shows to have been released before it.
-func (r *repeatedRelease) doomed(znodes []layout.Znode, holder *layout.Znode) []layout.Znode {
-	return slices.DeleteFunc(slices.Clone(znodes), func(z layout.Znode) bool {
-		return z.ID != r.ID && (holder == nil || (z != *holder && !z.IsLeftover(*holder)))
-	})
+func (r *repeatedRelease) doomed(l *listing, holder *layout.Znode) []layout.Znode {
+	znodes := slices.Clone(l.byID[r.ID])
+	if holder == nil {
+		return znodes
+	}
+	if holder.ID != r.ID {
+		znodes = append(znodes, *holder)
+	}
+	for _, z := range l.queue {
+		if !z.IsLeftover(*holder) {
+			break
+		} else if z.ID != r.ID {
+			znodes = append(znodes, z)
+		}
+	}
+	return znodes
 }
 
-func (r *repeatedRelease) remove(dir layout.Dir, children []string, znodes []layout.Znode, done, again func()) {
+func (r *repeatedRelease) remove(dir layout.Dir, l *listing, znodes []layout.Znode, done, again func()) {
 	var ops []store.Op
 	for _, z := range znodes {
 		ops = append(ops, store.Deletion(dir.Child(z.Name)))
-		if companion := dir.CompanionOf(z); slices.Contains(children, companion) {
+		if companion := dir.CompanionOf(z); l.named[companion] {
 			ops = append(ops, store.Deletion(dir.Child(companion)))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -59,9 +60,18 @@ var (
 // maxRereads bounds the chase after the holder of a lock that moves faster than it can be read.
 const maxRereads = 6
 
-// Inspect reads a name's state.
+type answer struct {
+	state State
+	err   *fault.Error
+}
+
+// Inspect reads a name's state, which others may share.
 func (in *Inspector) Inspect(dir layout.Dir, d Detail, done func(State, *fault.Error)) {
-	query(in, readPatience, fault.ErrTooSlow, done, func(c *call[State]) { in.reading(c.reader, dir).state(d, 0, c.finish) })
+	query(in, readPatience, fault.ErrTooSlow, done, func(c *call[State]) {
+		in.states.ask(strconv.Itoa(d.contenders)+dir.Path, func(done func(answer, int)) {
+			in.reading(in.s.For(session.Queries), dir).state(d, 0, func(state State, err *fault.Error) { done(answer{state, err}, 0) })
+		}, func(a answer) { c.finish(a.state, a.err) })
+	})
 }
 
 // Describe reads the given holders, and leaves out those that have gone.
@@ -92,7 +102,11 @@ func (in *Inspector) reading(reader session.Reader, dir layout.Dir) *reading {
 }
 
 func (r *reading) list(done func([]layout.Znode, error)) {
-	r.reader.Children(r.dir.Path, func(children []string, err error) { done(layout.Queue(children, r.dir.Shared()), err) })
+	r.Inspector.list(session.Queries, r.dir, func(l *listing) {
+		if r.reader.Wanted() {
+			done(l.queue, l.err)
+		}
+	})
 }
 
 func (r *reading) state(d Detail, rereads int, done func(State, *fault.Error)) {

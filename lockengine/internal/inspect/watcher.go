@@ -17,9 +17,11 @@ import (
 )
 
 const (
-	// watchGap spaces the reads of a watched name, more so in a long queue.
-	watchGap         = 20 * time.Millisecond
-	watchGapPerZnode = 200 * time.Microsecond
+	// watchGap spaces the reads of a watched name. It grows with what reading and sending them costs.
+	watchGap                 = 20 * time.Millisecond
+	watchGapPerZnode         = 200 * time.Microsecond
+	watchGapPerObserver      = 100 * time.Microsecond
+	watchGapPerContenderSent = time.Microsecond
 	// A missing directory that cannot be made is polled, more slowly the more names are watched.
 	absentPoll        = 200 * time.Millisecond
 	absentPollPerName = 2 * time.Millisecond
@@ -151,7 +153,8 @@ func (w *watcher) changed(store.Event) {
 	if w.state == isReading {
 		w.state = outdated
 	} else if w.state == current && !w.alarm.IsSet() {
-		w.alarm.Set(w.s, watchGap+time.Duration(w.length)*watchGapPerZnode, w.look)
+		perObserver := watchGapPerObserver + time.Duration(len(w.known))*watchGapPerContenderSent
+		w.alarm.Set(w.s, watchGap+time.Duration(w.length)*watchGapPerZnode+time.Duration(w.observers.Len())*perObserver, w.look)
 	}
 }
 

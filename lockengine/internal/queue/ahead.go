@@ -61,8 +61,17 @@ func (q *Queue) Holders(most int) (first []layout.Znode, holders, waiters int) {
 	return first, holders, q.view.size() - q.view.leaving.len() - q.view.released.len() - holders
 }
 
-// Admitted returns this session's places that hold the lock.
-func (q *Queue) Admitted() []*Place { return slices.Collect(q.view.admitted.ascending()) }
+// Admitted returns this session's places that hold the lock, or that have resumed a hold.
+func (q *Queue) Admitted() []*Place {
+	places := slices.Collect(q.view.admitted.ascending())
+	for p := range q.view.waiting.ascending() {
+		if !p.claim.record.Held {
+			break
+		}
+		places = append(places, p)
+	}
+	return places
+}
 
 // Admit records that nothing ahead of a waiting place conflicts with it.
 func (p *Place) Admit() {

@@ -15,6 +15,8 @@ type Earlier struct {
 	layout.Znode
 	Version      int32
 	Token, Since int64
+	// Czxid is set if the znode has not been read. One of that name from another transaction is not it.
+	Czxid int64
 	// Crowded means that released znodes may be ahead of it.
 	Crowded bool
 }
@@ -53,16 +55,19 @@ type replaceWrite struct {
 	earlier     []Earlier
 	next        []layout.Znode
 	done, stale func()
+	// touches has the index of the operation that shows each earlier znode's Stat.
+	touches []int
 }
 
 func (w *replaceWrite) Build(b *commit.Batch) {
 	if w.c.state != w.from || !w.c.reserve(b) {
 		return
 	}
+	w.touches = w.touches[:0]
 	for i, p := range w.c.places {
 		dir, data := p.q.dir, w.c.data(p)
 		// Watchers take a bare deletion for a release. A change makes them read again.
-		b.Add(store.Op{Kind: store.SetData, Path: dir.Child(w.earlier[i].Name), Version: w.earlier[i].Version})
+		w.touches = append(w.touches, b.Add(store.Op{Kind: store.SetData, Path: dir.Child(w.earlier[i].Name), Version: w.earlier[i].Version}))
 		w.c.addDeletions(b, dir, w.earlier[i].Znode)
 		b.Add(store.Op{Kind: store.Create, Path: dir.Child(w.next[i].Name), Data: data, Ephemeral: true})
 		if name := dir.CompanionOf(w.next[i]); name != "" {
@@ -77,10 +82,18 @@ func (w *replaceWrite) Committed(multi store.Stat, results []store.Result) {
 	if len(results) == 0 {
 		return
 	}
-	as := waiting
+	as, proven := waiting, true
+	for i, earlier := range w.earlier {
+		// After a lost reply there is no telling, and a holder is admitted only as a waiter would be.
+		if czxid := results[w.touches[i]].Stat.Czxid; earlier.Czxid != 0 && czxid != earlier.Czxid {
+			if proven = false; czxid != 0 {
+				c.broke(fault.ErrVanished)
+			}
+		}
+	}
 	if c.state != w.from {
 		as = leaving
-	} else if c.record.Held {
+	} else if c.record.Held && proven {
 		as = admitted
 		c.watchLater()
 	}
@@ -93,7 +106,7 @@ func (w *replaceWrite) Committed(multi store.Stat, results []store.Result) {
 		}
 		q.noteGone(w.earlier[i].Name)
 		q.joinedBlind()
-		c.places[i] = &Place{Znode: w.next[i], q: q, claim: c, czxid: multi.Mzxid, token: p.token, since: p.since}
+		c.places[i] = &Place{Znode: w.next[i], q: q, claim: c, czxid: multi.Mzxid, token: p.token, since: p.since, crowded: w.earlier[i].Crowded}
 		if c.places[i].enter(as); as == admitted {
 			q.changed()
 		}

@@ -54,6 +54,7 @@ type Place struct {
 	// madeAfter is the last listing sent before it was made, and needs the first that makes it Complete.
 	madeAfter, needs uint64
 	position         int
+	crowded          bool
 }
 
 // Queue is the place's.
@@ -64,6 +65,15 @@ func (p *Place) Claim() *Claim { return p.claim }
 
 // Token is the fencing token of a place that has been made.
 func (p *Place) Token() int64 { return p.token }
+
+// Czxid is the transaction that made the znode.
+func (p *Place) Czxid() int64 { return p.czxid }
+
+// Since is when the place was first taken, in milliseconds since 1970.
+func (p *Place) Since() int64 { return p.since }
+
+// MayFollowLeftovers reports whether released znodes may still be ahead of an admitted place.
+func (p *Place) MayFollowLeftovers() bool { return p.crowded || p.q.view.released.rank(p.Znode) > 0 }
 
 // Waiting reports whether the place is in the queue and not admitted.
 func (p *Place) Waiting() bool { return p.standing == waiting }

@@ -92,11 +92,12 @@ func watch(p *queue.Place) {
 
 func (f *Fair) reportIfHeld() {
 	if f.claim.Holds() {
-		f.b.s.Soon(func() { f.client.Cleared(f.hold()) })
+		f.b.s.Soon(func() { f.client.Cleared(f.Hold()) })
 	}
 }
 
-func (f *Fair) hold() Hold { return Hold{Claim: f.claim, Secret: f.secret} }
+// Hold is what the request will be cleared with.
+func (f *Fair) Hold() Hold { return Hold{Claim: f.claim, Secret: f.secret} }
 
 // Release is step 5. This session's next waiter does not wait for the deletion.
 func (f *Fair) Release() {

@@ -23,6 +23,13 @@ func (c *contender) noteWaiter(u *Unfair) {
 	c.tellWaiters()
 }
 
+func (c *contender) tellStarter() {
+	if u := c.starter; u != nil && u.element != nil {
+		u.client.Placed()
+	}
+	c.starter = nil
+}
+
 func (c *contender) noteBlocked() {
 	c.notices.blocked = true
 	c.tellWaiters()

@@ -75,7 +75,7 @@ func NewBook(s *session.Session, table *queue.Table, secrets layout.Secrets) *Bo
 func HolderAt(p *queue.Place) (Client, Hold) {
 	f := fairOf(p)
 	if c, isTurn := f.client.(*contender); !isTurn {
-		return f.client, f.hold()
+		return f.client, f.Hold()
 	} else if c.holder != nil {
 		return c.holder.client, c.hold
 	}

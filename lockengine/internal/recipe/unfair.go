@@ -65,6 +65,8 @@ type contender struct {
 	holder   *Unfair
 	hold     Hold
 	turnEnds loop.Time
+	// starter is told that it is placed when the first race has been run.
+	starter *Unfair
 	// departed are told when the turn's znodes have gone.
 	departed []*Unfair
 }
@@ -88,7 +90,11 @@ func (b *Book) Unfair(client Client, q *queue.Queue, wish Wish) *Unfair {
 	}
 	u := &Unfair{c: c, client: client, wish: wish, since: b.s.Now()}
 	u.element = c.waiters.PushBack(u)
-	b.s.Soon(client.Placed)
+	if c.state == noTurn {
+		c.starter = u
+	} else {
+		b.s.Soon(client.Placed)
+	}
 	c.noteWaiter(u)
 	c.race()
 	return u
@@ -244,7 +250,10 @@ func (c *contender) Gone() {
 }
 
 // Placed reports a race that was won.
-func (c *contender) Placed() { c.lost = 0 }
+func (c *contender) Placed() {
+	c.lost = 0
+	c.tellStarter()
+}
 
 // Queued reports that the turn has to wait.
 func (c *contender) Queued(int) { c.noteBlocked() }
@@ -260,6 +269,7 @@ func (c *contender) Broke(err *fault.Error) {
 		return
 	case err == queue.ErrGateTaken:
 		c.lost++
+		c.tellStarter()
 		c.noteBlocked()
 	case err.Reason != fault.ZnodeDeleted:
 		c.failWaiters(err)

@@ -20,18 +20,20 @@ type Root struct {
 	reader session.Reader
 	layout layout.Layout
 	// floor returns a token that every new one must exceed.
-	floor func() int64
-	done  func()
+	floor   func() int64
+	done    func()
+	secrets layout.Secrets
 
 	format        layout.Format
 	formatVersion int32
+	signer        layout.Signer
 	rivals        []*rival
 	waited        bool
 }
 
 // New returns a root that Enter has yet to read.
-func New(s *session.Session, l layout.Layout, floor func() int64) *Root {
-	return &Root{s: s, reader: s.For(session.Locks), layout: l, floor: floor}
+func New(s *session.Session, l layout.Layout, secrets layout.Secrets, floor func() int64) *Root {
+	return &Root{s: s, reader: s.For(session.Locks), layout: l, secrets: secrets, floor: floor}
 }
 
 // Layout is the engine's.
@@ -39,6 +41,9 @@ func (r *Root) Layout() layout.Layout { return r.layout }
 
 // Format is fixed once Enter is done.
 func (r *Root) Format() layout.Format { return r.format }
+
+// Signer has the key that all of the root's brokers share, once Enter is done.
+func (r *Root) Signer() layout.Signer { return r.signer }
 
 // Fences returns the paths of the session's fence znodes.
 func (r *Root) Fences() (fences [commit.Lanes]string) {
@@ -99,9 +104,23 @@ func (r *Root) readFormat() {
 			case slices.Contains(present, layout.QuarantineNode):
 				r.sitOutQuarantine()
 			default:
-				r.checkTokens()
+				r.readKey()
 			}
 		})
+	})
+}
+
+func (r *Root) readKey() {
+	r.reader.Get(r.layout.Root+"/"+layout.KeyNode, func(node store.Node, err error) {
+		if err == nil && len(node.Data) != layout.KeyLength {
+			err = errors.New("its key has been changed: delete that znode")
+		}
+		if err != nil {
+			r.startOver(err)
+			return
+		}
+		r.signer = layout.NewSigner(node.Data)
+		r.checkTokens()
 	})
 }
 
@@ -109,8 +128,11 @@ func (r *Root) missing(present []string) (ops []store.Op) {
 	for _, child := range layout.RootChildren() {
 		if !slices.Contains(present, child) {
 			op := store.Op{Kind: store.Create, Path: r.layout.Root + "/" + child}
-			if child == layout.FormatNode {
+			switch child {
+			case layout.FormatNode:
 				op.Data = layout.Format{}.Bytes()
+			case layout.KeyNode:
+				op.Data = r.secrets.Key()
 			}
 			ops = append(ops, op)
 		}

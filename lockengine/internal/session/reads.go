@@ -57,12 +57,13 @@ func UnlessMissing(err error) error {
 	return err
 }
 
-func (r Reader) isWanted() bool { return r.wanted == nil || r.wanted() }
+// Wanted reports whether the reader still reads.
+func (r Reader) Wanted() bool { return r.wanted == nil || r.wanted() }
 
 func read[T any](r Reader, call func(done func(T, error)), done func(T, error)) {
 	l := &r.s.lines[r.class]
 	l.waiting = append(l.waiting, func() {
-		if !r.isWanted() {
+		if !r.Wanted() {
 			return
 		}
 		l.inFlight++
@@ -72,7 +73,7 @@ func read[T any](r Reader, call func(done func(T, error)), done func(T, error)) 
 				read(r, call, done)
 				return
 			}
-			if r.s.sendReads(r.class); r.isWanted() {
+			if r.s.sendReads(r.class); r.Wanted() {
 				done(result, err)
 			}
 		})

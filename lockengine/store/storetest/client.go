@@ -35,7 +35,7 @@ type Client struct {
 // Dial opens a session, which is closed when the test ends. It does not wait for the connection.
 func Dial(t *testing.T, s store.Store) *Client {
 	t.Helper()
-	c := &Client{Loop: loop.New(clock.Now), t: t, events: make(chan string, 4096)}
+	c := &Client{Loop: loop.New(clock.Now, nil), t: t, events: make(chan string, 4096)}
 	c.Loop.Do(func() { c.Session = s.Open(c.Loop, listener{c}) })
 	t.Cleanup(c.Close)
 	return c

@@ -127,7 +127,7 @@ var bugs = []bug{
 	},
 	{
 		"a repeated release that ends a turn which has been passed on", inspect + "release.go",
-		"case znodes[at].Kind.IsTurn() && r.Passable > 0:", "case false:",
+		"case z.Kind.IsTurn() && r.Passable > 0:", "case false:",
 	},
 	{
 		"tokens raised without waiting out old promises", root + "root.go",

@@ -1,0 +1,131 @@
+package lockengine
+
+import (
+	"container/list"
+	"time"
+
+	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
+	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/loop"
+)
+
+// This file keeps one client's requests from crowding out another's, and new requests from crowding out
+// resumes. A client is a tenant: an identity, or a connection where there is none.
+
+const (
+	// maxJoining is the names that all tenants together may have on their way into ZooKeeper. It takes
+	// a round or two, so that is how long another tenant's request can be held up.
+	maxJoining = 2048
+	// A tenant's further requests wait at its door. Newcomers are refused once the first has waited
+	// for maxDoorWait, or this many stand there.
+	maxDoorWait = 400 * time.Millisecond
+	maxAtDoor   = 32_768
+	// Those who are refused are asked back one after another, at a rate that any broker can serve.
+	retryGap                     = 100 * time.Microsecond
+	minRetryAfter, maxRetryAfter = 200 * time.Millisecond, 5 * time.Second
+)
+
+type tenant struct {
+	name string
+	// reserved is in bytes of path, and joining in names.
+	reserved, joining int
+	door              list.List
+	nextRetry         loop.Time
+}
+
+// newSessions is how many sessions new requests may use. The rest are kept for resumes.
+func (e *Engine) newSessions() int { return e.config.MaxSessions - e.config.MaxSessions/4 }
+
+// objectionToNewcomer says why a request that continues no other cannot be taken now.
+func (e *Engine) objectionToNewcomer(tenantName string, dirs []layout.Dir, cost int) *Error {
+	for _, dir := range dirs {
+		requests := 0
+		for _, m := range e.members {
+			requests += m.requestsOn(dir.Name)
+		}
+		if requests >= e.config.MaxWaiters {
+			return fault.Errorf(LimitExceeded, "%q has %d holders and waiters on this broker (--max-waiters)", dir.Name, e.config.MaxWaiters)
+		}
+	}
+	room, t := e.newSessions()*e.members[0].room, e.tenants[tenantName]
+	switch now := e.loop.Now(); {
+	case e.reserved+cost > room:
+		return fault.Errorf(LimitExceeded, "the broker's ZooKeeper sessions are full, but for the room kept for resumes (--max-sessions)")
+	case t == nil:
+		return nil
+	case t.reserved+cost > room/100*e.config.ClientShare:
+		return fault.Errorf(LimitExceeded, "this client's locks take %d%% of the broker's room (--client-share)", e.config.ClientShare)
+	case t.door.Len() >= maxAtDoor || (t.door.Len() > 0 && now-t.first().since > maxDoorWait):
+		e.shed++
+		t.nextRetry = min(max(t.nextRetry, now+minRetryAfter)+retryGap*time.Duration(len(dirs)), now+maxRetryAfter)
+		return overloaded(t.nextRetry - now)
+	default:
+		return nil
+	}
+}
+
+func overloaded(retryAfter time.Duration) *Error {
+	return &Error{Reason: LimitExceeded, Message: "this client's requests come faster than the broker can queue them", RetryAfter: retryAfter}
+}
+
+// reserve charges a request's znodes to its session and its tenant, or refunds them.
+func (r *Request) reserve(cost int) {
+	e := r.m.engine
+	if r.tenant = e.tenants[r.spec.Tenant]; r.tenant == nil {
+		r.tenant = &tenant{name: r.spec.Tenant}
+		e.tenants[r.spec.Tenant] = r.tenant
+	}
+	r.m.reserved, e.reserved = r.m.reserved+cost, e.reserved+cost
+	if r.tenant.reserved += cost; r.tenant.reserved == 0 {
+		delete(e.tenants, r.spec.Tenant)
+	}
+}
+
+// knock lets the request in now, or when its tenant's earlier ones have their places.
+func (r *Request) knock() {
+	if t := r.tenant; t.door.Len() == 0 && r.m.engine.mayJoin(t) {
+		r.enter()
+	} else {
+		w := &atDoor{r: r, since: r.m.s.Now()}
+		w.element, r.lock = t.door.PushBack(w), w
+	}
+}
+
+func (e *Engine) mayJoin(t *tenant) bool { return t.joining < max(maxJoining/max(e.joiners, 1), 1) }
+
+// countJoining follows the request into and out of the state joining.
+func (r *Request) countJoining(sign int) {
+	e, t := r.m.engine, r.tenant
+	was := t.joining
+	t.joining += sign * len(r.queues)
+	e.joiners += min(t.joining, 1) - min(was, 1)
+	if sign < 0 && t.door.Len() > 0 {
+		e.loop.Soon(func() {
+			for t.door.Len() > 0 && e.mayJoin(t) {
+				w := t.first()
+				t.door.Remove(w.element)
+				w.r.enter()
+			}
+		})
+	}
+}
+
+func (t *tenant) first() *atDoor {
+	return t.door.Front().Value.(*atDoor) //nolint:forcetypeassert // the list holds nothing else
+}
+
+// atDoor is the recipe.Lock of a request that has not been let in.
+type atDoor struct {
+	r       *Request
+	since   loop.Time
+	element *list.Element
+}
+
+func (w *atDoor) Release() { w.Withdraw() }
+
+func (w *atDoor) Withdraw() {
+	w.r.tenant.door.Remove(w.element)
+	w.r.m.s.Soon(w.r.left)
+}
+
+func (w *atDoor) Stands() bool { return false }
