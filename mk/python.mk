@@ -32,5 +32,5 @@ dist-python: .cache/python-dev/ready
 	rm -f dist/lockbroker-*.whl
 	'$(PYTHON_BIN)/pip' wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist ./$(PYTHON_SDK)
 
-test-python-package: build dist-python
+test-python-package: build dist-python .cache/python-apps/ready
 	$(PYTEST) tests/installing.py

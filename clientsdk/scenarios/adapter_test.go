@@ -63,6 +63,15 @@ func launchAdapter(sdk *sdk, environment ...string) (a *adapter, err error) {
 		return nil, err
 	}
 	a.process = cmd.Process
+	if slices.Contains(sdk.traits, "forks") {
+		var pid int
+		if _, err := fmt.Fscanln(stdout, &pid); err != nil {
+			return nil, fmt.Errorf("reading the child's pid: %w\n%s", err, a.log())
+		}
+		if a.process, err = os.FindProcess(pid); err != nil {
+			return nil, err
+		}
+	}
 	go func() {
 		unreadable := a.read(stdout)
 		_ = a.process.Kill()

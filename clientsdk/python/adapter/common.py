@@ -4,10 +4,17 @@ import ctypes
 import json
 import sys
 import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from opentelemetry import context
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
 import lockbroker
-from lockbroker._base import BaseClient, BaseLease
+from lockbroker._base import BaseClient
+from lockbroker._base_lease import BaseLease
 
 Message = dict[str, Any]
 LockT = TypeVar("LockT")
@@ -16,14 +23,17 @@ _output = threading.Lock()
 _KINDS: dict[type[BaseException], str] = {
     lockbroker.BusyError: "busy",
     lockbroker.LostError: "lost",
+    lockbroker.ReleasedError: "released",
     lockbroker.UnavailableError: "unavailable",
     lockbroker.InvalidError: "invalid",
     lockbroker.DeniedError: "denied",
     lockbroker.MismatchError: "mismatch",
     lockbroker.LimitError: "limit",
+    lockbroker.InternalError: "internal",
     lockbroker.ClosedError: "closed",
     lockbroker.WaitCancelledError: "cancelled",
 }
+exits: list[Message] = []
 CANCELLED = {"error": {"kind": "cancelled", "message": "cancelled"}}
 
 
@@ -57,11 +67,53 @@ def lock_of(client: BaseClient[LockT, Any], request: Message) -> LockT:
 
 def granted(request: Message, lease: BaseLease) -> Message:
     lease.on_lost(lambda error: send(request, event="lost", error=from_error(error)))
+    return tokens_of(lease)
+
+
+def tokens_of(lease: BaseLease) -> Message:
     return {"tokens": [str(token) for token in lease.tokens]}
 
 
+def seconds_of(request: Message) -> float:
+    return int(request.get("ms", 0)) / 1000
+
+
+def lead_options(request: Message) -> Message:
+    return options(request, "name", "ttl", "owner") | {"value": request["campaign"]}
+
+
+@contextmanager
+def term(request: Message, lease: BaseLease) -> Iterator[None]:
+    """The beginning and the end of a leader's "started"."""
+    send(request, event="started", **tokens_of(lease))
+    try:
+        if request.get("times"):
+            request["times"] -= 1
+            raise RuntimeError("the work has failed")
+        yield
+    finally:
+        send(request, event="returned")
+
+
+@contextmanager
+def traced(request: Message) -> Iterator[None]:
+    token = context.attach(TraceContextTextMapPropagator().extract(request))
+    try:
+        yield
+    finally:
+        context.detach(token)
+
+
+def work_on_at_exit() -> None:
+    for request in exits:
+        time.sleep(seconds_of(request))
+        send(request, event="leaving")
+
+
 def block(lease: BaseLease, milliseconds: int) -> Message:
-    ctypes.PyDLL(None).poll(None, 0, milliseconds)  # PyDLL keeps the interpreter lock.
+    """Stops the event loop, or if there is none the whole interpreter, as PyDLL keeps its lock."""
+    library = ctypes.CDLL if {"--asyncio", "--gevent"} & set(sys.argv) else ctypes.PyDLL
+    library(None).poll(None, 0, milliseconds)
     return {"held": lease.held}
 
 
@@ -72,6 +124,7 @@ def token_of(request: Message) -> int | None:
 def from_error(error: BaseException) -> Message:
     return {
         "kind": _KINDS.get(type(error), "other"),
+        "word": getattr(error, "kind", None),
         "message": f"{type(error).__name__}: {error}",
         "reason": getattr(error, "reason", None),
         "holders": [from_contender(holder) for holder in getattr(error, "holders", ())],

@@ -1,12 +1,29 @@
-"""Lets the conformance scenarios drive the Python SDK, with threads or with --asyncio."""
+"""Lets the conformance scenarios drive the SDK: with threads, --asyncio, --gevent or --forked."""
 
-import asyncio
+import atexit
 import sys
 
-import with_asyncio
+if "--gevent" in sys.argv:
+    from gevent import monkey
+
+    monkey.patch_all()
+
+import common
 import with_threads
 
+atexit.register(common.work_on_at_exit)  # before the SDK's handler, so that it runs after
+
 if "--asyncio" in sys.argv:
-    asyncio.run(with_asyncio.serve())
+    import with_asyncio
+
+    with_asyncio.main()
+elif "--gevent" in sys.argv:
+    from gevent.fileobject import FileObjectPosix
+
+    with_threads.serve(FileObjectPosix(sys.stdin.fileno(), "rb"))
 else:
-    with_threads.serve()
+    if "--forked" in sys.argv:
+        import forking
+
+        forking.become_a_child()
+    with_threads.serve(sys.stdin.buffer)

@@ -1,6 +1,7 @@
 """The adapter for the asyncio API: each request runs as a task."""
 
 import asyncio
+import contextlib
 import json
 import sys
 from pathlib import Path
@@ -15,13 +16,21 @@ leases: dict[int, aio.Lease] = {}
 tasks: dict[int, "asyncio.Task[None]"] = {}
 
 
+def main() -> None:
+    asyncio.run(serve())
+
+
 async def serve() -> None:
     lines = asyncio.StreamReader(limit=1 << 20)
     protocol = asyncio.StreamReaderProtocol(lines)
     await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, sys.stdin)
     async for line in lines:
         request = json.loads(line)
-        tasks[request["id"]] = asyncio.create_task(answer(request))
+        if request["op"] == "exit":
+            common.exits.append(request)
+            return
+        with common.traced(request):
+            tasks[request["id"]] = asyncio.create_task(answer(request))
 
 
 async def answer(request: Message) -> None:
@@ -54,6 +63,33 @@ async def run(request: Message) -> Message | None:
     return None
 
 
+async def until_interrupted() -> None:
+    with contextlib.suppress(asyncio.CancelledError):
+        await asyncio.Future()
+
+
+async def work_on(request: Message) -> None:
+    work = asyncio.create_task(asyncio.sleep(common.seconds_of(request)))
+    while not work.done():
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.shield(work)
+
+
+async def lead(client: aio.Client, request: Message) -> None:
+    async def started(lease: aio.Lease) -> None:
+        with common.term(request, lease):
+            if request.get("work"):
+                await until_interrupted()
+            await work_on(request)
+
+    async def stopped(cause: BaseException) -> None:
+        send(request, event="stopping", error=common.from_error(cause))
+        await work_on(request)
+        send(request, event="stopped")
+
+    await client.lead(started=started, stopped=stopped, **common.lead_options(request))
+
+
 async def run_on_client(client: aio.Client, request: Message) -> Message | None:
     name = request.get("name", "")
     match request["op"]:
@@ -65,7 +101,11 @@ async def run_on_client(client: aio.Client, request: Message) -> Message | None:
         case "guard":
             async with common.lock_of(client, request):
                 send(request, event="entered")
-                await asyncio.Future()  # Only the loss can interrupt this.
+                await until_interrupted()
+                await work_on(request)
+                send(request, event="leaving")
+        case "lead":
+            await lead(client, request)
         case "count":
             file = Path(request["file"])
             for _ in range(request["times"]):

@@ -1,11 +1,10 @@
 """The adapter for the blocking API: each request runs on a thread."""
 
 import json
-import sys
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Thread
 
 import common
 from common import Message, send
@@ -17,16 +16,16 @@ leases: dict[int, lockbroker.Lease] = {}
 cancels: dict[int, Callable[[], None]] = {}
 
 
-def serve() -> None:
-    with ThreadPoolExecutor(max_workers=400) as pool:
-        for line in sys.stdin.buffer:
-            request = json.loads(line)
-            try:
-                pool.submit(answer, request, prepare(request))
-            except Exception as error:
-                send(request, error=common.from_error(error))
-        for client in clients.values():
-            client.close()
+def serve(lines: Iterable[bytes]) -> None:
+    for line in lines:
+        request = json.loads(line)
+        if request["op"] == "exit":
+            common.exits.append(request)
+            return
+        try:
+            Thread(target=answer, args=(request, prepare(request)), daemon=True).start()
+        except Exception as error:
+            send(request, error=common.from_error(error))
 
 
 def prepare(request: Message) -> Callable[[], Message | None]:
@@ -36,6 +35,10 @@ def prepare(request: Message) -> Callable[[], Message | None]:
             lock = common.lock_of(clients[request["client"]], request)
             cancels[request["id"]] = lock.cancel
             return lambda: acquire(request, lock)
+        case "lead":
+            runner = lead(clients[request["client"]], request)
+            cancels[request["id"]] = runner.cancel
+            return lambda: common.CANCELLED if runner.wait() else None
         case "watch":
             states = clients[request["client"]].watch(request["name"])
             cancels[request["id"]] = states.close
@@ -49,7 +52,8 @@ def prepare(request: Message) -> Callable[[], Message | None]:
 
 def answer(request: Message, work: Callable[[], Message | None]) -> None:
     try:
-        reply = work() or {}
+        with common.traced(request):
+            reply = work() or {}
     except Exception as error:
         reply = {"error": common.from_error(error)}
     cancels.pop(request["id"], None)
@@ -59,6 +63,21 @@ def answer(request: Message, work: Callable[[], Message | None]) -> None:
 def acquire(request: Message, lock: lockbroker.Lock) -> Message:
     leases[request["id"]] = lock.acquire()
     return common.granted(request, leases[request["id"]])
+
+
+def lead(client: lockbroker.Client, request: Message) -> lockbroker.LeaderRunner:
+    def started(lease: lockbroker.Lease) -> None:
+        with common.term(request, lease):
+            if request.get("work"):
+                lease.wait_lost()
+            time.sleep(common.seconds_of(request))
+
+    def stopped(cause: BaseException) -> None:
+        send(request, event="stopping", error=common.from_error(cause))
+        time.sleep(common.seconds_of(request))
+        send(request, event="stopped")
+
+    return client.lead(started=started, stopped=stopped, **common.lead_options(request))
 
 
 def report(request: Message, event: str, field: str, values: Iterable[object]) -> Message:
@@ -95,6 +114,8 @@ def run_on_client(client: lockbroker.Client, request: Message) -> Message | None
             with common.lock_of(client, request) as lease:
                 send(request, event="entered")
                 lease.wait_lost()
+                time.sleep(common.seconds_of(request))
+                send(request, event="leaving")
         case "count":
             file = Path(request["file"])
             for _ in range(request["times"]):

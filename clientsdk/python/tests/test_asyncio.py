@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 import gc
 import sys
-import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import PATIENCE, eventually, run_python
@@ -19,14 +19,12 @@ def play(address):
     """Runs a coroutine function with a client, and fails if the loop had anything to report."""
 
     async def main(scene):
-        reports, end = [], time.monotonic() + PATIENCE
+        reports = []
         asyncio.get_running_loop().set_exception_handler(lambda _, report: reports.append(report))
         async with aio.Client(address) as client:
             await asyncio.wait_for(scene(client), PATIENCE)
         assert not reports
-        while asyncio.all_tasks() != {asyncio.current_task()}:  # gRPC's own take a moment to end.
-            assert time.monotonic() < end, asyncio.all_tasks()
-            await asyncio.sleep(0.001)
+        assert asyncio.all_tasks() == {asyncio.current_task()}
 
     return lambda scene: asyncio.run(main(scene))
 
@@ -138,13 +136,40 @@ def test_both_styles_work_in_one_process(play, client, name):
     play(scene)
 
 
-def test_a_client_keeps_to_its_loop(address):
-    client, loop = aio.Client(address), asyncio.new_event_loop()
-    loop.run_until_complete(client.health())
-    with pytest.raises(RuntimeError, match="event loop"):
-        asyncio.run(client.health())
-    loop.run_until_complete(client.close())
-    loop.close()
+def test_a_client_and_its_leases_outlive_their_loops(address, name):
+    client = aio.Client(address)
+    lease = asyncio.run(client.lock(name).acquire())
+
+    async def count():
+        for _ in range(20):
+            async with client.lock(name + "/shared"):
+                assert await client.check(name, lease.token)
+
+    with ThreadPoolExecutor(4) as pool:
+        for job in [pool.submit(asyncio.run, count()) for _ in range(4)]:
+            job.result()
+    asyncio.run(lease.release())
+    asyncio.run(client.close())
+
+
+def test_a_blocked_loop_keeps_its_lock(play, client, name):
+    async def scene(other):
+        async with other.lock(name, ttl=2):
+            with pytest.raises(lockbroker.BusyError):
+                client.lock(name, wait=3).acquire()  # It blocks the loop.
+
+    play(scene)
+
+
+def test_a_wait_whose_loop_has_closed_keeps_no_lock(client, address, name):
+    loop, other = asyncio.new_event_loop(), aio.Client(address)
+    loop.set_exception_handler(lambda *_: None)
+    with client.lock(name):
+        task = loop.create_task(other.lock(name, on_position=lambda _: loop.stop()).acquire())
+        loop.run_forever()
+        loop.close()
+    client.lock(name, wait=PATIENCE).acquire().release()
+    assert not task.done()
 
 
 def test_the_end_of_asyncio_run_releases_what_tasks_hold(client, address, name):

@@ -19,7 +19,7 @@ SDK = Path(__file__).parent.parent
 )
 def test_example(address, file, output):
     done = run_python((SDK / "examples" / file).read_text(), address)
-    assert re.fullmatch(output, done.stdout + done.stderr)
+    assert re.fullmatch(output, done.stdout)
 
 
 def test_readme(address):

@@ -1,45 +1,41 @@
-"""Plays the Go state machine's transcripts, so that the two machines cannot drift apart.
+"""Plays the transcripts that all SDKs share. clientsdk/testdata/README.md has the format."""
 
-The format is described in clientsdk/go/protocol/transcript_test.go.
-"""
-
-import re
-from pathlib import Path
+from fractions import Fraction
 
 import pytest
+from conftest import TESTDATA
 
-from lockbroker._protocol import actions
+from lockbroker._protocol import actions, rules
 from lockbroker._protocol.machine import Machine
 from lockbroker._protocol.rules import set_duration, to_seconds
 from lockbroker.v1 import lock_pb2 as pb
 
-SOURCE = (Path(__file__).parents[2] / "go/protocol/machine_test.go").read_text()
+
+@pytest.fixture(autouse=True)
+def _exact_times(monkeypatch):
+    """Transcripts try the very moment of each limit, where floats would round either way."""
+    for name, value in vars(rules).items():
+        if isinstance(value, float) and value != rules.NEVER:
+            monkeypatch.setattr(rules, name, Fraction(str(value)))
+    monkeypatch.setattr(rules, "to_seconds", lambda span: Fraction(span.ToNanoseconds(), 10**9))
 
 
 def transcripts():
-    """Reads `name = prefix + `…`` and `"name": prefix + `…``, in order."""
-    prefixes = {}
-    pattern = r'(?:(\w+) += |"([^"\n]+)": )(?:(\w+) \+ )?`([^`]*)`'
-    found = re.findall(pattern, SOURCE)
-    assert len(found) == SOURCE.count("`") // 2 > 0
-    for constant, title, prefix, text in found:
-        text = (prefixes[prefix] if prefix else "") + text
-        if constant:
-            prefixes[constant] = text
-        else:
-            yield pytest.param(text, id=title)
+    for paragraph in (TESTDATA / "transcripts.txt").read_text().split("\n\n"):
+        if lines := [line for line in paragraph.splitlines() if not line.startswith("#")]:
+            yield pytest.param(lines[1:], id=lines[0])
 
 
 @pytest.mark.parametrize("transcript", list(transcripts()))
 def test_transcript(transcript):
     player = Player()
-    for line in transcript.strip().splitlines():
+    for line in transcript:
         given, _, expected = line.partition("=>")
         assert player.step(*given.split()) == expected.strip(), line
 
 
 def seconds(text):
-    return int(text) / 1000
+    return Fraction(int(text), 1000)
 
 
 def milliseconds(time):
@@ -50,6 +46,10 @@ def reason(name="UNSPECIFIED"):
     return pb.Reason.Value(f"REASON_{name}")
 
 
+def settings_of(words):
+    return dict(word.partition("=")[::2] for word in words)
+
+
 def promise(heartbeat, valid_for=None):
     message = pb.Promise(heartbeat=int(heartbeat))
     if valid_for is not None:
@@ -57,7 +57,8 @@ def promise(heartbeat, valid_for=None):
     return message
 
 
-def response(event, arguments):
+def response(event, words):
+    arguments = [word for word in words if "=" not in word and word != "progressing"]
     match event:
         case "unknown":
             return pb.AcquireResponse()
@@ -73,47 +74,59 @@ def response(event, arguments):
             fields = {"reason": reason(*arguments)}
         case _:
             fields = {}
-    return pb.AcquireResponse(**{event: fields})
+    message = pb.AcquireResponse(**{event: fields})
+    if bookmark := settings_of(words).get("bookmark"):
+        getattr(message, event).bookmark = bookmark.encode()
+    if "progressing" in words:
+        message.renewed.progressing = True
+    return message
 
 
 def show_request(message):
-    if message.release or message.downgrade:
-        return "release" if message.release else "downgrade"
+    def span(label, parent, field):
+        present = parent.HasField(field)
+        return f"{label}={milliseconds(to_seconds(getattr(parent, field)))}" if present else ""
+
     if message.heartbeat:
-        return f"heartbeat {message.heartbeat}"
-    text, resume = message.lease_id.decode(), message.resume
-    if message.HasField("wait"):
-        text += f" wait={milliseconds(to_seconds(message.wait))}"
-    if message.HasField("resume"):
-        text += f" resume={resume.attempt}"
-    if resume.ticket:
-        text += f" {resume.ticket.decode()}={milliseconds(to_seconds(resume.remaining))}"
-    return text + (" shared" if message.mode == pb.MODE_SHARED else "")
+        return f"heartbeat {message.heartbeat}" + span(" ttl", message, "shorten_ttl")
+    if not message.lease_id:
+        return "release" if message.release else "downgrade"
+    resume = message.resume
+    parts = [
+        message.lease_id.decode(),
+        span("wait", message, "wait"),
+        message.HasField("resume") and f"resume={resume.attempt}",
+        resume.ticket.decode() + span("", resume, "remaining"),
+        message.release and "release",
+        span("held", resume, "held_for"),
+        resume.bookmark and f"bookmark={resume.bookmark.decode()}",
+        message.mode == pb.MODE_SHARED and "shared",
+    ]
+    return " ".join(filter(None, parts))
 
 
 class Player:
     def step(self, time, event, *arguments):
         if event == "start":
-            return self.show(self.start(seconds(time), dict(a.split("=") for a in arguments)))
+            return self.show(self.start(seconds(time), settings_of(arguments)))
         machine, stream = self.machine, self.stream
         if event.startswith("#"):
             stream, event, *arguments = int(event[1:]), *arguments
-        # Times are floats, so a moment that is meant to be exact is taken as just past.
-        self.slack += 1e-9
-        now = seconds(time) + self.slack
+        now = seconds(time)
         match event:
             case "wake" | "late":
                 assert event == "late" or milliseconds(machine.wake_at()) == int(time)
                 return self.show(machine.wake(now))
             case "held?":
                 return str(machine.held(now)).lower()
-            case "release":
-                return self.show(machine.release(now))
+            case "release" | "exit" | "abandon":
+                return self.show(getattr(machine, event)(now))
             case "downgrade":
                 allowed = machine.held(now) and machine.grant.can_downgrade
                 return self.show(machine.downgrade(now)) or ("" if allowed else "refused")
             case "end":
-                return self.show(machine.ended(now, stream, reason(*arguments)))
+                delay = seconds(arguments[1]) if arguments[1:] else 0
+                return self.show(machine.ended(now, stream, reason(*arguments[:1]), delay))
         return self.show(machine.receive(now, stream, response(event, arguments)))
 
     def start(self, now, settings):
@@ -121,10 +134,13 @@ class Player:
         set_duration(request.ttl, seconds(settings.get("ttl", 1000)))
         if "wait" in settings:
             set_duration(request.wait, seconds(settings["wait"]))
-        lease_ids = iter(b"ABCDEFGH")
-        self.machine = Machine(request, lambda: bytes([next(lease_ids)]), lambda: 0)
-        self.machine.addresses, self.slack = int(settings.get("brokers", 1)), 0
-        return self.machine.start(now, 0)
+        if "unfair" in settings:
+            request.policy = pb.POLICY_UNFAIR
+        lease_ids, random = iter(b"ABCDEFGH"), Fraction(int(settings.get("random", 0)), 100)
+        self.machine = Machine(request, lambda: bytes([next(lease_ids)]), lambda: random)
+        self.machine.client_reached = "reached" in settings
+        self.machine.addresses = int(settings.get("brokers", 1))
+        return self.machine.start(now)
 
     def show(self, todo):
         return ", ".join(self.show_one(action) + self.show_reason(action) for action in todo)
@@ -135,9 +151,9 @@ class Player:
 
     def show_one(self, action):
         match action:
-            case actions.Open(stream, address, message):
+            case actions.Open(stream, tried, message):
                 self.stream = stream
-                return f"open @{address} {show_request(message)}"
+                return f"open @{tried} {show_request(message)}"
             case actions.Send(message):
                 return show_request(message)
             case actions.Close(silent):

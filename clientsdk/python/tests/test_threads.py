@@ -7,17 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from conftest import PATIENCE, eventually, run_python
+from conftest import PATIENCE, eventually, is_free, run_python
 
 import lockbroker
-
-
-def is_free(client, name):
-    try:
-        client.lock(name, wait=0).acquire().release()
-    except lockbroker.BusyError:
-        return False
-    return True
 
 
 def lose(client, lease):
@@ -133,18 +125,19 @@ def test_ctrl_c_leaves_the_queue(client, address, name):
     eventually(lambda: is_free(client, name))
 
 
-def test_on_lost_is_told_after_the_fact_and_cannot_deadlock(client, name):
+def test_on_lost_is_told_after_the_fact_and_may_release(client, name):
     lease, outcomes = client.lock(name).acquire(), queue.SimpleQueue()
     assert not lease.wait_lost(0.01)
     lose(client, lease)
 
     def callback(error):
-        with pytest.raises(RuntimeError):
+        with pytest.raises(lockbroker.LostError):
             lease.release()
         outcomes.put(error.reason)
 
     lease.on_lost(callback)
     assert outcomes.get(timeout=PATIENCE) == "REASON_REVOKED"
+    assert is_free(client, name)
 
 
 def test_states_have_native_times(client, name):

@@ -5,6 +5,7 @@ with lockbroker.Client() as client, client.lock("jobs/nightly") as lease:
 """
 
 from lockbroker._client import Client, Watch
+from lockbroker._leader import LeaderRunner
 from lockbroker._lease import Lease
 from lockbroker._lock import Lock, RLock
 from lockbroker.errors import (
@@ -18,6 +19,7 @@ from lockbroker.errors import (
     LockBrokerError,
     LostError,
     MismatchError,
+    ReleasedError,
     UnavailableError,
     WaitCancelledError,
 )
@@ -32,6 +34,7 @@ __all__ = [
     "ForkError",
     "InternalError",
     "InvalidError",
+    "LeaderRunner",
     "Lease",
     "LimitError",
     "Lock",
@@ -40,6 +43,7 @@ __all__ = [
     "LostError",
     "MismatchError",
     "RLock",
+    "ReleasedError",
     "UnavailableError",
     "WaitCancelledError",
     "Watch",

@@ -1,6 +1,7 @@
 """Broker addresses: host:port or unix:///path."""
 
 import ipaddress
+import json
 import os
 import re
 from dataclasses import dataclass
@@ -28,9 +29,10 @@ class Address:
     @property
     def ip(self) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         try:
-            return ipaddress.ip_address(self.host)
+            ip = ipaddress.ip_address(self.host)
         except ValueError:
             return None
+        return getattr(ip, "ipv4_mapped", None) or ip
 
     @property
     def is_local(self) -> bool:
@@ -45,10 +47,14 @@ def parse_list(text: str) -> list[Address]:
         try:
             addresses.append(_parse(entry))
         except ValueError as error:
-            raise InvalidError(f"address {entry!r}: {error}") from None
+            raise InvalidError(f"address {_quoted(entry)}: {error}") from None
     if not addresses:
         raise InvalidError(f"no address given: {_HINT}")
     return list(dict.fromkeys(addresses))
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def _parse(text: str) -> Address:
@@ -56,7 +62,7 @@ def _parse(text: str) -> Address:
     if colon and scheme.lower() == "unix" and not rest.isdecimal():
         return _parse_unix(rest.removeprefix("//"))
     if rest.startswith("//"):
-        raise ValueError(f"the scheme {scheme!r} is not supported; {_HINT}")
+        raise ValueError(f"the scheme {_quoted(scheme)} is not supported; {_HINT}")
     if text.startswith("/"):
         raise ValueError("a socket is written as unix:///path")
     return _parse_tcp(text)
@@ -89,5 +95,5 @@ def _parse_tcp(text: str) -> Address:
     if Address(host).ip:
         return Address(host, int(port))
     if not re.fullmatch(r"[A-Za-z0-9._-]+", host):
-        raise ValueError(f"{host!r} is neither a host name nor an IP address")
+        raise ValueError(f"{_quoted(host)} is neither a host name nor an IP address")
     return Address(host.lower(), int(port))

@@ -1,67 +1,75 @@
-"""Connects one lease's state machine to gRPC and the clock."""
+"""Connects one lease's state machine to the brokers, the clock and its caller."""
 
-import asyncio
-import os
-import random
-import threading
-import time
 from collections.abc import Callable
 
-from lockbroker import _process
-from lockbroker._multiplexer import Channel
-from lockbroker._observable import Observable
+from lockbroker import _trace
+from lockbroker._endpoint import Endpoint
+from lockbroker._grpc.connection import Connection
+from lockbroker._multiplexer import Multiplexer
 from lockbroker._protocol import actions
 from lockbroker._protocol.actions import Action, Outcome
 from lockbroker._protocol.machine import Machine
 from lockbroker._protocol.rules import NEVER
 from lockbroker._request import Request
-from lockbroker._session import Session, closed_error
-from lockbroker._wire import Failures, reason_of
-from lockbroker.errors import LockBrokerError, LostError, UnavailableError, WaitCancelledError
+from lockbroker._runtime import clock
+from lockbroker._runtime.observable import Observable
+from lockbroker._runtime.reactor import Timer
+from lockbroker._session import Session, closed_error, fork_error, jitter
+from lockbroker._wire import SILENCE, Failure, Failures
+from lockbroker.errors import ClosedError, LockBrokerError, LostError, WaitCancelledError
 from lockbroker.v1 import lock_pb2 as pb
 
-_SILENT = UnavailableError("no answer")
-_DROPPED = UnavailableError("it dropped the request, or sent it elsewhere")
+_MOVED = Failure("it is stopping, or has lost ZooKeeper")
+_DROPPED = Failure("it dropped the request", pb.REASON_LEASE_EXPIRED)
+# A daemon thread that was told at once would print a traceback as the process ends.
+_EXIT_NOTICE_AFTER = 1.0
 
 
 class Driver(Observable):
-    """The methods from `start` on must run on the session's event loop."""
+    """Callers make it and read it. The methods from `start` on run on the reactor."""
 
     def __init__(self, session: Session, request: Request) -> None:
-        super().__init__()
-        self.request = request
-        self.machine = Machine(request.message, lambda: os.urandom(16), random.random)
+        super().__init__(session.reactor)
+        self.request = request = request.in_this_process()
+        self.machine = Machine(request.message, session.new_lease_id, jitter)
         self.granted = False
         self.downgraded = False
         self.released = False  # the caller has let go, or stopped waiting
         self.done = False
         self.error: LockBrokerError | None = None  # why a wait or a release failed
         self.lost: LostError | None = None
+        self.is_deserted: Callable[[], bool] = bool  # whether the caller can never run again
 
         self._session = session
-        # The clock is read only under this, so once any thread has seen the deadline pass, no
-        # renewal can move it. A signal handler may re-enter.
-        self._mutex = threading.RLock()
-        self._started = False
+        self._trace = _trace.current()
         self._unreported: list[int] = []  # the latest position, if there is someone to tell
-        self._channel: Channel | None = None
-        self._channel_error: LockBrokerError | None = None  # why the latest is of no more use
-        self._lingering: list[Channel] = []
+        self._tried: list[Endpoint] = []  # in this round; the last has the stream
+        self._multiplexer: Multiplexer | None = None
+        self._channel = 0
+        self._stream = 0  # the machine's number for the channel, or 0 before it starts
+        self._failure = SILENCE  # why the channel is of no more use, if it comes to that
         self._failures = Failures()
-        self._timer: asyncio.TimerHandle | None = None
+        self._sockets: list[Connection] = []
+        self._timer: Timer | None = None
         self._timer_at = NEVER
 
     def loss(self) -> LostError | None:
-        """Reads the clock, so it is right even when timers have had no chance to fire."""
-        if _process.forked:
-            return LostError(f"lock {self.request.name!r} belongs to the process that forked this")
-        with self._mutex:
-            if not self.lost and not self.released and not self.machine.held(time.monotonic()):
-                return self._failures.lost(self.request.name, pb.REASON_LEASE_EXPIRED)
+        """Reads the clock, so it is right even when the reactor has had no chance to run."""
+        if self.lost or self.released:
             return self.lost
+        if self.reactor.is_inherited():
+            return LostError(f"lock {self.request.name!r} belongs to the process that forked this")
+        if clock.now() >= self.machine.deadline and not self.released:
+            # A renewal may be on its way in at this moment, but a loss is final.
+            self.lost = self.lost or self._failures.lost(self.request.name, pb.REASON_LEASE_EXPIRED)
+            self.reactor.post(self._abandon)
+        return self.lost
 
     def held(self) -> bool:
         return self.loss() is None and not self.released
+
+    def is_done(self) -> bool:
+        return self.done
 
     def has_news(self) -> bool:
         return self.granted or self.done or bool(self._unreported)
@@ -72,41 +80,24 @@ class Driver(Observable):
             self.request.on_position(self._unreported.pop())
         return self.granted or self.done
 
-    def start(self, _: object = None) -> None:
-        session = self._session
-        if self.done:
-            return
-        if session.closed:
+    def start(self) -> None:
+        if self._session.closed:
             self.release(closed_error())
-        elif not session.brokers.endpoints:
-            session.brokers.refresh().add_done_callback(self.start)
-        else:
-            self._started = True
-            session.leases.add(self)
-            self._input(self.machine.start, session.brokers.first())
+        elif not self.done:
+            self._session.admit(self)
+            self._session.brokers.when_known(self._start)
 
     def release(self, why: LockBrokerError | None = None) -> None:
         """Gives up the lock or the wait. `why` is the error for a caller that is still waiting."""
         if not self.granted and not self.error:
-            self.error = why or WaitCancelledError(
-                f"the wait for {self.request.name!r} was cancelled"
-            )
-        if self._started:
-            self._input(self._release)
+            name = self.request.name
+            self.error = why or WaitCancelledError(f"the wait for {name!r} was cancelled")
+        if self._stream:
+            self._apply(self.machine.release(self._prepare()))
+            self.released = True
         else:
-            self.released = self.done = True
-            self.notify()
-
-    def _release(self, now: float) -> list[Action]:
-        self.released = True
-        return self.machine.release(now)
-
-    def release_after_cancellation(self) -> None:
-        """As it ends, asyncio.run cancels every task at once, and with them the lease's call.
-
-        A release is sent only once, so it lets that show first, and goes after the resume.
-        """
-        asyncio.get_running_loop().call_soon(self.release)
+            self.released = True
+            self._end()
 
     def withdraw(self) -> None:
         """Cancels the wait, unless the caller is getting the lock."""
@@ -114,110 +105,174 @@ class Driver(Observable):
             self.release()
 
     def downgrade(self) -> None:
-        self._input(self.machine.downgrade)
+        self._apply(self.machine.downgrade(self._prepare()))
 
-    async def abandon(self) -> None:
-        """Releases for a client that is closing. A holder hears of it first."""
+    def signal_loss(self, why: str) -> None:
+        """Tells a holder to stop, though the lock is kept until it has."""
         if self.granted and self.held():
-            self.lost = LostError(f"lock {self.request.name!r} was lost: the client was closed")
+            self.lost = LostError(f"lock {self.request.name!r} was lost: {why}")
             self.notify()
-        self.release(closed_error())
-        await self.until(lambda: self.done)
 
-    def on_message(self, channel: Channel, message: pb.AcquireResponse) -> None:
-        if channel.stream > 1 and message.WhichOneof("event") in ("granted", "queued"):
-            self._session.brokers.preferred = channel.endpoint
-            self._close_lingering()
-        self._channel_error = _DROPPED if message.WhichOneof("event") in ("move", "lost") else None
-        self._input(self.machine.receive, channel.stream, message)
+    def on_close(self) -> None:
+        if self.granted:
+            self.signal_loss("the client was closed")
+            self._abandon()
+        else:
+            self.release(closed_error())
 
-    def on_end(self, channel: Channel, error: LockBrokerError) -> None:
-        self._channel_error = error
-        self._input(self.machine.ended, channel.stream, reason_of(error))
+    def on_exit(self) -> None:
+        if self.granted:
+            self._apply(self.machine.exit(self._prepare()))
+        else:
+            self.notice_delay = _EXIT_NOTICE_AFTER
+            self.release(ClosedError("the interpreter is exiting"))
+
+    def on_inherited(self) -> None:
+        self.error, self.done = fork_error(), True
+        self.notify()
+
+    def is_settled(self) -> bool:
+        return self.done or (
+            self.granted and not self.released and not self.machine.is_shortening()
+        )
+
+    def on_message(self, message: pb.AcquireResponse) -> None:
+        match message.WhichOneof("event"):
+            case "granted" | "queued":
+                self._on_served()
+            case "move":
+                self._failure = _MOVED
+            case "lost":
+                self._failure = _DROPPED
+        self._apply(self.machine.receive(self._prepare(), self._stream, message))
+        self._session.settle(self)
+
+    def on_end(self, failure: Failure) -> None:
+        self._failure = failure
+        now = self._prepare()
+        self._apply(self.machine.ended(now, self._stream, failure.reason, failure.retry_after))
+
+    def _start(self) -> None:
+        if not self.done:
+            self._apply(self.machine.start(self._prepare()))
+
+    def _abandon(self) -> None:
+        self.notify()
+        self._apply(self.machine.abandon(self._prepare()))
 
     def _on_timer(self) -> None:
         self._timer, self._timer_at = None, NEVER
-        self._input(self.machine.wake)
+        self._apply(self.machine.wake(self._prepare()))
 
-    def _input(self, step: Callable[..., list[Action]], *arguments: object) -> None:
-        if _process.forked:
-            return
-        self.machine.addresses = len(self._session.brokers.endpoints)
-        with self._mutex:
-            todo = step(time.monotonic(), *arguments)
-            news = [self._carry_out(action, todo[-1]) for action in todo]
+    def _on_served(self) -> None:
+        self._session.brokers.served_by(self._tried[-1])
+        if self._failures:
+            self._unpin_sockets(keep=self._multiplexer.connection if self._multiplexer else None)
+            if self.granted:
+                name, broker = self.request.name, str(self._tried[-1])
+                self._session.reporter.warn("lock %r has moved to broker %s", name, broker)
+            self._failures.clear()
+
+    def _prepare(self) -> float:
+        """Brings the machine up to date for an input, and returns the time."""
+        brokers = self._session.brokers
+        self.machine.addresses, self.machine.client_reached = (
+            len(brokers.endpoints),
+            brokers.reached,
+        )
+        return clock.now()
+
+    def _apply(self, todo: list[Action]) -> None:
+        for action in todo:
+            self._carry_out(action, todo[-1])
         self._set_timer()
-        if any(news):
-            self.notify()
 
-    def _carry_out(self, action: Action, last: Action) -> bool:
-        """Returns whether there is news for the caller."""
+    def _carry_out(self, action: Action, last: Action) -> None:
         match action:
-            case actions.Send() if self._channel:
-                self._channel.send(action.message)
-            case actions.Extended():
-                self._failures.by_broker.clear()
+            case actions.Send() if self._multiplexer:
+                self._multiplexer.send(self._channel, action.message)
             case actions.Open():
                 self._open(action)
-            case actions.Close() if self._channel:
-                failed = not isinstance(last, actions.Done) or last.outcome is Outcome.UNAVAILABLE
-                self._close(self._channel, action.silent, failed)
+            case actions.Close() if self._multiplexer:
+                self._close(self._multiplexer, action.silent, last)
             case actions.Granted():
-                self._failures.by_broker.clear()
                 self.granted = True
-                return True
+                self.notify()
+                if self.is_deserted():
+                    self.reactor.defer(self.release)
+                elif self.reactor.exiting:
+                    self.reactor.defer(self.on_exit)
             case actions.Done():
                 self._finish(action)
-                return True
             case actions.Queued() if self.request.on_position:
                 self._unreported[:] = [action.position]
-                return True
+                self.notify()
             case actions.Downgraded():
                 self.downgraded = True
-                return True
+                self.notify()
             case actions.Lost():
                 self.lost = self.lost or self._failures.lost(self.request.name, action.reason)
-                return True
-        return False
+                self._session.reporter.warn("%s", str(self.lost))
+                self.notify()
 
     def _open(self, action: actions.Open) -> None:
-        endpoints = self._session.brokers.endpoints
-        endpoint = endpoints[action.address % len(endpoints)]
-        action.message.free_on_close = bool(endpoint.address.path)
-        self._channel, self._channel_error = Channel(endpoint, action.stream, self), None
-        self._channel.send(action.message)
+        if self._failures and not action.tried:
+            name, why = self.request.name, str(self._failures)
+            self._session.reporter.warn("no broker took lock %r, so trying again: %r", name, why)
+        del self._tried[: max(len(self._tried) - action.tried, 0)]
+        endpoint = self._session.brokers.best(self.request.smallest_name, self._tried)
+        self._tried.append(endpoint)
+        multiplexer = self._multiplexer = endpoint.multiplexer(retry=action.stream > 1)
+        if endpoint.address.path:
+            action.message.free_on_close = True
+            self._pin_socket(multiplexer.connection)
+        self._stream, self._failure = action.stream, SILENCE
+        self._channel = multiplexer.open(self, action.message, self._trace)
 
-    def _close(self, channel: Channel, silent: bool, failed: bool) -> None:
-        self._channel = None
+    def _close(self, multiplexer: Multiplexer, silent: bool, last: Action) -> None:
+        endpoint, self._multiplexer = self._tried[-1], None
+        multiplexer.close(self._channel)
         if silent:
-            channel.multiplexer.connection.distrust()
-        if failed:
-            self._failures.by_broker[str(channel.endpoint)] = self._channel_error or _SILENT
-            self._session.brokers.refresh()
-        if channel.endpoint.address.path:
-            # A broker frees a lock when its Unix socket closes, and gRPC may close a socket with
-            # its last call. So the call stays open until the lease has moved or ended.
-            channel.end()
-            self._lingering = [c for c in (*self._lingering, channel) if not c.multiplexer.over]
-        else:
-            channel.close()
+            endpoint.distrust(multiplexer.connection)
+        outcome = last.outcome if isinstance(last, actions.Done) else None
+        if outcome is Outcome.RELEASED:
+            return
+        if outcome is not Outcome.LOST:
+            self._failures[endpoint] = self._failure
+        if silent or self._failure is not SILENCE:
+            self._session.brokers.failed(endpoint, self._failure)
 
-    def _close_lingering(self) -> None:
-        while self._lingering:
-            self._lingering.pop().close()
+    def _pin_socket(self, connection: Connection) -> None:
+        """Closing a Unix socket frees its locks, so it stays until the lease has moved or ended."""
+        self._sockets = [c for c in self._sockets if not c.closed and c is not connection]
+        self._sockets.append(connection)
+        connection.users.add(self)
+
+    def _unpin_sockets(self, keep: Connection | None = None) -> None:
+        for connection in self._sockets:
+            if connection is not keep:
+                connection.leave(self)
+        self._sockets = [connection for connection in self._sockets if connection is keep]
 
     def _finish(self, done: actions.Done) -> None:
         error: LockBrokerError | None = None
         if done.outcome is Outcome.REFUSED:
-            error = self._channel_error
+            error = self._failures.refused(done.reason)
         elif done.outcome is Outcome.UNAVAILABLE:
             error = self._failures.unavailable()
+            if self.granted:
+                text = "no broker confirmed the release of lock %r: %r"
+                self._session.reporter.warn(text, self.request.name, str(error))
         elif done.outcome is Outcome.LOST:
             error = self.lost = self.lost or self._failures.lost(self.request.name, done.reason)
         self.error = self.error or error
+        self._unpin_sockets()
+        self._end()
+
+    def _end(self) -> None:
         self.done = True
-        self._close_lingering()
-        self._session.leases.discard(self)
+        self._session.dismiss(self)
+        self.notify()
 
     def _set_timer(self) -> None:
         """A timer that is too early stays, as most leases end before it fires."""
@@ -226,5 +281,4 @@ class Driver(Observable):
             self._timer.cancel()
             self._timer = None
         if self._timer is None and wake_at != NEVER:
-            delay, self._timer_at = wake_at - time.monotonic(), wake_at
-            self._timer = asyncio.get_running_loop().call_later(delay, self._on_timer)
+            self._timer, self._timer_at = self.reactor.at(wake_at, self._on_timer), wake_at

@@ -1,115 +1,157 @@
-"""One broker, and the connections to it."""
+"""One broker: the connection to it, and whether it works."""
 
-import os
-import time
-from typing import Protocol
-from urllib.parse import quote
-
-import grpc
+from collections.abc import Callable
+from typing import Literal
 
 from lockbroker._address import Address
+from lockbroker._grpc.call import Call, Headers, Status
+from lockbroker._grpc.connection import Connection
+from lockbroker._grpc.transport import Reader, Transport
+from lockbroker._multiplexer import Multiplexer
+from lockbroker._ranking import Rank
+from lockbroker._runtime import clock
+from lockbroker._runtime.reactor import Reactor
 from lockbroker._security import Security
-from lockbroker._tasks import Tasks
-from lockbroker.v1.lock_pb2_grpc import LockServiceStub
+
+HEALTH_CHECK = "/grpc.health.v1.Health/Check"
+SERVING = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
 
 # Retries within this time of a failed dial share its failure, so that thousands of leases do not
 # each dial a dead broker.
 _REDIAL_AFTER = 0.02
-
-_OPTIONS = (
-    ("grpc.use_local_subchannel_pool", 1),  # so that a new channel is a new connection
-    ("grpc.enable_retries", 0),
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.enable_channelz", 0),
-    ("grpc.http2.bdp_probe", 0),  # It costs a ping for most messages.
-    ("grpc.max_receive_message_length", 64 << 20),  # A page of a listing can pass 4 MiB.
-    ("grpc.min_reconnect_backoff_ms", 3000),  # Despite its name, the time allowed to connect.
-)
-# Leases have heartbeats. This finds the dead connection under a watch. A Unix socket must not have
-# it, as closing one frees its locks.
-_KEEPALIVE = (
-    ("grpc.keepalive_time_ms", 10_000),
-    ("grpc.keepalive_timeout_ms", 5000),
-    ("grpc.http2.max_pings_without_data", 0),
-)
-
-
-class Retirable(Protocol):
-    def retire(self) -> None: ...
+_PROBE_EVERY, _PROBE_TIMEOUT = 1.0, 3.0
 
 
 class Endpoint:
-    def __init__(self, address: Address, target: Address, security: Security, tasks: Tasks) -> None:
-        self.address = address  # as configured
-        self.target = target  # as dialled
+    def __init__(
+        self, reactor: Reactor, security: Security, address: Address, target: Address
+    ) -> None:
+        self.reactor = reactor
         self.security = security
-        self.tasks = tasks
-        self.current: Connection | None = None  # what new calls use
+        self.address = address  # as configured
+        self.target = target  # as dialled, or a host name that did not resolve
+        self.lookup_error = ""
+        self.rank = Rank(target)
+        self.health: Literal["untried", "working", "failing", "gone"] = "untried"
+        self._connection: Connection | None = None  # what new calls use
+        self._multiplexer: Multiplexer | None = None  # what new leases use
+        self._redial_at = 0.0
+        self._probe: Attempt | None = None
+        self._probe_at = 0.0
 
     def __str__(self) -> str:
         same = self.target == self.address
         return str(self.address) if same else f"{self.address} ({self.target})"
 
-    def connection(self, retry: bool = False) -> "Connection":
-        """One that has failed is replaced: gRPC would not dial yet, though the broker is back."""
-        old = self.current
-        if old and old.has_failed() and (not retry or time.monotonic() >= old.redial_at):
-            self.retire()
-        self.current = self.current or Connection(self, self._dial())
-        return self.current
+    def connection(self, retry: bool = False) -> Connection:
+        old = self._connection
+        if old and (old.takes_calls() or (retry and old.has_failed and self._dialled_just_now())):
+            return old
+        self._disconnect()
+        tls = self.security.tls(self.address)
+
+        def dial(reader: Reader) -> Transport:
+            if self.lookup_error:
+                raise OSError(self.lookup_error)
+            return Transport(self.reactor, self.target, tls, reader)
+
+        authority = "localhost" if self.address.path else str(self.address)
+        self._connection = Connection(self.reactor, ("https" if tls else "http", authority), dial)
+        self._connection.users.add(self)
+        self._redial_at = clock.now() + _REDIAL_AFTER
+        return self._connection
+
+    def multiplexer(self, retry: bool) -> Multiplexer:
+        if not (self._multiplexer and self._multiplexer.takes_leases):
+            self._multiplexer = Multiplexer(
+                self.reactor, self.connection(retry), self.security.headers()
+            )
+        return self._multiplexer
+
+    def distrust(self, connection: Connection) -> None:
+        """Gives later calls a new connection, as this one has been silent."""
+        if self._connection is connection:
+            self._disconnect()
+
+    def works(self) -> None:
+        if self.health in ("untried", "failing"):
+            self.health = "working"
+
+    def fails(self) -> None:
+        if self.health in ("untried", "working"):
+            self.health, self._probe_at = "failing", clock.now() + _PROBE_EVERY
+
+    def probe_if_due(self) -> None:
+        """Finds out whether it works again, so that no request has to wait to."""
+        if not self._probe and clock.now() >= self._probe_at:
+            self._probe = Attempt(self, HEALTH_CHECK, (), self._on_probe_answer, self._on_probe_end)
+            self._probe.start(b"", _PROBE_TIMEOUT)
 
     def retire(self) -> None:
-        old, self.current = self.current, None
-        if old and old.shared:
-            old.shared.retire()
-        if old:
-            old.close_if_unused()
+        """Its connection closes once the calls under way have ended."""
+        self.health = "gone"
+        if self._probe:
+            self._probe.cancel()
+        self._disconnect()
 
-    def _dial(self) -> grpc.aio.Channel:
-        if path := self.target.path:  # A broker speaks TLS over TCP only.
-            options = (*_OPTIONS, ("grpc.default_authority", "localhost"))
-            return grpc.aio.insecure_channel(f"unix://{quote(os.fsencode(path))}", options)
-        ip = self.target.ip
-        target = f"ipv{ip.version}:{quote(str(self.target), '[]:')}" if ip else f"dns:{self.target}"
-        if credentials := self.security.credentials():
-            name = ("grpc.ssl_target_name_override", str(self.address))
-            return grpc.aio.secure_channel(target, credentials, (*_OPTIONS, *_KEEPALIVE, name))
-        name = ("grpc.default_authority", str(self.address))
-        return grpc.aio.insecure_channel(target, (*_OPTIONS, *_KEEPALIVE, name))
+    def _dialled_just_now(self) -> bool:
+        return clock.now() < self._redial_at
+
+    def _disconnect(self) -> None:
+        if self._multiplexer:
+            self._multiplexer.retire()
+        if self._connection:
+            self._connection.leave(self)
+        self._connection = self._multiplexer = None
+
+    def _on_probe_answer(self, answer: bytes) -> None:
+        if answer == SERVING:
+            self.works()
+
+    def _on_probe_end(self, status: Status) -> None:
+        self._probe, self._probe_at = None, clock.now() + _PROBE_EVERY
+        if status.unimplemented:  # A proxy may pass only the lock service.
+            self.works()
 
 
-class Connection:
-    """It closes once it is no longer current and its last call has ended."""
+class Attempt:
+    """A call with one request, to one broker, which must begin to answer in time."""
 
-    def __init__(self, endpoint: Endpoint, channel: grpc.aio.Channel) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        path: str,
+        headers: Headers,
+        on_message: Callable[[bytes], object],
+        on_end: Callable[[Status], object],
+    ) -> None:
         self.endpoint = endpoint
-        self.channel = channel
-        self.stub = LockServiceStub(channel)
-        self.redial_at = time.monotonic() + _REDIAL_AFTER
-        self.calls = 0  # each ends with `done`
-        self.shared: Retirable | None = None  # the call that new leases use
-        self._closed = False
+        self.call = Call(path, (*endpoint.security.headers(), *headers), self)
+        self._connection = endpoint.connection()
+        self._on_message = on_message
+        self._on_end = on_end
 
-    def has_failed(self) -> bool:
-        return self.channel.get_state() is grpc.ChannelConnectivity.TRANSIENT_FAILURE
+    def start(self, request: bytes, timeout: float) -> None:
+        self._connection.start(self.call)
+        self._connection.send(self.call, request, last=True)
+        self._timer = self.endpoint.reactor.after(timeout, self._on_silence)
 
-    async def connect(self) -> bool:
-        while (state := self.channel.get_state(True)) is not grpc.ChannelConnectivity.READY:
-            if state is grpc.ChannelConnectivity.TRANSIENT_FAILURE:
-                return False
-            await self.channel.wait_for_state_change(state)
-        return True
+    def cancel(self) -> None:
+        self._timer.cancel()
+        self._connection.cancel(self.call)
 
-    def distrust(self) -> None:
-        """Gives later calls a new connection, as this one has been silent."""
-        if self.endpoint.current is self:
-            self.endpoint.retire()
+    def on_open(self) -> None:
+        pass
 
-    def done(self) -> None:
-        self.calls -= 1
-        self.close_if_unused()
+    def on_message(self, data: bytes) -> None:
+        self._timer.cancel()
+        self._on_message(data)
 
-    def close_if_unused(self) -> None:
-        if self.calls == 0 and self.endpoint.current is not self and not self._closed:
-            self._closed = True
-            self.endpoint.tasks.spawn(self.channel.close(None))
+    def on_end(self, status: Status) -> None:
+        self._timer.cancel()
+        self._on_end(status)
+
+    def _on_silence(self) -> None:
+        self.cancel()
+        self.endpoint.distrust(self._connection)
+        self._on_end(Status("no answer"))

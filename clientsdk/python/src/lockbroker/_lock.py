@@ -1,24 +1,19 @@
 """Taking a lock, for threads."""
 
-import asyncio
-import threading
+import os
+from collections.abc import Callable
 from types import TracebackType
 
-from lockbroker import _process
-from lockbroker._base import Entries, Reentries
+from lockbroker import _decorator
+from lockbroker._base import Reentrant, Reentries
+from lockbroker._decorator import P, R
 from lockbroker._driver import Driver
+from lockbroker._entries import Entries
 from lockbroker._lease import Lease
 from lockbroker._protocol.rules import WITHDRAW_GRACE
 from lockbroker._request import Request
-from lockbroker._session import Session
-
-
-def loop_of(session: Session) -> asyncio.AbstractEventLoop:
-    """Returns the loop on which a blocking call can have its work done."""
-    _process.refuse_to_block_the_loop()
-    loop = session.loop or _process.background_loop()
-    session.bind(loop)
-    return loop
+from lockbroker._runtime import hosts
+from lockbroker._session import Handle
 
 
 class Lock:
@@ -26,31 +21,36 @@ class Lock:
 
     Leaving a `with` block releases the lock, and raises LostError if it did not last. A release
     that no broker confirms is no error there: the work was protected, and the lock will free.
+    As a decorator, it runs each call of a function in such a block.
     """
 
-    def __init__(self, session: Session, request: Request) -> None:
-        self._session = session
+    def __init__(self, handle: Handle, request: Request) -> None:
+        self._handle = handle
         self._request = request
         self._waiting: set[Driver] = set()
         self._cancelled = False
         self._entries: Entries[Lease] = Entries()
 
+    @property
+    def lease(self) -> Lease:
+        """The lease of the block, or decorated call, that this thread is in."""
+        return self._entries.innermost(hosts.caller())
+
     def acquire(self) -> Lease:
         """Waits for the lock. An exception such as KeyboardInterrupt leaves the queue first."""
-        loop = loop_of(self._session)
-        driver = Driver(self._session, self._request)
+        driver = Driver(self._handle.session(), self._request)
         self._waiting.add(driver)
         try:
-            loop.call_soon_threadsafe(driver.withdraw if self._cancelled else driver.start)
+            driver.reactor.post(driver.withdraw if self._cancelled else driver.start)
             while not driver.report_position():
                 driver.block_until(driver.has_news)
         except BaseException:
-            loop.call_soon_threadsafe(driver.release)
-            driver.block_until(lambda: driver.done, WITHDRAW_GRACE)
+            driver.reactor.post(driver.release)
+            driver.block_until(driver.is_done, WITHDRAW_GRACE)
             raise
         finally:
             self._waiting.discard(driver)
-        return Lease(driver, loop)
+        return Lease(driver)
 
     def cancel(self) -> None:
         """Makes every wait on this object, now or later, raise WaitCancelledError.
@@ -59,12 +59,14 @@ class Lock:
         """
         self._cancelled = True
         for driver in self._waiting.copy():
-            if self._session.loop and not _process.forked:
-                self._session.loop.call_soon_threadsafe(driver.withdraw)
+            driver.reactor.post(driver.withdraw)
+
+    def __call__(self, work: Callable[P, R]) -> Callable[P, R]:
+        return _decorator.blocking(self, work)
 
     def __enter__(self) -> Lease:
         lease = self.acquire()
-        self._entries.push(threading.current_thread(), lease)
+        self._entries.push(hosts.caller(), lease)
         return lease
 
     def __exit__(
@@ -73,7 +75,7 @@ class Lock:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        lease = self._entries.pop(threading.current_thread())
+        lease = self._entries.pop(hosts.caller())
         lease._let_go()
         lease._raise_loss_on_exit(error)
 
@@ -81,24 +83,33 @@ class Lock:
 class RLock:
     """A lock that its thread can enter again. After a loss, entering raises LostError."""
 
-    def __init__(self, session: Session, request: Request, reentries: Reentries[Lease]) -> None:
-        self._lock = Lock(session, request)
+    def __init__(self, handle: Handle, request: Request, reentries: Reentries[Lease]) -> None:
+        self._lock = Lock(handle, request)
         self._name = request.name
         self._reentries = reentries
-        self._entries: Entries[tuple[Lease, threading.Thread | None]] = Entries()
+        self._entries: Entries[tuple[Lease, Reentrant | None]] = Entries()
+
+    @property
+    def lease(self) -> Lease:
+        """See `Lock.lease`."""
+        return self._entries.innermost(hosts.caller())[0]
 
     def cancel(self) -> None:
         """See `Lock.cancel`."""
         self._lock.cancel()
 
+    def __call__(self, work: Callable[P, R]) -> Callable[P, R]:
+        return _decorator.blocking(self, work)
+
     def __enter__(self) -> Lease:
-        thread = threading.current_thread()
-        if lease := self._reentries.get((self._name, thread)):
+        caller = hosts.caller()
+        key = (self._name, os.getpid(), caller)
+        if lease := self._reentries.get(key):
             lease._reenter()
-            self._entries.push(thread, (lease, None))
+            self._entries.push(caller, (lease, None))
         else:
-            lease = self._reentries[self._name, thread] = self._lock.acquire()
-            self._entries.push(thread, (lease, thread))
+            lease = self._reentries[key] = self._lock.acquire()
+            self._entries.push(caller, (lease, key))
         return lease
 
     def __exit__(
@@ -107,8 +118,8 @@ class RLock:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        lease, outermost_of = self._entries.pop(threading.current_thread())
-        if outermost_of:
-            del self._reentries[self._name, outermost_of]
+        lease, outermost = self._entries.pop(hosts.caller())
+        if outermost:
+            del self._reentries[outermost]
             lease._let_go()
         lease._raise_loss_on_exit(error)

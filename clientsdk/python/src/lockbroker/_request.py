@@ -22,10 +22,24 @@ _MAX_SECONDS = 9e9  # A broker counts nanoseconds in 63 bits.
 class Request:
     message: pb.AcquireRequest
     on_position: OnPosition | None
+    pid: int | None  # the one that a default owner ends in
+
+    def in_this_process(self) -> "Request":
+        if self.pid in (None, pid := os.getpid()):
+            return self
+        message = pb.AcquireRequest()
+        message.CopyFrom(self.message)
+        message.owner = f"{message.owner.removesuffix(str(self.pid))}{pid}"
+        return Request(message, self.on_position, pid)
 
     @property
     def name(self) -> str:
         return self.message.names[0] if self.message.names else self.message.name
+
+    @property
+    def smallest_name(self) -> str:
+        """Code points are in the order of their UTF-8 bytes."""
+        return self.message.name or min(self.message.names, default="")
 
 
 def check_text(field: str, text: str, limit: int) -> str:

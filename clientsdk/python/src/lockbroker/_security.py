@@ -2,18 +2,21 @@
 
 import contextlib
 import os
-import ssl
-import time
 from collections.abc import Sequence
 from pathlib import Path
-
-import grpc
+from typing import TYPE_CHECKING
 
 from lockbroker._address import Address
+from lockbroker._grpc.call import Headers
+from lockbroker._runtime import clock
 from lockbroker.errors import InvalidError
 
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    from lockbroker._grpc.tls import Tls
+
 File = str | os.PathLike[str] | None
-Metadata = tuple[tuple[str, str], ...]
 
 _TOKEN_MAX_AGE = 1.0
 _BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False, "": False}
@@ -47,50 +50,42 @@ class Security:
             if self._token and not tls and not address.is_local:
                 raise InvalidError(f"a token is not sent in plain text to {address}: turn TLS on")
 
-        self._credentials = self._read_credentials() if tls else None
-        self._metadata = _read_token(self._token) if self._token else ()
-        self._token_read_at = time.monotonic()
+        self._context: SSLContext | None = None
+        if tls:
+            self._read_certificates()
+        self._headers = _read_token(self._token) if self._token else ()
+        self._token_read_at = clock.now()
 
-    def credentials(self) -> grpc.ChannelCredentials | None:
+    def tls(self, address: Address) -> "Tls | None":
+        """For a new connection. A broker speaks TLS over TCP only."""
+        if self._context is None or address.path:
+            return None
+        from lockbroker._grpc.tls import Tls
+
         # A file that is being replaced may be empty or gone: what was read last stands.
-        if self._credentials:
+        if self._versions != self._stat_certificates():
             with contextlib.suppress(InvalidError):
-                self._credentials = self._read_credentials()
-        return self._credentials
+                self._read_certificates()
+        return Tls(self._context, address.host)
 
-    def metadata(self) -> Metadata:
-        if self._token and time.monotonic() - self._token_read_at >= _TOKEN_MAX_AGE:
-            self._token_read_at = time.monotonic()
+    def headers(self) -> Headers:
+        if self._token and clock.now() - self._token_read_at >= _TOKEN_MAX_AGE:
+            self._token_read_at = clock.now()
             with contextlib.suppress(InvalidError):
-                self._metadata = _read_token(self._token)
-        return self._metadata
+                self._headers = _read_token(self._token)
+        return self._headers
 
-    def _read_credentials(self) -> grpc.ChannelCredentials:
-        if bool(self._cert) != bool(self._key):
-            raise InvalidError("a certificate file and a key file must be given together")
-        # gRPC would take any bytes, and later fail each connection without saying why.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        roots = cert = key = None
-        try:
-            what = f"CA file {self._ca}"
-            if self._ca:
-                context.load_verify_locations(self._ca)
-                roots = self._ca.read_bytes()
-            else:
-                roots = _system_roots()
-            what = f"certificate {self._cert} with key {self._key}"
-            if self._cert and self._key:
-                context.load_cert_chain(self._cert, self._key, password="")
-                cert, key = self._cert.read_bytes(), self._key.read_bytes()
-        except OSError as error:
-            raise InvalidError(f"{what}: {error}") from None
-        return grpc.ssl_channel_credentials(roots, key, cert)
+    def _read_certificates(self) -> None:
+        from lockbroker._grpc.tls import new_context
 
+        versions = self._stat_certificates()
+        self._context, self._versions = new_context(self._ca, self._cert, self._key), versions
 
-def _system_roots() -> bytes | None:
-    """Without these, gRPC trusts only the public authorities that it ships with."""
-    bundle = ssl.get_default_verify_paths().cafile
-    return Path(bundle).read_bytes() if bundle else None
+    def _stat_certificates(self) -> object:
+        with contextlib.suppress(OSError):
+            found = [path.stat() for path in (self._ca, self._cert, self._key) if path]
+            return [(file.st_ino, file.st_size, file.st_ctime_ns) for file in found]
+        return None
 
 
 def _path(given: File, variable: str) -> Path | None:
@@ -98,7 +93,7 @@ def _path(given: File, variable: str) -> Path | None:
     return Path(path).absolute() if path else None
 
 
-def _read_token(path: Path) -> Metadata:
+def _read_token(path: Path) -> Headers:
     try:
         token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
     except OSError as error:

@@ -1,119 +1,151 @@
-"""What a blocking client and an asyncio one have in common: brokers, and the work under way."""
+"""A client's life in one process: its brokers, and the work under way."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Protocol, TypeVar
+import os
+import random
+from collections.abc import Sequence
+from typing import Protocol
 
-import grpc
-
-from lockbroker import _process
+from lockbroker._address import Address
 from lockbroker._brokers import Brokers
-from lockbroker._endpoint import Connection
-from lockbroker._protocol.rules import RETRYABLE
-from lockbroker._tasks import Tasks
-from lockbroker._wire import Failures, from_status, reason_of
-from lockbroker.errors import ClosedError, LockBrokerError, UnavailableError
+from lockbroker._reporter import Reporter
+from lockbroker._runtime import process
+from lockbroker._runtime.observable import Observable
+from lockbroker._security import Security
+from lockbroker.errors import ClosedError, ForkError
 
-T = TypeVar("T")
+# The module's own functions would disturb a sequence that the application has seeded.
+jitter = random.SystemRandom().random
 
-# How long one broker has to answer a call, or to send the first state of a watch.
-ANSWER_TIMEOUT = 10.0
-
-
-class Abandonable(Protocol):
-    async def abandon(self) -> None: ...
+_LEASE_ID_BYTES = 16
 
 
-class Session:
-    """All but `bind` must be called on the session's event loop."""
+class Member(Protocol):
+    """A lease or a query."""
 
-    def __init__(self, brokers: Brokers) -> None:
-        self.brokers = brokers
-        self.loop: asyncio.AbstractEventLoop | None = None
+    def on_close(self) -> None: ...
+    def on_exit(self) -> None: ...
+    def on_inherited(self) -> None: ...
+
+    def is_settled(self) -> bool:
+        """Whether its broker has heard of the closing or the exit."""
+
+
+class Session(Observable):
+    """Once made, it belongs to the reactor."""
+
+    def __init__(self, addresses: Sequence[Address], security: Security) -> None:
+        super().__init__(process.reactor())
+        self.reporter = Reporter(self.reactor)
+        self.brokers = Brokers(self.reactor, self.reporter, addresses, security)
         self.closed = False
-        self.leases: set[Abandonable] = set()
-        self.calls = Tasks()  # Closing cancels them.
-        self._closing: asyncio.Task[None] | None = None
+        self.has_closed = False  # and brokers have been told, as far as they can be
+        self._members: set[Member] = set()
+        self._unsettled: set[Member] = set()
+        self._wanted = True
+        self._lease_ids: list[bytes] = []
 
-    def bind(self, loop: asyncio.AbstractEventLoop) -> None:
-        _process.start_grpc()
-        self.refuse_if_closed()
-        if self.loop is None:
-            self.loop = loop
-            _process.sessions.add(self)
-        elif self.loop is not loop:
-            raise RuntimeError(
-                "a lockbroker.aio.Client belongs to the event loop that first used it"
-            )
+    def admit(self, member: Member) -> None:
+        self._members.add(member)
+        self.reactor.tenants.add(self)
 
-    def refuse_if_closed(self) -> None:
-        if self.closed:
+    def dismiss(self, member: Member) -> None:
+        self._members.discard(member)
+        self._end_if_unused()
+        self.settle(member)
+
+    def settle(self, member: Member) -> None:
+        """A member may have become settled."""
+        if member in self._unsettled and member.is_settled():
+            self._unsettled.remove(member)
+            self._report_closing()
+
+    def new_lease_id(self) -> bytes:
+        """Each read of the system's source would hand the interpreter lock to another thread."""
+        if not self._lease_ids:
+            pool, size = os.urandom(_LEASE_ID_BYTES * 64), _LEASE_ID_BYTES
+            self._lease_ids = [pool[i : i + size] for i in range(0, len(pool), size)]
+        return self._lease_ids.pop()
+
+    def close(self) -> None:
+        if not self.closed:
+            self.closed = self.reporter.muted = True
+            for member in self._members.copy():
+                member.on_close()
+            self._find_unsettled()
+            self.drop()
+            self._report_closing()
+
+    def drop(self) -> None:
+        """No new work can come. Leases that are held live on."""
+        self._wanted = False
+        self._end_if_unused()
+
+    def on_exit(self) -> None:
+        for member in self._members.copy():
+            member.on_exit()
+        self._find_unsettled()
+
+    def is_ready_for_exit(self) -> bool:
+        return not self._unsettled
+
+    def on_inherited(self) -> None:
+        while self._members:
+            self._members.pop().on_inherited()
+        self.has_closed = True
+        self.notify()
+
+    def _find_unsettled(self) -> None:
+        self._unsettled = {member for member in self._members if not member.is_settled()}
+
+    def _report_closing(self) -> None:
+        if self.closed and not self._unsettled:
+            self.reactor.defer(self._finish_closing)  # once its sockets have closed
+
+    def _finish_closing(self) -> None:
+        self.has_closed = True
+        self.notify()
+
+    def _end_if_unused(self) -> None:
+        if not self._wanted and not self._members:
+            self.brokers.close()
+            self.reactor.tenants.discard(self)
+
+
+class Handle:
+    """What the application's objects hold. It has a session in each process that uses it."""
+
+    def __init__(self, addresses: Sequence[Address], security: Security) -> None:
+        self._addresses = addresses
+        self._security = security
+        self._sessions: dict[int, Session] = {}  # by pid, so that racing threads need no lock
+        self._closed = False
+
+    def __del__(self) -> None:
+        for session in self._sessions.values():
+            if not session.closed:
+                session.reactor.post(session.drop)
+
+    def session(self) -> Session:
+        """For a call that is about to wait for it."""
+        pid = os.getpid()
+        if not (session := self._sessions.get(pid)):
+            session = self._sessions.setdefault(pid, Session(self._addresses, self._security))
+        if self._closed:
             raise closed_error()
+        if not session.reactor.can_be_awaited():
+            raise ClosedError("a finaliser can release a lock or close a client, and no more")
+        return session
 
-    async def call(
-        self, attempt: Callable[[Connection], Awaitable[T]], repeatable: bool = True
-    ) -> T:
-        task = self.calls.spawn(self.each_broker(attempt, repeatable))
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            task.cancel()
-            raise
-        if task.cancelled():
-            raise closed_error()
-        return task.result()
-
-    async def each_broker(
-        self,
-        attempt: Callable[[Connection], Awaitable[T]],
-        repeatable: bool = True,
-        timeout: float | None = ANSWER_TIMEOUT,
-    ) -> T:
-        """Tries each broker once, until one answers."""
-        self.refuse_if_closed()
-        if not self.brokers.endpoints:
-            await asyncio.shield(self.brokers.refresh())
-        failures = Failures()
-        endpoints, first = self.brokers.endpoints, self.brokers.first()
-        for endpoint in endpoints[first:] + endpoints[:first]:
-            connection, sent = endpoint.connection(), False
-            connection.calls += 1
-            try:
-                if not repeatable and not await asyncio.wait_for(connection.connect(), timeout):
-                    raise UnavailableError("cannot connect")
-                sent = True
-                result = await asyncio.wait_for(attempt(connection), timeout)
-            except asyncio.TimeoutError:
-                connection.distrust()
-                error: LockBrokerError = UnavailableError("no answer")
-            except grpc.aio.AioRpcError as status:
-                error = from_status(status)
-            except UnavailableError as unavailable:
-                error = unavailable
-            else:
-                self.brokers.preferred = endpoint
-                return result
-            finally:
-                connection.done()
-            if reason_of(error) not in RETRYABLE:
-                raise error
-            failures.by_broker[str(endpoint)] = error
-            self.brokers.refresh()
-            if sent and not repeatable:
-                break
-        raise failures.unavailable()
-
-    async def close(self) -> None:
-        self.closed = True
-        self._closing = self._closing or asyncio.create_task(self._close())
-        await asyncio.shield(self._closing)
-
-    async def _close(self) -> None:
-        self.calls.cancel()
-        await asyncio.gather(self.calls.join(), *(lease.abandon() for lease in self.leases))
-        await self.brokers.close()
-        _process.sessions.discard(self)
+    def close(self) -> Session | None:
+        self._closed = True
+        if session := self._sessions.get(os.getpid()):
+            session.reactor.post(session.close)
+        return session
 
 
 def closed_error() -> ClosedError:
     return ClosedError("the lockbroker client is closed")
+
+
+def fork_error() -> ForkError:
+    return ForkError("this call began in the process that forked this one, and goes on only there")

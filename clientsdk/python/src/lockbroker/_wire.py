@@ -1,12 +1,15 @@
 """Turns the API's messages and statuses into this package's types."""
 
+from dataclasses import dataclass
 from datetime import timezone
 
-import grpc
-
 from lockbroker import errors
+from lockbroker._grpc.call import Status
+from lockbroker._protocol.rules import set_duration, to_seconds
 from lockbroker.state import Contender, Kind, LockState
 from lockbroker.v1 import lock_pb2 as pb
+
+SERVICE = "/lockbroker.v1.LockService/"
 
 _KINDS: dict[int, Kind] = {
     pb.KIND_LOCK: "lock",
@@ -61,42 +64,68 @@ def to_state(message: pb.LockState) -> LockState:
     )
 
 
-def reason_of(error: errors.LockBrokerError) -> pb.Reason:
-    reason: pb.Reason = _REASONS.get(error.reason or "", pb.REASON_UNSPECIFIED)
-    return reason
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a call or a channel ended. With no known reason, it came from the network or a proxy."""
+
+    message: str
+    reason: pb.Reason = pb.REASON_UNSPECIFIED
+    retry_after: float = 0.0  # above zero if the broker is overloaded
+    holders: tuple[Contender, ...] = ()
+
+    @classmethod
+    def of_channel(cls, failure: pb.Failure) -> "Failure":
+        reason = failure.reason if failure.reason in _REASON_NAMES else pb.REASON_UNSPECIFIED
+        overloaded = reason == pb.REASON_LIMIT_EXCEEDED and failure.HasField("retry_after")
+        delay = max(to_seconds(failure.retry_after), 0.001) if overloaded else 0.0
+        holders = tuple(map(to_contender, failure.lock.holders))
+        return cls(failure.message + _held_by(failure.lock), reason, delay, holders)
+
+    @classmethod
+    def of_call(cls, status: Status) -> "Failure":
+        reason = _REASONS.get(status.trailers.get("lockbroker-reason", ""))
+        failure = pb.Failure(message=status.message, reason=reason)
+        if (delay := status.trailers.get("lockbroker-retry-after-ms", "")).isdecimal():
+            set_duration(failure.retry_after, int(delay) / 1000)
+        return cls.of_channel(failure)
+
+    def error(self) -> errors.LockBrokerError:
+        kind = _ERRORS.get(self.reason, errors.UnavailableError)
+        error = kind(self.message, _REASON_NAMES.get(self.reason))
+        if isinstance(error, errors.BusyError):
+            error.holders = self.holders
+        if isinstance(error, errors.LimitError) and self.retry_after:
+            error.retry_after = self.retry_after
+        return error
 
 
-def from_failure(failure: pb.Failure) -> errors.LockBrokerError:
-    """A failure with no known reason came from gRPC or a proxy, and is unavailable."""
-    kind = _ERRORS.get(failure.reason, errors.UnavailableError)
-    error = kind(failure.message, _REASON_NAMES.get(failure.reason))
-    if isinstance(error, errors.BusyError):
-        error.holders = tuple(map(to_contender, failure.lock.holders))
-    return error
+SILENCE = Failure("no answer")
 
 
-def from_status(status: grpc.aio.AioRpcError) -> errors.LockBrokerError:
-    trailers = dict(tuple(status.trailing_metadata() or ()))
-    reason = _REASONS.get(str(trailers.get("lockbroker-reason")))
-    return from_failure(pb.Failure(reason=reason, message=status.details() or status.code().name))
+def _held_by(lock: pb.LockState) -> str:
+    if not lock.holders:
+        return ""
+    others = max(lock.holder_count, len(lock.holders)) - 1
+    return f", held by {lock.holders[0].owner!r}" + (f" and {others} more" if others else "")
 
 
-class Failures:
+class Failures(dict[object, Failure]):
     """The latest failure of each broker, to explain why none would do."""
 
-    def __init__(self) -> None:
-        self.by_broker: dict[str, errors.LockBrokerError] = {}
-
     def __str__(self) -> str:
-        return "; ".join(f"{broker}: {error}" for broker, error in self.by_broker.items())
+        return "; ".join(f"{broker}: {failure.message}" for broker, failure in self.copy().items())
 
     def unavailable(self) -> errors.UnavailableError:
-        reasons = (error.reason for error in reversed(self.by_broker.values()))
+        reasons = (_REASON_NAMES.get(failure.reason) for failure in reversed(self.values()))
         reason = next(filter(None, reasons), None)
         return errors.UnavailableError(f"lockbroker is unavailable: {self}", reason)
+
+    def refused(self, reason: pb.Reason) -> errors.LockBrokerError:
+        matching = (failure for failure in self.values() if failure.reason == reason)
+        return next(matching, Failure(str(self), reason)).error()
 
     def lost(self, name: str, reason: pb.Reason) -> errors.LostError:
         known = _REASON_NAMES.get(reason)
         why = _LOSSES.get(reason, f"the broker ended its lease with {known or reason}")
-        brokers = f" ({self})" if self.by_broker else ""
+        brokers = f" ({self})" if self else ""
         return errors.LostError(f"lock {name!r} was lost: {why}{brokers}", known)

@@ -7,7 +7,7 @@ from lockbroker.v1 import lock_pb2 as pb
 
 
 class Outcome(Enum):
-    RELEASED = auto()  # A broker confirmed the release or withdrawal.
+    RELEASED = auto()  # A broker confirmed the release or withdrawal, or none has the request.
     REFUSED = auto()  # That includes busy.
     LOST = auto()
     UNAVAILABLE = auto()
@@ -15,10 +15,10 @@ class Outcome(Enum):
 
 @dataclass(slots=True)
 class Open:
-    """Open a stream to an address, by index, and send the message. No other stream is open."""
+    """Open a stream and send the message. No other stream is open."""
 
     stream: int
-    address: int
+    tried: int  # It goes to the best broker but those of this many of the lease's last streams.
     message: pb.AcquireRequest
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lockbroker._protocol import rules
 from lockbroker._protocol.actions import (
@@ -19,14 +19,28 @@ from lockbroker._protocol.actions import (
     Send,
 )
 from lockbroker._protocol.rules import NEVER
+from lockbroker._protocol.search import Search
 from lockbroker._protocol.stream import StreamState
 from lockbroker.v1 import lock_pb2 as pb
 
-# Confirming is granted, but with too little of the promise left to tell the caller.
-State = Literal["waiting", "confirming", "holding", "lost", "releasing", "done"]
+# Confirming is granted, but with too little of the promise left to tell the caller. Leaving is
+# waiting for a stream that is fit for the release, and releasing is having sent it.
+State = Literal["waiting", "confirming", "holding", "lost", "leaving", "releasing", "done"]
+_SEEKING = ("waiting", "confirming")
+_GIVEN_UP = ("leaving", "releasing", "done")
 
 _RELEASE = Send(pb.AcquireRequest(release=True))
 _DOWNGRADE = Send(pb.AcquireRequest(downgrade=True))
+_NO_STREAM = StreamState(0, [], open=False)
+
+
+class Grant(NamedTuple):
+    """A copy, as part of a message would keep its whole batch alive."""
+
+    token: int
+    tokens: tuple[int, ...]
+    ticket: bytes
+    can_downgrade: bool
 
 
 class _Downgrade(IntEnum):
@@ -50,7 +64,8 @@ class Machine:
         random: Callable[[], float],
     ) -> None:
         self.addresses = 1  # how many brokers there are, which may change
-        self.grant: pb.Granted | None = None  # fixed from the Granted action on
+        self.client_reached = False  # the client has reached a broker, with any call
+        self.grant: Grant | None = None  # fixed from the Granted action on
         self.deadline = 0.0
 
         self._request = request
@@ -60,26 +75,22 @@ class Machine:
         self._wait_end = NEVER
         self._state: State = "waiting"
         self._limit = NEVER  # when the state has lasted too long
-        self._lease_id = new_lease_id()
-        self._attempts = 0  # streams opened with this lease id
+        self._keep_until = NEVER  # The deadline never passes this.
+        self._granted_at = self._released_at = 0.0
+        self._shortened_at = NEVER
+        self._renewed_from = 0.0  # when the latest heartbeat that was answered was sent
         self._handed_over = False  # the caller was told of the grant
         self._downgrade = _Downgrade.NOT_ASKED
-        self._release_sent = False
         self._verdict: Done | None = None  # if set, the outcome however releasing goes
-        self._stream = StreamState(0, [], open=False)
+        self._stream = _NO_STREAM
+        self._search = Search()
         self._actions: list[Action] = []
+        self._bookmark: bytes
+        self._start_afresh()
 
-        self._address = 0
-        self._reached = False  # some broker has taken the request up
-        self._failures = 0  # in this round
-        self._rounds = 0  # that failed in a row
-        self._failing_since = 0.0
-        self._retry_at = NEVER
-
-    def start(self, now: float, address: int) -> list[Action]:
+    def start(self, now: float) -> list[Action]:
         if self._request.HasField("wait"):
             self._wait_end = now + rules.to_seconds(self._request.wait)
-        self._address = address
         self._open(now)
         return self._actions
 
@@ -88,7 +99,7 @@ class Machine:
         self._begin(now)
         if self._state == "done":
             return self._actions
-        if now >= self._retry_at:
+        if now >= self._search.retry_at:
             self._open(now)
         elif now >= self._stream.silent_at:
             self._on_silence(now)
@@ -99,16 +110,35 @@ class Machine:
     def release(self, now: float) -> list[Action]:
         """Gives up the lock, withdraws a waiter or acknowledges a loss. It may be repeated."""
         self._begin(now)
-        if self._state not in ("releasing", "done"):
+        if self._state not in _GIVEN_UP:
             self._release(now)
         return self._actions
+
+    def exit(self, now: float) -> list[Action]:
+        """The process is about to end. A waiter withdraws, and a holder takes short promises."""
+        self._begin(now)
+        if self._state in _SEEKING:
+            self._release(now)
+        elif self._state == "holding" and self._ttl > rules.EXIT_TTL:
+            self._ttl, self._shortened_at = rules.EXIT_TTL, now
+            self._limit = self.deadline = min(self.deadline, now + rules.EXIT_TTL)
+            self._actions.append(Extended())
+            if self._stream.granted and self._stream.open:
+                self._heartbeat(now)
+        return self._actions
+
+    def abandon(self, now: float) -> list[Action]:
+        """As `exit`, but no later than the present promise. First tell a holder to stop."""
+        if self._state == "holding" and self._keep_until == NEVER:
+            self._keep_until = self.deadline
+        return self.exit(now)
 
     def downgrade(self, now: float) -> list[Action]:
         """Asks to make a hold shared, if its grant allows. One Downgraded follows in all."""
         self._begin(now)
         if self._state == "holding" and self.grant is not None and self.grant.can_downgrade:
             self._downgrade = max(self._downgrade, _Downgrade.ASKED)
-            self._send_pending()
+            self._send_pending(now)
         return self._actions
 
     def receive(self, now: float, stream: int, message: pb.AcquireResponse) -> list[Action]:
@@ -116,35 +146,38 @@ class Machine:
         if not self._is_open(stream):
             return self._actions
         match message.WhichOneof("event"):
-            case "renewed":
-                self._on_renewed(now, message.renewed)
             case "granted":
                 self._on_granted(now, message.granted)
-            case "released" if self._release_sent:
+            case "released" if self._state == "releasing":
                 self._finish(Outcome.RELEASED, pb.REASON_UNSPECIFIED)
+            case "renewed":
+                self._on_renewed(now, message.renewed)
             case "queued":
-                self._on_queued(message.queued.position)
+                self._on_queued(now, message.queued)
             case "downgraded":
                 self._on_downgraded()
             case "lost":
                 self._on_lost(now, message.lost.reason)
-            case "move" if not self._release_sent:
-                self._reached = True
+            case "move" if self._state != "releasing":
+                self._search.reached = True
                 self._on_failure(now, pb.REASON_UNSPECIFIED)
-        self._send_pending()
+        self._send_pending(now)
         return self._actions
 
-    def ended(self, now: float, stream: int, reason: pb.Reason) -> list[Action]:
-        """A stream has ended, or could not be opened."""
+    def ended(self, now: float, stream: int, reason: pb.Reason, delay: float) -> list[Action]:
+        """A stream has ended, or could not be opened. `delay` is its retry delay, or 0."""
         self._begin(now)
         if not self._is_open(stream):
             return self._actions
-        full = reason == pb.REASON_LIMIT_EXCEEDED and self._state == "holding"
-        if reason in rules.RETRYABLE or full:
+        releasing = self._state == "releasing"
+        retryable = rules.RETRYABLE_HOLD if self._handed_over else rules.RETRYABLE
+        if reason == pb.REASON_LIMIT_EXCEEDED and delay > 0:
+            self._on_overload(now, delay)
+        elif reason in (rules.RETRYABLE_RELEASE if releasing else retryable):
             self._on_failure(now, reason)
-        elif self._handed_over and (not self._release_sent or reason in rules.LOSSES):
+        elif self._handed_over and (not releasing or reason in rules.LOSSES):
             self._lose_and_finish(reason)
-        elif self._state == "releasing":
+        elif self._state in _GIVEN_UP:
             self._finish(Outcome.UNAVAILABLE, reason)
         elif reason in (pb.REASON_LEASE_EXPIRED, pb.REASON_ZNODE_DELETED):
             self._ask_again(now, reason)
@@ -157,10 +190,14 @@ class Machine:
     def wake_at(self) -> float:
         if self._state == "done":
             return NEVER
-        return min(self._limit, self._retry_at, self._stream.silent_at, self._heartbeat_at())
+        return min(self._limit, self._search.retry_at, self._stream.silent_at, self._heartbeat_at())
 
     def held(self, now: float) -> bool:
         return self._state == "holding" and now < self.deadline
+
+    def is_shortening(self) -> bool:
+        """Whether a broker has yet to confirm the short ttl after `exit`."""
+        return self._state == "holding" and self._renewed_from < self._shortened_at < NEVER
 
     def _begin(self, now: float) -> None:
         """Starts every input, so that nothing is believed after its time."""
@@ -172,50 +209,62 @@ class Machine:
             self._release(now)
         elif self._state == "holding":
             self._lose_and_finish(pb.REASON_LEASE_EXPIRED)
-        elif self._state in ("lost", "releasing"):
+        elif self._state in ("lost", "leaving", "releasing"):
             self._finish(Outcome.UNAVAILABLE, pb.REASON_UNSPECIFIED)
 
     # What a broker says.
 
-    def _on_queued(self, position: int) -> None:
+    def _on_queued(self, now: float, queued: pb.Queued) -> None:
         if self._handed_over:
             return
-        self._stream.heard()
-        self._stream.served = self._reached = True
+        self._on_served(now, queued.bookmark)
         if self._state == "waiting":
-            self._actions.append(Queued(position))
+            self._actions.append(Queued(queued.position))
 
     def _on_granted(self, now: float, grant: pb.Granted) -> None:
-        if self.grant is None or grant.fencing_token != self.grant.fencing_token:
+        token = grant.fencing_token
+        if self.grant is None or token != self.grant.token:
             if self._handed_over:
                 # Another token is another hold, and someone else may have come between.
                 self._lose_and_finish(pb.REASON_LEASE_EXPIRED)
                 return
-            self.grant, self.deadline = grant, 0.0
-        self._stream.heard()
-        self._stream.granted = self._stream.served = self._reached = True
+            tokens = tuple(grant.fencing_tokens[:]) or (token,)
+            self.grant = Grant(token, tokens, grant.ticket, grant.can_downgrade)
+            self._granted_at, self.deadline = now, 0.0
+        self._on_served(now, grant.bookmark)
+        self._stream.granted = True
         if self._state == "waiting":
             self._state, self._limit = "confirming", max(self._wait_end, now + self._ttl)
         self._on_promise(now, grant.promise)
-        if self._state == "confirming":
+        if self._state == "confirming" or (self._state == "holding" and self._shortened_at <= now):
             self._heartbeat(now)
         self._on_downgraded()  # A resume that follows a downgrade asks for a shared hold.
 
+    def _on_served(self, now: float, bookmark: bytes) -> None:
+        self._heard(now)
+        self._bookmark = bookmark or self._bookmark
+        self._stream.served = self._search.reached = True
+
     def _on_renewed(self, now: float, promise: pb.Promise) -> None:
         if self._stream.granted:
-            self._stream.heard()
+            self._heard(now)
             self._on_promise(now, promise)
         elif not self._handed_over:
-            self._stream.heard()
+            self._heard(now)
+        elif promise.progressing and self._state != "releasing":
+            self._stream.end_silence()
 
     def _on_promise(self, now: float, promise: pb.Promise) -> None:
         sent_at = self._stream.answer(promise.heartbeat)
         if sent_at is None or not promise.HasField("valid_for") or self._state == "lost":
             return
+        if promise.heartbeat:
+            self._renewed_from = sent_at
         self._valid_for = min(rules.to_seconds(promise.valid_for), self._ttl)
-        extended = sent_at + self._valid_for > self.deadline
+        until = min(sent_at + self._valid_for, self._keep_until)
+        extended = until > self.deadline
         if extended:
-            self.deadline = sent_at + self._valid_for
+            self.deadline = until
         left = self.deadline - now
         if self._state == "confirming" and left > 0 and left >= self._valid_for / 2:
             self._state, self._handed_over, self._limit = "holding", True, self.deadline
@@ -230,8 +279,8 @@ class Machine:
             self._actions.append(Downgraded())
 
     def _on_lost(self, now: float, reason: pb.Reason) -> None:
-        self._stream.heard()
-        if self._handed_over or self._state == "releasing":
+        self._heard(now)
+        if self._handed_over or self._state in _GIVEN_UP:
             self._lose(reason)
             if reason not in rules.AWAITS_ACKNOWLEDGEMENT:
                 self._finish(Outcome.LOST, reason)
@@ -246,19 +295,31 @@ class Machine:
     # Ending.
 
     def _release(self, now: float) -> None:
-        self._state, self._limit = "releasing", now + rules.WITHDRAW_GRACE
+        self._state, self._limit = "leaving", now + rules.WITHDRAW_GRACE
         if self._handed_over:
             self._limit = max(self.deadline, now + rules.RELEASE_GRACE)
-        self._send_pending()
+        if self._stream.open or self._handed_over:
+            self._send_pending(now)
+        elif self._attempts == 0:
+            self._finish(Outcome.RELEASED, pb.REASON_UNSPECIFIED)
+        elif not self._can_be_found():
+            self._finish(Outcome.UNAVAILABLE, pb.REASON_UNSPECIFIED)
+        else:
+            self._open(now)
 
-    def _send_pending(self) -> None:
+    def _can_be_found(self) -> bool:
+        """Whether another stream can find what the request has left on a broker."""
+        return self.grant is not None or self._request.policy != pb.POLICY_UNFAIR
+
+    def _send_pending(self, now: float) -> None:
         """Sends what the caller has asked for, if the stream is fit for it."""
         stream = self._stream
-        if not stream.open or self._release_sent:
+        if not stream.open:
             return
-        if self._state == "releasing" and (stream.answered or self._attempts == 1):
-            self._release_sent, stream.silent_at = True, NEVER
+        if self._state == "leaving" and (stream.answered or self._attempts == 1):
+            self._state, self._released_at = "releasing", now
             self._actions.append(_RELEASE)
+            self._expect_answer(now)
         elif self._state == "holding" and self._downgrade == _Downgrade.ASKED and stream.answered:
             self._downgrade = _Downgrade.SENT
             self._actions.append(_DOWNGRADE)
@@ -285,11 +346,12 @@ class Machine:
         return self._stream.open and stream == self._stream.number
 
     def _open(self, now: float) -> None:
-        self._retry_at = NEVER
+        self._search.retry_at = NEVER
         self._stream = StreamState(self._stream.number + 1, [now])
-        if self._handed_over:
-            self._stream.silent_at = now + self._patience(now)
-        self._actions.append(Open(self._stream.number, self._address, self._first_message(now)))
+        if self._handed_over or self._state == "releasing":
+            self._expect_answer(now)
+        message = self._first_message(now)
+        self._actions.append(Open(self._stream.number, self._search.failures, message))
         self._attempts += 1
 
     def _first_message(self, now: float) -> pb.AcquireRequest:
@@ -298,11 +360,17 @@ class Machine:
         message.lease_id = self._lease_id
         if self._stream.number > 1 and self._wait_end != NEVER:
             rules.set_duration(message.wait, max(self._wait_end - now, 0))
-        if self._attempts > 0:
-            message.resume.attempt = self._attempts
+        if self._attempts == 0:
+            return message
+        resume = message.resume
+        resume.attempt, resume.bookmark = self._attempts, self._bookmark
+        message.release = self._state == "releasing"
         if self.grant is not None:
-            message.resume.ticket = self.grant.ticket
-            rules.set_duration(message.resume.remaining, max(self.deadline - now, 0.001))
+            resume.ticket = self.grant.ticket
+            if message.release:
+                rules.set_duration(resume.held_for, max(self._released_at - self._granted_at, 0))
+            else:
+                rules.set_duration(resume.remaining, max(self.deadline - now, 0.001))
         if self._downgrade >= _Downgrade.SENT:
             message.mode = pb.MODE_SHARED
         return message
@@ -312,25 +380,42 @@ class Machine:
             self._stream.open, self._stream.silent_at = False, NEVER
             self._actions.append(Close(silent))
 
+    def _heard(self, now: float) -> None:
+        """An answer that is not to the release only starts the wait for that again."""
+        self._stream.answered = True
+        self._stream.end_silence()
+        if self._state == "releasing":
+            self._expect_answer(now)
+
+    def _expect_answer(self, now: float) -> None:
+        self._stream.silent_at = min(self._stream.silent_at, now + self._patience(now))
+
     def _heartbeat(self, now: float) -> None:
         stream = self._stream
-        self._actions.append(Send(pb.AcquireRequest(heartbeat=stream.oldest + len(stream.sent_at))))
+        message = pb.AcquireRequest(heartbeat=stream.oldest + len(stream.sent_at))
+        if self._shortened_at <= now:
+            rules.set_duration(message.shorten_ttl, self._ttl)
+        self._actions.append(Send(message))
         stream.sent_at.append(now)
         if stream.silent_at == NEVER:
-            stream.silent_at = now + self._patience(now)
+            self._expect_answer(now)
 
     def _heartbeat_at(self) -> float:
-        if not self._stream.open or self._release_sent or self._state == "lost":
+        stream = self._stream
+        if not stream.open or self._state in ("releasing", "lost"):
             return NEVER
-        longest = rules.MAX_INTERVAL if self._stream.answered else rules.PROBE_AFTER
-        return self._stream.sent_at[-1] + min(max(self._valid_for / 4, rules.MIN_INTERVAL), longest)
+        if self.deadline >= self._keep_until:
+            return NEVER
+        longest = rules.MAX_INTERVAL if stream.answered else rules.PROBE_AFTER
+        interval = max(min(self._ttl, self._valid_for) / 4, rules.MIN_INTERVAL)
+        return stream.sent_at[-1] + min(interval, longest)
 
     def _patience(self, now: float) -> float:
         """How long a message sent now may go unanswered."""
         patience = min(self._ttl / 4, rules.MAX_PATIENCE)
         if self._handed_over:
-            patience = min(patience, (self.deadline - now) / 2)
-        connecting = not self._reached and not self._stream.answered
+            patience = min(patience, (self._give_up_at() - now) / 2)
+        connecting = not self._search.reached and not self._stream.answered
         return max(patience, rules.FIRST_PATIENCE if connecting else rules.MIN_PATIENCE)
 
     # The search for a broker.
@@ -343,31 +428,58 @@ class Machine:
         self._close(silent=True)
         self._on_failure(now, pb.REASON_UNSPECIFIED)
 
+    def _on_overload(self, now: float, delay: float) -> None:
+        search = self._search
+        search.reached, search.not_before = True, max(search.not_before, now + delay)
+        if self._attempts == 1 and not self._stream.served:  # It had no effect.
+            if self._state == "releasing":
+                self._finish(Outcome.RELEASED, pb.REASON_UNSPECIFIED)
+                return
+            self._start_afresh()
+        self._on_failure(now, pb.REASON_LIMIT_EXCEEDED)
+
     def _on_failure(self, now: float, reason: pb.Reason) -> None:
         """Moves on from a stream that is of no more use."""
-        if self._release_sent or self._state == "lost":
+        if self._state == "lost" or (self._state in _GIVEN_UP and not self._can_be_found()):
             self._finish(Outcome.UNAVAILABLE, reason)
             return
         self._close()
-        if self._stream.served or (self._stream.answered and reason != pb.REASON_NO_ZOOKEEPER):
-            self._reached, self._failures, self._rounds = True, 0, 0
-        if self._failures == 0 and self._rounds == 0:
-            self._failing_since = now
-        self._address = (self._address + 1) % self.addresses
-        self._failures += 1
-        if self._failures < self.addresses:
+        search = self._search
+        turned_away = reason in (pb.REASON_NO_ZOOKEEPER, pb.REASON_LIMIT_EXCEEDED)
+        if self._stream.served or (self._stream.answered and not turned_away):
+            search.start_over()
+        search.count_failure(now)
+        if search.failures < self.addresses:
             self._open(now)
             return
 
-        give_up_at = min(self._wait_end, self._failing_since + self._ttl)
-        if self._handed_over:
-            give_up_at = self.deadline
-        if not self._reached or now >= give_up_at:
+        give_up_at = self._give_up_at()
+        if self._state in _SEEKING and search.not_before > max(now, give_up_at):
+            self._finish(Outcome.REFUSED, pb.REASON_LIMIT_EXCEEDED)
+        elif now >= give_up_at:
             self._finish(Outcome.UNAVAILABLE, reason)
-            return
-        self._retry_at = min(now + rules.backoff(self._rounds, self._random()), give_up_at)
-        self._failures = 0
-        self._rounds += 1
+        else:
+            search.end_round(retry_at=min(now + self._pause(now), give_up_at))
+
+    def _give_up_at(self) -> float:
+        """The time after which no new round starts."""
+        if self._handed_over:
+            return self._limit if self._state == "releasing" else self.deadline
+        reached = self._search.reached or self.client_reached
+        if self._state in _GIVEN_UP or not (reached or self._request.HasField("wait")):
+            return -NEVER
+        return self._wait_end
+
+    def _pause(self, now: float) -> float:
+        """The time between this round and the next."""
+        search, random = self._search, self._random()
+        backoff = rules.backoff(search.rounds, random)
+        delay = rules.jittered(max(search.not_before - now, 0), random)
+        if self._handed_over:
+            delay = min(delay, (self._give_up_at() - now) / 2)
+        elif now - search.failing_since >= self._ttl:
+            backoff *= rules.LONG_OUTAGE_FACTOR
+        return max(backoff, delay)
 
     def _ask_again(self, now: float, reason: pb.Reason) -> None:
         """Starts over for a waiter whose request is gone."""
@@ -376,7 +488,12 @@ class Machine:
             return
         self._close()
         self._state, self._limit = "waiting", NEVER
-        self._lease_id, self._attempts = self._new_lease_id(), 0
+        self._start_afresh()
         self.grant, self.deadline, self._valid_for = None, 0.0, self._ttl
-        self._reached, self._failures, self._rounds = True, 0, 0
-        self._retry_at = now + rules.backoff(0, self._random())
+        self._search.start_over()
+        self._search.retry_at = now + rules.backoff(0, self._random())
+
+    def _start_afresh(self) -> None:
+        self._lease_id = self._new_lease_id()
+        self._attempts = 0  # streams opened with this lease id
+        self._bookmark = b""

@@ -20,6 +20,9 @@ MIN_BACKOFF = 0.01
 MAX_BACKOFF = 0.25
 WITHDRAW_GRACE = 1.0
 RELEASE_GRACE = 2.0
+EXIT_TTL = 2.0
+# It slows the retries of a waiter whose place has lapsed anyway.
+LONG_OUTAGE_FACTOR = 4
 
 # Another broker, or the same one later, may do better.
 RETRYABLE = frozenset(
@@ -30,6 +33,13 @@ RETRYABLE = frozenset(
         pb.REASON_SESSION_LOST,
     }
 )
+# A broker that is too old to know a repeated release calls it invalid.
+RETRYABLE_RELEASE = RETRYABLE | {
+    pb.REASON_LIMIT_EXCEEDED,
+    pb.REASON_HOLDER_UNREACHABLE,
+    pb.REASON_INVALID_REQUEST,
+}
+RETRYABLE_HOLD = RETRYABLE | {pb.REASON_LIMIT_EXCEEDED}
 # The stream stays open, and a release passes the lock on sooner.
 AWAITS_ACKNOWLEDGEMENT = frozenset({pb.REASON_REVOKED, pb.REASON_ZNODE_DELETED})
 LOSSES = AWAITS_ACKNOWLEDGEMENT | {pb.REASON_LEASE_EXPIRED}
@@ -38,6 +48,11 @@ LOSSES = AWAITS_ACKNOWLEDGEMENT | {pb.REASON_LEASE_EXPIRED}
 def backoff(rounds: int, random: float) -> float:
     """The pause after a number of earlier failed rounds. `random` is in [0, 1)."""
     return min(MIN_BACKOFF * (1 << min(rounds, 8)), MAX_BACKOFF) * (1 - random / 2)
+
+
+def jittered(delay: float, random: float) -> float:
+    """A broker's retry delay, and a part of it more."""
+    return delay * (1 + random)
 
 
 def to_seconds(duration: Duration) -> float:

@@ -17,8 +17,8 @@ class StreamState:
     silent_at: float = NEVER  # when to stop waiting for an answer
     excused: bool = False  # this silence has been put down to a pause once
 
-    def heard(self) -> None:
-        self.answered, self.silent_at, self.excused = True, NEVER, False
+    def end_silence(self) -> None:
+        self.silent_at, self.excused = NEVER, False
 
     def answer(self, heartbeat: int) -> float | None:
         """Returns when a heartbeat was sent, and forgets those before it."""

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from lockbroker.aio._lease import Lease
+from lockbroker.aio._waiting import call_on
 
 
 class Block:
@@ -17,12 +18,13 @@ class Block:
         self._interrupted = False
         self._earlier_cancels = task.cancelling() if sys.version_info >= (3, 11) else 0
         lease._driver.observers.append(self._observe)
-        self._observe()
+        if lease._driver.lost:
+            # Not at once: the task is running, and might leave the block before it waits.
+            task.get_loop().call_soon(self._interrupt)
 
     def _observe(self) -> None:
         if self.lease._driver.lost:
-            # Not at once: if the task itself is running, it might leave the block before it waits.
-            self.task.get_loop().call_soon(self._interrupt)
+            call_on(self.lease._driver.reactor, self.task.get_loop(), self._interrupt)
 
     def _interrupt(self) -> None:
         if self._open and not self._interrupted:
@@ -35,5 +37,5 @@ class Block:
         if sys.version_info >= (3, 11) and self._interrupted:
             only_by_the_loss = self.task.uncancel() <= self._earlier_cancels
         cancelled = isinstance(error, asyncio.CancelledError)
-        await self.lease._let_go(cancelled)
+        await self.lease._let_go()
         self.lease._raise_loss_on_exit(None if cancelled and only_by_the_loss else error)

@@ -1,1 +1,1 @@
-"""The generated messages and stubs of the lockbroker.v1 API."""
+"""The generated messages of the lockbroker.v1 API."""
