@@ -74,6 +74,14 @@ func holdLocks(sc *scope, w workload, d *deployment) ([]*lockbroker.Lease, error
 	if w.operation == listHeld {
 		held = make([]*lockbroker.Lease, listedCount)
 	}
+	sc.onClose(func() {
+		_ = inParallel(len(held), func(i int) error {
+			if held[i] == nil {
+				return nil
+			}
+			return held[i].Release()
+		})
+	})
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	return held, inParallel(len(held), func(i int) (err error) {

@@ -117,7 +117,7 @@ const closeGrace = time.Second
 // Close ends every call and wait. A lease that is still held becomes lost, with an error that also
 // matches ErrClosed. As work may still be running under it, its lock passes on only when it is
 // released, 2 s after the process has ended, or at the deadline that it had, whichever comes first.
-// Close does not wait for that, and returns nil within a second.
+// Close does not wait for that: it gives brokers a second to hear of it, and returns nil.
 func (c *Client) Close() error {
 	c.end()
 	c.leases.close()
@@ -128,7 +128,9 @@ func (c *Client) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
 	for _, lease := range leases {
-		lease.awaitAbandoned(ctx)
+		if lease.awaitAbandoned(ctx) != nil {
+			break
+		}
 	}
 	return nil
 }

@@ -237,8 +237,8 @@ func (l *Lease) abandon() {
 }
 
 // awaitAbandoned waits until a broker knows all that it must if the process ends now.
-func (l *Lease) awaitAbandoned(ctx context.Context) {
-	_ = l.await(ctx, func() bool { return l.done || !l.shortening && l.machine.Held(now()) })
+func (l *Lease) awaitAbandoned(ctx context.Context) error {
+	return l.await(ctx, func() bool { return l.done || !l.shortening && l.machine.Held(now()) })
 }
 
 func (l *Lease) isDone() bool { return l.done }

@@ -99,6 +99,21 @@ func TestUnavailableIsNotBusy(t *testing.T) {
 	newUser(t, harness.FreeAddr()).start("health --live").exits(69)
 }
 
+func TestWaitCoversALateBrokerInSilence(t *testing.T) {
+	t.Parallel()
+	_, broker := withBroker(t)
+	link := harness.StartProxy(t, broker.Addr())
+	link.Refuse()
+	u := newUser(t, link.Addr())
+	run := u.run("-w 60 x", "echo ran; until [ -e go ]; do sleep 0.05; done")
+	u.run("-w 3 x", "echo ran").exits(69).printed("").complained(link.Addr())
+	link.Heal()
+	run.prints("ran")
+	link.Reset()
+	u.write("go", "", 0o600)
+	harness.Equal(t, "standard error", run.exits(0).Stderr(), "")
+}
+
 func TestUsageErrors(t *testing.T) {
 	t.Parallel()
 	u, _ := withBroker(t)

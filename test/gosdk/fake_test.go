@@ -29,7 +29,7 @@ import (
 
 const patience = 30 * time.Second
 
-func TestMain(m *testing.M) { 
+func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
 		harness.Shutdown()
 		os.Exit(code)

@@ -22,6 +22,7 @@ const (
 	// broker, leaving out those of this lease's last Tried streams.
 	Open Kind = iota + 1
 	// Send sends Message on Stream, after all that came before, even if it is still connecting.
+	// The driver must not change it.
 	Send
 	// Close abandons Stream, which may have ended. If Silent, its connection may be dead.
 	Close

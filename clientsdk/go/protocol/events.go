@@ -178,7 +178,7 @@ func (m *Machine) onLost(now Time, reason pb.Reason) {
 		m.release(now)
 	default:
 		if m.stream.granted && awaitsAcknowledgement(reason) {
-			m.send(&pb.AcquireRequest{Release: true})
+			m.send(releaseMessage)
 		}
 		m.askAgain(now, reason)
 	}

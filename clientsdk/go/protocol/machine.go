@@ -229,7 +229,7 @@ func (m *Machine) sendPending(now Time) {
 	case !m.stream.open:
 	case m.state == leaving && (m.stream.answered || m.attempts == 1):
 		m.state, m.releasedAt = releasing, now
-		m.send(&pb.AcquireRequest{Release: true})
+		m.send(releaseMessage)
 		m.expectAnswer(now)
 	case m.state == holding && m.downgrade == asked && m.stream.answered:
 		m.downgrade = sent

@@ -9,6 +9,9 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
+// releaseMessage is shared, as to allocate one is a measurable part of what a lock costs.
+var releaseMessage = &pb.AcquireRequest{Release: true}
+
 // stream is what the machine knows of its latest stream.
 type stream struct {
 	number   int
