@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/xml"
 	"errors"
 	"strings"
 	"sync"
@@ -75,7 +74,7 @@ func TestSummaryLeavesOutTheLeadIn(t *testing.T) {
 	for i := range 100 {
 		j.cycles[1] = append(j.cycles[1], cycle{asked: time.Second, granted: time.Second + time.Duration(i+1)*time.Millisecond})
 	}
-	want := round{rate: 50, p50: 50, p99: 99, storeCPU: 4000, brokerCPU: 2000, clientCPU: 8000, leastServed: 40}
+	want := round{rate: 50, p50: 50, p99: 99, lag: 3000, storeCPU: 4000, brokerCPU: 2000, clientCPU: 8000, leastServed: 40}
 	if got, err := summarize(j, time.Second, 0.5, 0.25); got != want {
 		t.Fatalf("got %+v, %v", got, err)
 	}
@@ -111,7 +110,7 @@ func TestSilentWorkerIsKilled(t *testing.T) {
 
 func TestTargetsAreJudgedAgainstTheBestPeer(t *testing.T) {
 	var p plan
-	if err := p.choose(false, "Own, hot-2-unfair", "lockbroker,curator,etcd"); err != nil {
+	if err := p.choose(false, "Own, hot-2-unfair", "lockbroker,curator,etcd", nil); err != nil {
 		t.Fatal(err)
 	}
 	figures := map[string]round{
@@ -124,15 +123,12 @@ func TestTargetsAreJudgedAgainstTheBestPeer(t *testing.T) {
 		e.rounds = []round{figures[e.contender.name]}
 	}
 	wantAll(t, r.markdown(),
-		"| own | 900/s | curator 100/s | 9.00× | ≥ 4× | met; without go-zookeeper, kazoo |",
+		"| own | 900/s | curator 100/s | 9.00× | ≥ 4× | met; without go-zookeeper |",
 		"| 9.00× | ≥ 8× | **missed**; least served 5%;",
-		"| 10 µs | curator 200 µs | 0.05× | ≤ 0.1× | met;",
 		"| 6.00 ms | curator 10.00 ms | 0.60× | ≤ 0.5× | **missed**;")
 	svg := chart(r.outcomes())
-	wantAll(t, svg, ">20.0×<", "curator, missed")
-	if err := xml.Unmarshal([]byte(svg), new(struct{})); err != nil || strings.Contains(svg, "%!") {
-		t.Errorf("%v in\n%s", err, svg)
-	}
+	wantAll(t, svg, ">9.0×<", "curator, missed")
+	wantSVG(t, svg)
 }
 
 func wantAll(t *testing.T, text string, parts ...string) {

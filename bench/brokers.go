@@ -4,33 +4,43 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
+	"math"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/lockbroker/lockbroker/clientsdk/go/address"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
 func deployBrokers(s *stage, sc *scope, w workload) (*deployment, error) {
-	return startBrokers(s, sc, w, s.profileDir != "")
+	return startBrokers(s, sc, w, "", false)
 }
 
 func deployScrapedBrokers(s *stage, sc *scope, w workload) (*deployment, error) {
-	d, err := startBrokers(s, sc, w, true)
-	if err == nil {
-		d.scraped = true
-	}
-	return d, err
+	return startBrokers(s, sc, w, "", true)
 }
 
 // startBrokers puts serve processes, on a root of their own, where a peer's connections would be.
-func startBrokers(s *stage, sc *scope, w workload, admin bool) (*deployment, error) {
-	d, err := deployZooKeeper(s, sc, w)
+// An empty binary is built from the checkout.
+func startBrokers(s *stage, sc *scope, w workload, binary string, scraped bool) (*deployment, error) {
+	store, err := reachZooKeeper(s, sc, w)
+	if err == nil && binary == "" {
+		binary, err = harness.BuildBinary()
+	}
 	if err != nil {
 		return nil, err
 	}
-	root, servers := "/lb-"+rand.Text()[:7], d.addrs
+	root := "/lb-" + rand.Text()[:7]
+	d := &deployment{store: store.processes, scraped: scraped}
+	d.awaitSweep = func(spared int) (int, error) { return awaitSweep(store.addrs[0], root, spared) }
 	flags := []string{"serve", "--root", root}
+	if s.profileDir != "" {
+		flags = append(flags, "--pprof")
+	}
 	if w.tls {
 		authority := harness.NewAuthority(outsideTest{scope: sc})
 		cert := authority.Issue("broker")
@@ -38,67 +48,80 @@ func startBrokers(s *stage, sc *scope, w workload, admin bool) (*deployment, err
 		flags = append(flags, "--tls-cert", cert.CertFile, "--tls-key", cert.KeyFile)
 	}
 
-	start := func(server string) (string, error) {
-		args := []string{"--zookeeper", server}
-		if admin {
-			addr := harness.FreeAddr()
-			d.adminAddrs = append(d.adminAddrs, addr)
-			args = append(args, "--admin-listen", addr)
+	addrs := rankedAddrs(w.lockName(0), cmp.Or(w.brokers, 3))
+	for i, server := range spread(store.addrs, len(addrs)) {
+		args := slices.Concat(flags, []string{"--listen", addrs[i], "--zookeeper", server})
+		if scraped || s.profileDir != "" {
+			admin := harness.FreeAddr()
+			d.adminAddrs, args = append(d.adminAddrs, admin), append(args, "--admin-listen", admin)
 		}
-		if s.profileDir != "" {
-			args = append(args, "--pprof")
-		}
-		broker, err := harness.LaunchBroker(append(flags, args...)...)
+		broker, err := startServer(sc, harness.Command{Path: binary, Args: args}, func() error { return health(addrs[i], d.caFile) })
 		if err != nil {
-			return "", err
-		}
-		// A broker that stops in good order leaves no session or directory for later rounds to pay for.
-		sc.onClose(func() { _, _ = broker.Terminate(); broker.Kill() })
-		d.brokers = append(d.brokers, broker.Process)
-		return broker.Addr(), awaitHealth(broker.Addr(), d.caFile)
-	}
-	addrs := make([]string, cmp.Or(w.brokers, 1))
-	for i := range addrs {
-		if addrs[i], err = start(servers[i]); err != nil {
 			return nil, err
 		}
+		d.brokers = append(d.brokers, broker)
 	}
-	d.addrs, d.holderAddr = spread(addrs, w.connectionCount()), addrs[0]
-	d.awaitSweep = func() error { return awaitSweep(servers[0], root) }
+	d.holderAddr = addrs[0]
 	if w.heldElsewhere {
-		d.holderAddr, err = start(servers[1])
+		d.holderAddr = addrs[1]
 	}
-	return d, err
+	if !w.unrouted {
+		addrs = []string{strings.Join(addrs, ",")}
+	}
+	d.addrs = spread(addrs, w.connectionCount())
+	return d, nil
 }
 
-func awaitHealth(addr, caFile string) error {
+// rankedAddrs are free addresses in the order in which a name prefers them. So a lone name's broker
+// is on a follower in every run, like a peer's lone client.
+func rankedAddrs(name string, count int) []string {
+	addrs := make([]string, count)
+	for i := range addrs {
+		addrs[i] = harness.FreeAddr()
+	}
+	broker := func(addr string) address.Broker { return address.Address{Network: "tcp", Target: addr}.Broker() }
+	slices.SortFunc(addrs, func(a, b string) int { return address.KeyOf(name).Compare(broker(a), broker(b)) })
+	return addrs
+}
+
+func health(addr, caFile string) error {
+	// The SDK would go on trying a broker that has exited.
+	if err := listens(addr); err != nil {
+		return err
+	}
 	var sc scope
 	defer sc.close()
 	client, err := dialLockbroker(&sc, addr, caFile)
 	if err != nil {
 		return err
 	}
-	return harness.Poll("the broker to be healthy", func() (bool, error) { return client.Health(context.Background()) == nil, nil })
+	return client.Health(context.Background())
 }
 
-// awaitSweep waits until the directories of all names have been removed.
-func awaitSweep(server, root string) error {
+// awaitSweep waits until no more than the spared number of names have a directory. It returns how
+// many had one at first.
+func awaitSweep(server, root string, spared int) (int, error) {
 	conn, err := harness.Dial(server)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer conn.Close()
-	for i := range layout.Buckets {
-		bucket := layout.Layout{Root: root}.Bucket(i)
-		err := harness.Poll("the sweep of "+bucket, func() (bool, error) {
-			_, stat, err := conn.Exists(bucket)
-			return err == nil && stat.NumChildren == 0, err
-		})
-		if err != nil {
-			return err
+	// count stops when it has found enough, as its reads are charged to the round.
+	count := func(enough int) (found int, err error) {
+		for i := 0; i < layout.Buckets && found < enough; i++ {
+			_, stat, err := conn.Exists(layout.Layout{Root: root}.Bucket(i))
+			if err != nil {
+				return 0, err
+			}
+			found += int(stat.NumChildren)
 		}
+		return found, nil
 	}
-	return nil
+	unswept, err := count(math.MaxInt)
+	return unswept, errors.Join(err, harness.Poll("the sweep of "+root, func() (bool, error) {
+		found, err := count(spared + 1)
+		return found <= spared, err
+	}))
 }
 
 // outsideTest is as much of a test as the harness's certificate authority needs.

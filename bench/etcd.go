@@ -25,7 +25,7 @@ func deployEtcd(s *stage, _ *scope, w workload) (*deployment, error) {
 func connectEtcd(sc *scope, w workload, d *deployment) (clientMaker, error) {
 	if w.operation == runCommand {
 		binary, err := harness.GoTool("etcdctl", "go.etcd.io/etcd/etcdctl/v3")
-		return command("ETCDCTL_ENDPOINTS="+d.addrs[0], binary, "lock", "x", "true"), err
+		return command("ETCDCTL_ENDPOINTS="+d.addrs[0], binary, "lock", w.lockName(0), "true"), err
 	}
 	conns, err := dialAll(d.addrs, func(url string) (*clientv3.Client, error) { return dialEtcd(sc, url) })
 	if err != nil {
@@ -45,17 +45,33 @@ func connectEtcd(sc *scope, w workload, d *deployment) (clientMaker, error) {
 		}
 	}
 	return func(s seat) (acquireFunc, error) {
-		// Mutexes on one session do not exclude each other, so each client has its own.
-		session, err := newSession(conns[s.Connection])
+		// Mutexes on one session do not exclude each other, so each request borrows one that is idle.
+		idle := make(chan *concurrency.Session, w.mostInFlight()/w.clients)
+		err := inParallel(cap(idle), func(int) error {
+			session, err := newSession(conns[s.Connection])
+			idle <- session
+			return err
+		})
+		lock := (*concurrency.Mutex).Lock
+		if w.operation != lockAndRelease {
+			lock = (*concurrency.Mutex).TryLock
+		}
+		acquire := func(ctx context.Context, names []string) (int64, func() error, error) {
+			session := <-idle
+			m := mutex(session, names[0])
+			if err := lock(m, ctx); err != nil {
+				idle <- session
+				return 0, nil, asBusy(err, concurrency.ErrLocked)
+			}
+			return 0, func() error { defer func() { idle <- session }(); return m.Unlock(ctx) }, nil
+		}
 		if w.operation == failingTry {
 			return query(func(ctx context.Context) error {
-				return mustBeBusy(mutex(session, s.Names[0]).TryLock(ctx), concurrency.ErrLocked)
+				_, _, err := acquire(ctx, s.Names)
+				return mustBeBusy(err)
 			}), err
 		}
-		return func(ctx context.Context, names []string) (int64, func() error, error) {
-			m := mutex(session, names[0])
-			return 0, func() error { return m.Unlock(ctx) }, m.Lock(ctx)
-		}, err
+		return acquire, err
 	}, nil
 }
 

@@ -15,13 +15,17 @@ import (
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
-// acquireFunc waits for a lock. The token is 0 if the lock has none.
+// errBusy is the answer to a try for a lock that is held.
+var errBusy = errors.New("the lock was busy")
+
+// acquireFunc waits for a lock, or tries it. The token is 0 if the lock has none. In an open loop
+// it is called concurrently.
 type acquireFunc func(ctx context.Context, names []string) (token int64, release func() error, err error)
 
 // clientMaker prepares one client, before the clock starts. It is called concurrently.
 type clientMaker func(seat) (acquireFunc, error)
 
-// goClients runs each of a workload's clients as a goroutine.
+// goClients runs a workload's clients in this process.
 func goClients(w workload, newClient clientMaker) (clients, error) {
 	seats := w.seats()
 	acquires, pickers := make([]acquireFunc, len(seats)), make([]func() []string, len(seats))
@@ -30,7 +34,10 @@ func goClients(w workload, newClient clientMaker) (clients, error) {
 		acquires[i], err = newClient(seats[i])
 		return err
 	})
-	return func(ctx context.Context, duration time.Duration) (journal, error) {
+	return func(ctx context.Context, duration time.Duration, arrivals []arrival) (journal, error) {
+		if w.openLoop() {
+			return offer(ctx, acquires, arrivals, float64(len(arrivals))/duration.Seconds() < exactRate)
+		}
 		ctx, fail := context.WithCancelCause(ctx)
 		defer fail(nil)
 		cycles := make([][]cycle, len(seats))
@@ -39,7 +46,7 @@ func goClients(w workload, newClient clientMaker) (clients, error) {
 		for i := range seats {
 			running.Go(func() {
 				for more := true; more; more = time.Since(start) < duration && ctx.Err() == nil {
-					c, err := cycleOnce(ctx, acquires[i], pickers[i](), w.hold, start)
+					c, err := cycleOnce(ctx, acquires[i], cycle{names: pickers[i](), asked: time.Since(start)}, w.hold, start)
 					if err != nil {
 						fail(err)
 						return
@@ -48,25 +55,32 @@ func goClients(w workload, newClient clientMaker) (clients, error) {
 				}
 			})
 		}
-
-		// Not every lock can be cancelled, so a failed round leaves its clients behind.
-		done := make(chan struct{})
-		go func() { running.Wait(); close(done) }()
-		select {
-		case <-done:
-		case <-ctx.Done():
+		if err := await(ctx, &running); err != nil {
+			return journal{}, err
 		}
-		return journal{time.Since(start), ownCPU() - cpu, cycles}, context.Cause(ctx)
+		return journal{time.Since(start), ownCPU() - cpu, cycles}, nil
 	}, err
 }
 
-func cycleOnce(ctx context.Context, acquire acquireFunc, names []string, hold time.Duration, start time.Time) (cycle, error) {
-	c := cycle{names: names, asked: time.Since(start)}
-	token, release, err := acquire(ctx, names)
+// await leaves the clients behind if ctx ends, since not every lock can be cancelled.
+func await(ctx context.Context, running *sync.WaitGroup) error {
+	done := make(chan struct{})
+	go func() { running.Wait(); close(done) }()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+// cycleOnce completes a cycle that has been asked for. If it gets no lock, the cycle has no names.
+func cycleOnce(ctx context.Context, acquire acquireFunc, c cycle, hold time.Duration, start time.Time) (cycle, error) {
+	token, release, err := acquire(ctx, c.names)
+	c.granted, c.token = time.Since(start), token
 	if err != nil {
+		c.names, c.done = nil, c.granted
 		return c, err
 	}
-	c.granted, c.token = time.Since(start), token
 	time.Sleep(hold)
 	runtime.Gosched() // let a second holder in, if there is one
 	c.done = time.Since(start)
@@ -105,12 +119,20 @@ func command(variable, path string, args ...string) clientMaker {
 	}
 }
 
+// asBusy turns a library's own error for a busy lock into errBusy.
+func asBusy(err, busy error) error {
+	if errors.Is(err, busy) {
+		return errBusy
+	}
+	return err
+}
+
 // mustBeBusy judges the outcome of a try on a lock that is held.
-func mustBeBusy(err, busy error) error {
+func mustBeBusy(err error) error {
 	switch {
 	case err == nil:
 		return errOverlap
-	case errors.Is(err, busy):
+	case errors.Is(err, errBusy):
 		return nil
 	default:
 		return err

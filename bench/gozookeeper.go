@@ -8,6 +8,8 @@ import (
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
+const goZooKeeperRoot = "/locks"
+
 // connectGoZooKeeper is the lock recipe that comes with the go-zookeeper client.
 func connectGoZooKeeper(sc *scope, _ workload, d *deployment) (clientMaker, error) {
 	conns, err := dialAll(d.addrs, func(addr string) (*zk.Conn, error) {
@@ -20,7 +22,7 @@ func connectGoZooKeeper(sc *scope, _ workload, d *deployment) (clientMaker, erro
 	acl := zk.WorldACL(zk.PermAll)
 	return func(s seat) (acquireFunc, error) {
 		return func(_ context.Context, names []string) (int64, func() error, error) {
-			lock := zk.NewLock(conns[s.Connection], "/locks/"+names[0], acl)
+			lock := zk.NewLock(conns[s.Connection], goZooKeeperRoot+"/"+names[0], acl)
 			return 0, lock.Unlock, lock.Lock()
 		}, nil
 	}, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -34,13 +35,14 @@ type hold struct {
 
 // verify fails if a lock did not exclude as it should.
 func (j journal) verify(w workload) error {
-	if w.operation != lockAndRelease {
+	if !w.takesLocks() {
 		return nil
 	}
 	holds := map[string][]hold{}
-	for i, s := range w.seats() {
-		for _, c := range j.cycles[i] {
-			h := hold{c.granted, c.done, s.Shared || w.permits > 0, c.token}
+	seats := w.seats()
+	for i, cycles := range j.cycles {
+		for _, c := range cycles {
+			h := hold{c.granted, c.done, seats[i].Shared || w.permits > 0, c.token}
 			for _, name := range c.names {
 				holds[name] = append(holds[name], h)
 				h.token = 0
@@ -48,7 +50,7 @@ func (j journal) verify(w workload) error {
 		}
 	}
 	for name, list := range holds {
-		if err := verifyHolds(list, cmp.Or(w.permits, w.clients)); err != nil {
+		if err := verifyHolds(list, cmp.Or(w.permits, math.MaxInt)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}

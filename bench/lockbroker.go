@@ -17,17 +17,20 @@ func dialLockbroker(sc *scope, addr, caFile string) (*lockbroker.Client, error) 
 	return conn, err
 }
 
-// connectLockbroker is the Go SDK, or for runCommand the command line.
+// connectLockbroker is the Go SDK, unless the workload is for the stub or the command line.
 func connectLockbroker(sc *scope, w workload, d *deployment) (clientMaker, error) {
+	if w.bare {
+		return connectBare(sc, d)
+	}
 	if w.operation == runCommand {
 		binary, err := harness.BuildBinary()
-		return command("LOCKBROKER_ADDR="+d.addrs[0], binary, "run", "x", "--", "true"), err
+		return command("LOCKBROKER_ADDR="+d.addrs[0], binary, "run", w.lockName(0), "--", "true"), err
 	}
 	conns, err := dialAll(d.addrs, func(addr string) (*lockbroker.Client, error) { return dialLockbroker(sc, addr, d.caFile) })
 	if err != nil {
 		return nil, err
 	}
-	if w.operation == lockAndRelease {
+	if w.takesLocks() {
 		return func(s seat) (acquireFunc, error) { return lockbrokerLock(conns[s.Connection], w, s), nil }, nil
 	}
 	held, err := holdLocks(sc, w, d)
@@ -44,6 +47,9 @@ func lockbrokerLock(conn *lockbroker.Client, w workload, s seat) acquireFunc {
 	if w.unfair {
 		options = append(options, lockbroker.Unfair())
 	}
+	if w.operation == tryAndRelease {
+		options = append(options, lockbroker.WithWait(0))
+	}
 	if s.Shared {
 		options = append(options, lockbroker.Shared())
 	}
@@ -58,7 +64,7 @@ func lockbrokerLock(conn *lockbroker.Client, w workload, s seat) acquireFunc {
 			lease, err = conn.Acquire(ctx, names[0], options...)
 		}
 		if err != nil {
-			return 0, nil, err
+			return 0, nil, asBusy(err, lockbroker.ErrBusy)
 		}
 		return lease.Token(), lease.Release, nil
 	}
@@ -95,7 +101,7 @@ func askAbout(ctx context.Context, conn *lockbroker.Client, op operation, held [
 	switch op {
 	case failingTry:
 		_, err := conn.TryAcquire(ctx, held[0].Name())
-		return mustBeBusy(err, lockbroker.ErrBusy)
+		return mustBeBusy(asBusy(err, lockbroker.ErrBusy))
 	case checkToken:
 		valid, err := conn.Check(ctx, held[0].Name(), held[0].Token())
 		if err == nil && !valid {

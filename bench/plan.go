@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -15,7 +16,10 @@ import (
 type plan struct {
 	workloads  []workload
 	contenders []contender
-	// These two are 0 to leave them to the workload.
+	// onlyTargets leaves a peer out of the workloads on which no target has it for a rival.
+	onlyTargets bool
+	// These three are 0 to leave them to the workload.
+	rate     float64
 	rounds   int
 	duration time.Duration
 	warmup   time.Duration
@@ -28,13 +32,21 @@ type entry struct {
 	rounds    []round
 	err       error
 
+	// These are from a search, whose rounds are its steps at the best rate.
+	steps      steps
+	overloaded round
+	restarts   []error
+
 	scope      scope
 	deployment *deployment
 	clients    clients
 }
 
+func (e *entry) hasBrokers() bool { return strings.HasPrefix(e.contender.name, goSDK) }
+
 // heat is the entries whose rounds alternate.
 type heat struct {
+	searches bool
 	rounds   int
 	duration time.Duration
 	entries  []*entry
@@ -45,25 +57,41 @@ func (p plan) heats() []*heat {
 	var heats []*heat
 	byBase := map[string]*heat{}
 	for _, w := range p.workloads {
-		for _, name := range w.contenders {
-			i := slices.Index(names(p.contenders), name)
-			if i < 0 {
-				continue
-			}
+		for _, c := range p.running(w) {
 			base := w.forPeers()
 			if byBase[base.name] == nil {
 				byBase[base.name] = p.newHeat(base)
 				heats = append(heats, byBase[base.name])
 			}
-			if h, load := byBase[base.name], w.runBy(name); find(h.entries, load, name) == nil {
-				h.entries = append(h.entries, &entry{workload: load, contender: p.contenders[i]})
+			if h, load := byBase[base.name], w.runBy(c.name); find(h.entries, load, c.name) == nil {
+				load.rate = cmp.Or(p.rate, load.rate)
+				h.entries = append(h.entries, &entry{workload: load, contender: c})
 			}
 		}
 	}
 	return heats
 }
 
+// running is the chosen contenders that run a workload, in its order.
+func (p plan) running(w workload) (running []contender) {
+	for _, name := range w.contenders {
+		isRival := slices.ContainsFunc(targets, func(t target) bool { return t.workload == w.name && slices.Contains(t.rivals, name) })
+		if p.onlyTargets && slices.Contains(peers, name) && !isRival {
+			continue
+		}
+		for _, c := range p.contenders {
+			if c.role() == name {
+				running = append(running, c)
+			}
+		}
+	}
+	return running
+}
+
 func (p plan) newHeat(w workload) *heat {
+	if w.openLoop() && cmp.Or(p.rate, w.rate) == 0 {
+		return &heat{searches: true, rounds: cmp.Or(p.rounds, searchSteps), duration: cmp.Or(p.duration, 2*time.Second)}
+	}
 	if w.target {
 		return &heat{rounds: cmp.Or(p.rounds, 5), duration: cmp.Or(p.duration, 2*time.Second)}
 	}
@@ -93,8 +121,8 @@ func (p plan) warmAll(ctx context.Context, s *stage) []*entry {
 	var failed []*entry
 	zookeeperIsWarm := false
 	for _, c := range p.contenders {
-		needed := c.compiles || c.name == goSDK || c.name == goZooKeeper || !zookeeperIsWarm && c.name != etcd
-		used := slices.ContainsFunc(p.workloads, func(w workload) bool { return slices.Contains(w.contenders, c.name) })
+		needed := c.compiles || c.name == goSDK || c.name == goZooKeeper || !zookeeperIsWarm && !slices.Contains(offZooKeeper, c.name)
+		used := slices.ContainsFunc(p.workloads, func(w workload) bool { return slices.Contains(w.contenders, c.role()) })
 		if p.warmup == 0 || !needed || !used {
 			continue
 		}
@@ -118,19 +146,21 @@ func (h *heat) run(ctx context.Context, s *stage, warm bool) {
 		defer e.scope.close()
 		e.enter(ctx, s)
 		// This warms the paths that only this workload takes.
-		if window := min(h.duration, time.Second); warm && e.contender.compiles {
+		switch window := min(h.duration, time.Second); {
+		case h.searches: // its climb does that
+		case warm && e.contender.compiles:
 			e.warm(ctx, window, 0)
-		} else {
-			e.measure(ctx, "warming", window, "")
+		default:
+			e.round(ctx, "warming", window, "")
 		}
+	}
+	if h.searches {
+		h.search(ctx, s)
+		return
 	}
 	for number := 1; number <= h.rounds; number++ {
 		for _, e := range h.entries {
-			var profilePrefix string
-			if s.profileDir != "" {
-				profilePrefix = filepath.Join(s.profileDir, fmt.Sprintf("%s.%s.round%d", e.workload, e.contender, number))
-			}
-			if r := e.measure(ctx, fmt.Sprint("round ", number), h.duration, profilePrefix); e.err == nil {
+			if r := e.round(ctx, fmt.Sprint("round", number), h.duration, s.profileDir); e.err == nil {
 				e.rounds = append(e.rounds, r)
 			}
 		}
@@ -154,27 +184,38 @@ func (e *entry) fail(err error) {
 	e.scope.close()
 }
 
-// measure runs a round, unless the entry has failed.
-func (e *entry) measure(ctx context.Context, what string, duration time.Duration, profilePrefix string) (r round) {
+// round runs one, unless the entry has failed. An error fails it.
+func (e *entry) round(ctx context.Context, what string, duration time.Duration, profileDir string) round {
 	if e.err != nil {
-		return r
+		return round{}
+	}
+	r, err := e.attempt(ctx, what, duration, profileDir)
+	if err != nil {
+		e.fail(err)
+	}
+	return r
+}
+
+// attempt measures and logs a round. It profiles the brokers, unless profileDir is empty.
+func (e *entry) attempt(ctx context.Context, what string, duration time.Duration, profileDir string) (r round, err error) {
+	var profilePrefix string
+	if profileDir != "" {
+		profilePrefix = filepath.Join(profileDir, fmt.Sprintf("%s.%s.%s", e.workload, e.contender, what))
 	}
 	pprof.Do(ctx, pprof.Labels("contender", e.contender.name, "workload", e.workload.name), func(ctx context.Context) {
-		var err error
-		if r, err = measure(ctx, e.workload, e.deployment, e.clients, duration, profilePrefix); err != nil {
-			e.fail(err)
-		} else {
-			log.Printf("%s, %s, %s: %.0f/s", e.workload, e.contender, what, r.rate)
-		}
+		r, err = e.measure(ctx, duration, profilePrefix)
 	})
-	return r
+	if err == nil {
+		log.Printf("%s, %s, %s: %s", e.workload, e.contender, what, r)
+	}
+	return r, err
 }
 
 // warm runs rounds for at least the given time, and until the rate stops rising.
 func (e *entry) warm(ctx context.Context, window, least time.Duration) {
 	var rates []float64
 	for start := time.Now(); e.err == nil && (time.Since(start) < least || rising(rates)); {
-		rates = append(rates, e.measure(ctx, "warming", window, "").rate)
+		rates = append(rates, e.round(ctx, "warming", window, "").rate)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // report is the results so far.
 type report struct {
 	start         time.Time
-	warmup        time.Duration
+	plan          plan
 	failedWarmUps []*entry
 	heats         []*heat
 }
@@ -31,9 +31,10 @@ func (r report) failures() []*entry {
 	return slices.Concat(r.failedWarmUps, r.entries(func(e *entry) bool { return e.err != nil }))
 }
 
+// outcomes is empty if the plan has a rate of its own, which no target is about.
 func (r report) outcomes() (outcomes []outcome) {
 	for _, t := range targets {
-		if o, ok := t.judge(r.measured()); ok {
+		if o, ok := t.judge(r.measured()); ok && r.plan.rate == 0 {
 			outcomes = append(outcomes, o)
 		}
 	}
@@ -41,7 +42,9 @@ func (r report) outcomes() (outcomes []outcome) {
 }
 
 func (r report) markdown() string {
-	return r.conditions() + targetTable(r.outcomes()) + r.detailTables() + failureList(r.failures())
+	return r.conditions() + targetTable(r.outcomes()) + r.detailTables() +
+		errorList("Restarts", r.measured(), func(e *entry) []error { return e.restarts }) +
+		errorList("Failures", r.failures(), func(e *entry) []error { return append(e.restarts, e.err) })
 }
 
 func (r report) conditions() string {
@@ -50,7 +53,7 @@ func (r report) conditions() string {
 		model = info[0].ModelName
 	}
 	return fmt.Sprintf("%d cores (%s), %s/%s, %s. Warm-ups of at least %v. The run took %v.\n",
-		runtime.NumCPU(), model, runtime.GOOS, runtime.GOARCH, runtime.Version(), r.warmup, time.Since(r.start).Round(time.Second))
+		runtime.NumCPU(), model, runtime.GOOS, runtime.GOARCH, runtime.Version(), r.plan.warmup, time.Since(r.start).Round(time.Second))
 }
 
 func targetTable(outcomes []outcome) string {
@@ -73,54 +76,102 @@ func targetTable(outcomes []outcome) string {
 	return table
 }
 
-// detailTables has a table for each number and length of rounds.
+// column is a heading, and what an entry that was measured has under it.
+type column struct {
+	heading string
+	cell    func(*entry) string
+}
+
+func medianColumn(heading, format string, f figure) column {
+	return column{heading, func(e *entry) string { return fmt.Sprintf(format, e.median(f)) }}
+}
+
+// onlyIf leaves a cell empty where it would mean nothing.
+func (c column) onlyIf(applies func(*entry) bool) column {
+	return column{c.heading, func(e *entry) string {
+		if !applies(e) {
+			return ""
+		}
+		return c.cell(e)
+	}}
+}
+
+// layout is the title and the columns of the table that a heat belongs in.
+func (r report) layout(h *heat) (string, []column) {
+	closedLoop := func(e *entry) bool { return !e.workload.openLoop() }
+	ratio := func(f figure) column {
+		return column{"÷ best peer", func(e *entry) string {
+			peer, _ := best(r.measured(), e.workload, replicatedPeers, f)
+			if peer == nil || slices.Contains(peers, e.contender.name) {
+				return ""
+			}
+			return fmt.Sprintf("%.2f×", e.median(f)/peer.median(f))
+		}}
+	}
+	costs := []column{
+		medianColumn("p50 ms", "%.2f", p50), medianColumn("p99 ms", "%.2f", p99), medianColumn("Store µs", "%.0f", storeCPU),
+		medianColumn("Broker µs", "%.0f", brokerCPU).onlyIf((*entry).hasBrokers), medianColumn("Client µs", "%.0f", clientCPU),
+	}
+	if h.searches {
+		overloaded := column{"Overloaded/s", func(e *entry) string { return fmt.Sprintf("%.0f", e.overloaded.rate) }}
+		return fmt.Sprintf("Highest rates with a p99 wait under %d ms, in steps of %v", waitLimit, h.duration),
+			slices.Concat([]column{medianColumn("Locks/s", "%.0f", offered), ratio(offered)}, costs, []column{overloaded.onlyIf((*entry).hasBrokers)})
+	}
+	spread := column{"Range", func(e *entry) string {
+		rates := rate.sorted(e.rounds)
+		return fmt.Sprintf("%.0f–%.0f", rates[0], rates[len(rates)-1])
+	}}
+	least := column{"Least served", func(e *entry) string { return fmt.Sprintf("%.0f%%", leastServed.sorted(e.rounds)[0]) }}
+	return fmt.Sprintf("Medians of %d rounds of %v", h.rounds, h.duration), slices.Concat(
+		[]column{medianColumn("Cycles/s", "%.0f", rate), spread, ratio(rate).onlyIf(closedLoop)}, costs, []column{least.onlyIf(closedLoop)})
+}
+
+// detailTables has a table for each kind, number and length of rounds.
 func (r report) detailTables() string {
 	var titles []string
-	rows := map[string]string{}
+	tables := map[string]string{}
 	for _, h := range r.heats {
-		title := fmt.Sprintf("Medians of %d rounds of %v", h.rounds, h.duration)
-		if !slices.Contains(titles, title) {
+		title, columns := r.layout(h)
+		if tables[title] == "" {
 			titles = append(titles, title)
+			tables[title] = "| Workload | Contender |"
+			for _, c := range columns {
+				tables[title] += " " + c.heading + " |"
+			}
+			tables[title] += "\n|---|---|" + strings.Repeat("--:|", len(columns)) + "\n"
 		}
 		for _, e := range h.entries {
-			rows[title] += e.row(r.measured())
+			tables[title] += e.row(columns)
 		}
 	}
-	var tables string
+	var text string
 	for _, title := range titles {
-		tables += "\n### " + title + "\n\n" +
-			"| Workload | Contender | Cycles/s | Range | ÷ best peer | p50 ms | p99 ms | Store µs | Broker µs | Client µs | Least served |\n" +
-			"|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n" + rows[title]
+		text += "\n### " + title + "\n\n" + tables[title]
 	}
-	return tables
+	return text
 }
 
-func (e *entry) row(measured []*entry) string {
-	start := fmt.Sprintf("| `%s` | %s |", e.workload, e.contender)
+func (e *entry) row(columns []column) string {
+	row := fmt.Sprintf("| `%s` | %s |", e.workload, e.contender)
 	if e.err != nil {
-		return start + " failed |" + strings.Repeat(" |", 8) + "\n"
+		return row + " failed |" + strings.Repeat(" |", len(columns)-1) + "\n"
 	}
-	var ratio, broker string
-	if !slices.Contains(peers, e.contender.name) {
-		broker = fmt.Sprintf("%.0f", e.median(brokerCPU))
-		if peer, _ := best(measured, e.workload, peers, rate); peer != nil {
-			ratio = fmt.Sprintf("%.2f×", e.median(rate)/peer.median(rate))
+	for _, c := range columns {
+		row += " " + c.cell(e) + " |"
+	}
+	return row + "\n"
+}
+
+func errorList(title string, entries []*entry, errorsOf func(*entry) []error) string {
+	var list string
+	for _, e := range entries {
+		for _, err := range errorsOf(e) {
+			cause, _, _ := strings.Cut(err.Error(), "\n")
+			list += fmt.Sprintf("- `%s`, %s: %s\n", e.workload, e.contender, cause)
 		}
 	}
-	rates := e.sorted(rate)
-	return start + fmt.Sprintf(" %.0f | %.0f–%.0f | %s | %.2f | %.2f | %.0f | %s | %.0f | %.0f%% |\n",
-		e.median(rate), rates[0], rates[len(rates)-1], ratio, e.median(p50), e.median(p99),
-		e.median(storeCPU), broker, e.median(clientCPU), e.sorted(leastServed)[0])
-}
-
-func failureList(failures []*entry) string {
-	if len(failures) == 0 {
+	if list == "" {
 		return ""
 	}
-	list := "\n### Failures\n\n"
-	for _, e := range failures {
-		cause, _, _ := strings.Cut(e.err.Error(), "\n")
-		list += fmt.Sprintf("- `%s`, %s: %s\n", e.workload, e.contender, cause)
-	}
-	return list
+	return "\n### " + title + "\n\n" + list
 }

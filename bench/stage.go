@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -59,23 +62,58 @@ func startZooKeeper(sc *scope) (*ensemble, error) {
 	return e, nil
 }
 
-// deployZooKeeper leads each connection to a server, through the workload's delay.
-func deployZooKeeper(s *stage, sc *scope, w workload) (*deployment, error) {
+// reachZooKeeper has an address for each server, which leads through the workload's delay.
+func reachZooKeeper(s *stage, sc *scope, w workload) (*ensemble, error) {
 	store, err := s.zookeeper()
+	if err != nil || w.delay == 0 {
+		return store, err
+	}
+	delayed := &ensemble{processes: store.processes}
+	for _, addr := range store.addrs {
+		proxy, err := harness.LaunchProxy(addr)
+		if err != nil {
+			return nil, err
+		}
+		sc.onClose(proxy.Close)
+		proxy.SetDelay(w.delay / 2)
+		delayed.addrs = append(delayed.addrs, proxy.Addr())
+	}
+	return delayed, nil
+}
+
+// deployZooKeeper leads each connection to a server.
+func deployZooKeeper(s *stage, sc *scope, w workload) (*deployment, error) {
+	store, err := reachZooKeeper(s, sc, w)
 	if err != nil {
 		return nil, err
 	}
-	addrs := slices.Clone(store.addrs)
-	if w.delay > 0 {
-		for i, addr := range addrs {
-			proxy, err := harness.LaunchProxy(addr)
-			if err != nil {
-				return nil, err
-			}
-			sc.onClose(proxy.Close)
-			proxy.SetDelay(w.delay / 2)
-			addrs[i] = proxy.Addr()
-		}
+	return &deployment{addrs: spread(store.addrs, w.connectionCount()), store: store.processes}, nil
+}
+
+// startServer runs a command until the scope closes, and waits for it to be ready.
+func startServer(sc *scope, command harness.Command, ready func() error) (*harness.Process, error) {
+	p, err := harness.LaunchProcess(command)
+	if err != nil {
+		return nil, err
 	}
-	return &deployment{addrs: spread(addrs, w.connectionCount()), store: store.processes}, nil
+	// A broker that stops in good order leaves no session or directory for later rounds to pay for.
+	sc.onClose(func() { _, _ = p.Terminate(); p.Kill() })
+	err = harness.Poll(command.Path+" to be ready", func() (bool, error) {
+		if !p.Running() {
+			return false, errors.New("it exited")
+		}
+		return ready() == nil, nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, p.Logs())
+	}
+	return p, nil
+}
+
+func listens(addr string) error {
+	conn, err := net.Dial("tcp", addr)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }

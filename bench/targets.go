@@ -14,10 +14,11 @@ type figure struct {
 }
 
 var (
+	offered     = figure{of: func(r round) float64 { return r.offered }, format: "%.0f/s"}
 	rate        = figure{of: func(r round) float64 { return r.rate }, format: "%.0f/s"}
 	p50         = figure{of: func(r round) float64 { return r.p50 }, format: "%.2f ms", lowerIsBetter: true}
 	p99         = figure{of: func(r round) float64 { return r.p99 }, format: "%.2f ms", lowerIsBetter: true}
-	storeCPU    = figure{of: func(r round) float64 { return r.storeCPU }, format: "%.0f µs", lowerIsBetter: true}
+	storeCPU    = figure{of: func(r round) float64 { return r.storeCPU }}
 	brokerCPU   = figure{of: func(r round) float64 { return r.brokerCPU }}
 	clientCPU   = figure{of: func(r round) float64 { return r.clientCPU }}
 	leastServed = figure{of: func(r round) float64 { return r.leastServed }}
@@ -35,15 +36,24 @@ type target struct {
 }
 
 var targets = []target{
-	{"own", "own", goSDK, peers, rate, 4, nil},
-	{"fresh", "fresh", goSDK, peers, rate, 3, sweepKeepsUp},
-	{"hot", "hot", goSDK, peers, rate, 10, nil},
-	{"hot, fair, two brokers", "hot-2", goSDK, peers, rate, 2, nil},
-	{"hot, unfair, two brokers", "hot-2-unfair", goSDK, peers, rate, 8, nobodyStarves},
-	{"hot, unfair, four brokers", "hot-4-unfair", goSDK, peers, rate, 8, nobodyStarves},
-	{"solo: p50 acquire", "solo", goSDK, peers, p50, 1.1, nil},
-	{"own: ZooKeeper CPU per cycle", "own", goSDK, []string{goZooKeeper, curator, kazoo}, storeCPU, 0.1, nil},
-	{"own: p99 acquire", "own", goSDK, peers, p99, 0.5, nil},
+	{"traffic", "traffic", goSDK, replicatedPeers, offered, 6, nil},
+	{"traffic, against Redlock", "traffic", goSDK, []string{redlock}, offered, 2.5, nil},
+	{"traffic, against one server", "traffic", goSDK, []string{oneRedis, postgres}, offered, 1, nil},
+	{"traffic, one broker per client", "traffic-unrouted", goSDK, []string{etcd}, offered, 3, carriesOn},
+	{"traffic at 500/s: p50 wait", "traffic-500", goSDK, []string{etcd}, p50, 0.7, nil},
+	{"traffic at 500/s: p99 wait", "traffic-500", goSDK, []string{etcd}, p99, 0.7, nil},
+	{"own", "own", goSDK, replicatedPeers, rate, 4, nil},
+	{"fresh", "fresh", goSDK, replicatedPeers, rate, 3, sweepKeepsUp},
+	{"hot", "hot", goSDK, replicatedPeers, rate, 10, nil},
+	{"own, bare streams", "own-bare", goSDK, replicatedPeers, rate, 3.5, nil},
+	{"hot, bare streams", "hot-bare", goSDK, replicatedPeers, rate, 8, nil},
+	{"own, 16 sidecars", "sidecars-own", goSDK, []string{goZooKeeper}, rate, 0.85, nil},
+	{"hot, 16 sidecars", "sidecars-hot", goSDK, []string{goZooKeeper}, rate, 0.85, nil},
+	{"hot, fair, two brokers", "hot-2", goSDK, replicatedPeers, rate, 2, nil},
+	{"hot, unfair, two brokers", "hot-2-unfair", goSDK, replicatedPeers, rate, 8, nobodyStarves},
+	{"hot, unfair, four brokers", "hot-4-unfair", goSDK, replicatedPeers, rate, 8, nobodyStarves},
+	{"solo: p50 acquire", "solo", goSDK, replicatedPeers, p50, 1.1, nil},
+	{"own: p99 acquire", "own", goSDK, replicatedPeers, p99, 0.5, nil},
 	{"own from Python", "own", pythonSDK, []string{kazoo}, rate, 2, nil},
 	{"hot from Python", "hot", pythonSDK, []string{kazoo}, rate, 2, nil},
 	{"own from Java", "own", javaSDK, []string{curator}, rate, 2, nil},
@@ -58,6 +68,11 @@ var targets = []target{
 	{"own with metrics", "own", withMetrics, []string{goSDK}, rate, 0.97, nil},
 }
 
+// carriesOn wants four fifths of the best rate to be carried while more than that is offered.
+func carriesOn(e *entry) (string, bool) {
+	return fmt.Sprintf("carried %.0f/s of %.0f/s", e.overloaded.rate, e.overloaded.offered), e.overloaded.rate >= 0.8*e.median(offered)
+}
+
 // sweepKeepsUp allows a second beyond the time for which a directory is meant to linger.
 func sweepKeepsUp(e *entry) (string, bool) {
 	seconds := e.median(sweep)
@@ -66,7 +81,7 @@ func sweepKeepsUp(e *entry) (string, bool) {
 
 // nobodyStarves wants a tenth of an equal share for every client, in every round.
 func nobodyStarves(e *entry) (string, bool) {
-	percent := e.sorted(leastServed)[0]
+	percent := leastServed.sorted(e.rounds)[0]
 	return fmt.Sprintf("least served %.0f%%", percent), percent >= 10
 }
 
@@ -120,17 +135,19 @@ func best(entries []*entry, w workload, rivals []string, f figure) (winner *entr
 	return winner, absent
 }
 
-// sorted is a figure for each round, in rising order.
-func (e *entry) sorted(f figure) []float64 {
+// sorted is the figure for each round, in rising order.
+func (f figure) sorted(rounds []round) []float64 {
 	var values []float64
-	for _, r := range e.rounds {
+	for _, r := range rounds {
 		values = append(values, f.of(r))
 	}
 	slices.Sort(values)
 	return values
 }
 
-func (e *entry) median(f figure) float64 {
-	values := e.sorted(f)
+func (f figure) median(rounds []round) float64 {
+	values := f.sorted(rounds)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
+
+func (e *entry) median(f figure) float64 { return f.median(e.rounds) }

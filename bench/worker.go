@@ -106,7 +106,7 @@ func (w *worker) take(ctx context.Context, sc *scope, load workload, addrs []str
 	}
 	sc.onClose(func() { _ = askBriefly(0) })
 
-	return func(ctx context.Context, duration time.Duration) (journal, error) {
+	return func(ctx context.Context, duration time.Duration, _ []arrival) (journal, error) {
 		reply, err := w.ask(ctx, duration)
 		j := journal{reply.Elapsed, reply.CPU, make([][]cycle, len(seats))}
 		for i, cycles := range reply.Cycles {

@@ -22,6 +22,8 @@ const (
 	threeNames
 	// skewedNames draws from skewedCount names by Zipf's law.
 	skewedNames
+	// drawnNames makes the workload an open loop: see arrivals.
+	drawnNames
 )
 
 const skewedCount = 1000
@@ -31,6 +33,7 @@ type operation int
 
 const (
 	lockAndRelease operation = iota
+	tryAndRelease
 	failingTry
 	listHeld
 	checkToken
@@ -40,7 +43,7 @@ const (
 // listedCount is how many locks are held while they are listed.
 const listedCount = 1000
 
-// workload is a number of clients that each repeat an operation.
+// workload is a number of clients that each repeat an operation, or that share a stream of arrivals.
 type workload struct {
 	name string
 	// target is true of the workloads that the targets rest on. They get more and longer rounds.
@@ -57,10 +60,19 @@ type workload struct {
 	hold        time.Duration
 	delay       time.Duration // added to each round trip to ZooKeeper
 
+	// These are only for arrivals.
+	rate        float64 // a second; 0 to search for the highest that is sustained
+	rareNames   int     // default rareNames
+	namesAtOnce int     // default 1
+
 	// base names a workload that differs from this one only in the fields below, which mean nothing
 	// to the peers. They run only that one, in rounds that alternate with this one's.
-	base        string
-	brokers     int // default 1
+	base    string
+	brokers int // default 3
+	// unrouted gives each connection one broker, so that a name's contenders do not meet in one.
+	unrouted bool
+	// bare takes locks with the generated stub, and no SDK.
+	bare        bool
 	unfair, tls bool
 	// heldElsewhere has another broker hold the lock that is checked.
 	heldElsewhere bool
@@ -69,29 +81,54 @@ type workload struct {
 func (w workload) String() string { return w.name }
 
 var (
-	withPeers   = slices.Concat([]string{goSDK}, peers)
-	withGoPeers = []string{goSDK, goZooKeeper, etcd}
-	withCurator = []string{goSDK, javaSDK, curator}
-	withEtcd    = []string{goSDK, etcd}
-	onZooKeeper = []string{goSDK, goZooKeeper, curator}
-	withAllSDKs = slices.Concat([]string{goSDK, javaSDK, pythonSDK, asyncioSDK, nodeSDK}, peers)
-	alone       = []string{goSDK}
+	withPeers    = slices.Concat([]string{goSDK}, replicatedPeers)
+	withAllPeers = slices.Concat([]string{goSDK}, peers)
+	withGoPeers  = []string{goSDK, goZooKeeper, etcd}
+	withCurator  = []string{goSDK, javaSDK, curator}
+	withEtcd     = []string{goSDK, etcd}
+	withLibrary  = []string{goSDK, goZooKeeper}
+	onZooKeeper  = []string{goSDK, goZooKeeper, curator}
+	withAllSDKs  = slices.Concat([]string{goSDK, javaSDK, pythonSDK, asyncioSDK, nodeSDK}, peers)
+	alone        = []string{goSDK}
 )
 
 var own = workload{name: "own", target: true, clients: 256, contenders: slices.Insert(slices.Clone(withAllSDKs), 1, withMetrics, bound)}
 
+// traffic gives a workload the arrivals of a real service, where it does not say otherwise.
+func traffic(w workload) workload {
+	w.naming, w.clients, w.hold = drawnNames, cmp.Or(w.clients, 4), cmp.Or(w.hold, 2*time.Millisecond)
+	return w
+}
+
 var workloads = []workload{
-	{name: "solo", target: true, clients: 1, contenders: withPeers},
+	traffic(workload{name: "traffic", target: true, contenders: []string{goSDK, bound, goZooKeeper, etcd, redlock, oneRedis, postgres}}),
+	traffic(workload{name: "traffic-unrouted", base: "traffic", target: true, unrouted: true, contenders: withEtcd}),
+	traffic(workload{name: "traffic-unfair", base: "traffic", unfair: true, contenders: alone}),
+	traffic(workload{name: "traffic-1-broker", base: "traffic", brokers: 1, contenders: alone}),
+	traffic(workload{name: "traffic-5-brokers", base: "traffic", brokers: 5, contenders: alone}),
+	traffic(workload{name: "traffic-500", target: true, rate: 500, contenders: withEtcd}),
+	traffic(workload{name: "traffic-tries", operation: tryAndRelease, contenders: withEtcd}),
+	traffic(workload{name: "traffic-shared", clients: 8, readers: true, contenders: alone}),
+	traffic(workload{name: "traffic-several", namesAtOnce: 3, contenders: alone}),
+	traffic(workload{name: "traffic-held", hold: 10 * time.Millisecond, contenders: []string{goSDK, etcd, postgres}}),
+	traffic(workload{name: "traffic-10000-names", rareNames: 10_000, contenders: withGoPeers}),
+	traffic(workload{name: "traffic-delayed", delay: 2 * time.Millisecond, contenders: withLibrary}),
+
+	{name: "solo", target: true, clients: 1, contenders: withAllPeers},
 	own,
+	{name: "own-bare", base: "own", target: true, clients: 256, brokers: 1, bare: true, contenders: withPeers},
 	{name: "tls", base: "own", clients: 256, tls: true, contenders: alone},
 	{name: "hot", target: true, clients: 64, naming: oneName, contenders: withAllSDKs},
-	{name: "hot-2", base: "hot", target: true, clients: 64, naming: oneName, brokers: 2, contenders: withPeers},
-	{name: "hot-2-unfair", base: "hot", target: true, clients: 64, naming: oneName, brokers: 2, unfair: true, contenders: withPeers},
-	{name: "hot-4-unfair", base: "hot", target: true, clients: 64, naming: oneName, brokers: 4, unfair: true, contenders: withPeers},
+	{name: "hot-bare", base: "hot", target: true, clients: 64, naming: oneName, brokers: 1, bare: true, contenders: withPeers},
+	{name: "hot-2", base: "hot", target: true, clients: 64, naming: oneName, brokers: 2, unrouted: true, contenders: withPeers},
+	{name: "hot-2-unfair", base: "hot", target: true, clients: 64, naming: oneName, brokers: 2, unrouted: true, unfair: true, contenders: withPeers},
+	{name: "hot-4-unfair", base: "hot", target: true, clients: 64, naming: oneName, brokers: 4, unrouted: true, unfair: true, contenders: withPeers},
 	{name: "shared", target: true, clients: 64, naming: oneName, readers: true, contenders: withCurator},
 	{name: "semaphore", target: true, clients: 64, naming: oneName, permits: 8, contenders: withCurator},
 	{name: "several", target: true, clients: 64, naming: threeNames, contenders: withCurator},
 	{name: "run", target: true, clients: 1, operation: runCommand, contenders: withEtcd},
+	{name: "sidecars-own", target: true, clients: 16, connections: 16, brokers: 16, unrouted: true, contenders: withGoPeers},
+	{name: "sidecars-hot", target: true, clients: 16, connections: 16, brokers: 16, unrouted: true, naming: oneName, contenders: withGoPeers},
 
 	{name: "tries", clients: 64, naming: oneName, operation: failingTry, contenders: withEtcd},
 	{name: "skewed", clients: 256, naming: skewedNames, hold: time.Millisecond, contenders: withGoPeers},
@@ -106,11 +143,9 @@ var workloads = []workload{
 	{name: "solo-delayed", clients: 1, delay: 2 * time.Millisecond, contenders: onZooKeeper},
 	{name: "own-delayed", clients: 256, delay: 2 * time.Millisecond, contenders: onZooKeeper},
 	{name: "hot-delayed", clients: 64, naming: oneName, delay: 2 * time.Millisecond, contenders: onZooKeeper},
-	{name: "sidecars-own", clients: 16, connections: 16, brokers: 16, contenders: withGoPeers},
-	{name: "sidecars-hot", clients: 16, connections: 16, brokers: 16, naming: oneName, contenders: withGoPeers},
 
 	// Last, because the peers leave their directories behind, for ZooKeeper to carry or reap.
-	{name: "fresh", target: true, clients: 256, naming: namePerCycle, contenders: withPeers},
+	{name: "fresh", target: true, clients: 256, naming: namePerCycle, contenders: append(slices.Clip(withPeers), kazoo)},
 }
 
 func workloadNamed(name string) workload { return workloads[slices.Index(names(workloads), name)] }
@@ -124,6 +159,21 @@ func (w workload) forPeers() workload {
 }
 
 func (w workload) connectionCount() int { return min(w.clients, cmp.Or(w.connections, 4)) }
+
+func (w workload) openLoop() bool { return w.naming == drawnNames }
+
+// takesLocks is false if the clients only ask about them, or run a command.
+func (w workload) takesLocks() bool {
+	return w.operation == lockAndRelease || w.operation == tryAndRelease
+}
+
+// mostInFlight is how many requests to provide for, where each needs a session or a thread of its own.
+func (w workload) mostInFlight() int {
+	if w.openLoop() {
+		return 1024
+	}
+	return w.clients
+}
 
 // seat is one client's part in a workload.
 type seat struct {

@@ -15,6 +15,8 @@ node | npm) apt=npm brew=node conda=nodejs ;;
 python3) apt=python3-venv brew=python conda=python ;;
 gcc) apt=build-essential brew=gcc conda=gcc ;;
 promtool) apt=prometheus brew=prometheus conda=prometheus ;;
+redis-server) apt=redis-tools brew=redis conda=redis-server ;;
+initdb) apt=postgresql brew=postgresql conda=postgresql ;;
 helm) apt='' brew=helm conda=kubernetes-helm ;;
 goreleaser | docker-compose) apt='' brew=$program conda=$program ;;
 systemd-analyze) apt=systemd brew='' conda='' ;;
@@ -23,6 +25,7 @@ esac
 
 prefix=$cache/tools
 PATH=$PATH:/usr/sbin:$prefix/bin:$prefix/usr/bin:$prefix/usr/sbin
+for debian_postgres in /usr/lib/postgresql/*/bin; do PATH=$PATH:$debian_postgres; done
 if command -v brew >/dev/null; then
 	# Homebrew does not link its JDK, and macOS has a java that only complains.
 	PATH=$(brew --prefix)/opt/openjdk/bin:$PATH
@@ -39,7 +42,11 @@ with_apt() {
 		(cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT && apt-get -qq download "$apt" && dpkg --extract ./*.deb "$prefix")
 		return
 	fi
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "$apt"
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "$apt" || return
+	if [ "$program" = redis-server ]; then
+		# The package of that name is only this link, and a service that it would start.
+		mkdir -p "$prefix/bin" && ln -sf /usr/bin/redis-check-rdb "$prefix/bin/redis-server"
+	fi
 }
 
 install() {
