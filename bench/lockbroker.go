@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	"github.com/lockbroker/lockbroker/test/harness"
@@ -90,6 +91,10 @@ func holdLocks(sc *scope, w workload, d *deployment) ([]*lockbroker.Lease, error
 	})
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
+	sc.onClose(func() {
+		held = slices.DeleteFunc(held, func(l *lockbroker.Lease) bool { return l == nil })
+		_ = inParallel(len(held), func(i int) error { return held[i].Release() })
+	})
 	return held, inParallel(len(held), func(i int) (err error) {
 		held[i], err = holder.Acquire(ctx, w.lockName(i))
 		return err

@@ -33,7 +33,7 @@ func main() {
 	workloadNames := flag.String("workloads", "", "which to run, of "+strings.Join(names(workloads), ", "))
 	contenderNames := flag.String("contenders", "", "which to run, of "+strings.Join(names(contenders), ", "))
 	flag.IntVar(&p.rounds, "rounds", 0, "measured rounds (default 5 for a target's workload, else 3), or a search's steps after its climb (default 4)")
-	flag.DurationVar(&p.duration, "duration", 0, "length of a round (default 2s for a search or a target's workload, else 1s)")
+	flag.DurationVar(&p.duration, "duration", 0, "length of a round or a step (default 2s for traffic, 1.5s for another target's workload, else 1s)")
 	flag.Float64Var(&p.rate, "rate", 0, "offer traffic at this many locks a second, in place of a search; it defaults to -workloads traffic -contenders lockbroker")
 	var builds []contender
 	flag.Func("broker-binary", "add the contender lockbroker@NAME, whose brokers are this `file`; it can be repeated", func(path string) error {

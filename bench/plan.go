@@ -35,7 +35,7 @@ type entry struct {
 	// These are from a search, whose rounds are its steps at the best rate.
 	steps      steps
 	overloaded round
-	restarts   []error
+	stepErrs   []error
 
 	scope      scope
 	deployment *deployment
@@ -89,13 +89,17 @@ func (p plan) running(w workload) (running []contender) {
 }
 
 func (p plan) newHeat(w workload) *heat {
-	if w.openLoop() && cmp.Or(p.rate, w.rate) == 0 {
-		return &heat{searches: true, rounds: cmp.Or(p.rounds, searchSteps), duration: cmp.Or(p.duration, 2*time.Second)}
+	searches := w.openLoop() && cmp.Or(p.rate, w.rate) == 0
+	rounds, duration := 3, time.Second
+	switch {
+	case searches:
+		rounds, duration = searchSteps, 2*time.Second
+	case w.openLoop():
+		rounds, duration = 5, 2*time.Second
+	case w.target:
+		rounds, duration = 5, 1500*time.Millisecond
 	}
-	if w.target {
-		return &heat{rounds: cmp.Or(p.rounds, 5), duration: cmp.Or(p.duration, 2*time.Second)}
-	}
-	return &heat{rounds: cmp.Or(p.rounds, 3), duration: cmp.Or(p.duration, time.Second)}
+	return &heat{searches: searches, rounds: cmp.Or(p.rounds, rounds), duration: cmp.Or(p.duration, duration)}
 }
 
 // runBy is the workload that a contender runs for this one.

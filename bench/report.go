@@ -43,8 +43,8 @@ func (r report) outcomes() (outcomes []outcome) {
 
 func (r report) markdown() string {
 	return r.conditions() + targetTable(r.outcomes()) + r.detailTables() +
-		errorList("Restarts", r.measured(), func(e *entry) []error { return e.restarts }) +
-		errorList("Failures", r.failures(), func(e *entry) []error { return append(e.restarts, e.err) })
+		errorList("Steps that ended in an error", r.measured(), func(e *entry) []error { return e.stepErrs }) +
+		errorList("Failures", r.failures(), func(e *entry) []error { return append(e.stepErrs, e.err) })
 }
 
 func (r report) conditions() string {
@@ -86,10 +86,9 @@ func medianColumn(heading, format string, f figure) column {
 	return column{heading, func(e *entry) string { return fmt.Sprintf(format, e.median(f)) }}
 }
 
-// onlyIf leaves a cell empty where it would mean nothing.
-func (c column) onlyIf(applies func(*entry) bool) column {
+func (c column) onlyForBrokers() column {
 	return column{c.heading, func(e *entry) string {
-		if !applies(e) {
+		if !e.hasBrokers() {
 			return ""
 		}
 		return c.cell(e)
@@ -98,7 +97,6 @@ func (c column) onlyIf(applies func(*entry) bool) column {
 
 // layout is the title and the columns of the table that a heat belongs in.
 func (r report) layout(h *heat) (string, []column) {
-	closedLoop := func(e *entry) bool { return !e.workload.openLoop() }
 	ratio := func(f figure) column {
 		return column{"÷ best peer", func(e *entry) string {
 			peer, _ := best(r.measured(), e.workload, replicatedPeers, f)
@@ -110,20 +108,23 @@ func (r report) layout(h *heat) (string, []column) {
 	}
 	costs := []column{
 		medianColumn("p50 ms", "%.2f", p50), medianColumn("p99 ms", "%.2f", p99), medianColumn("Store µs", "%.0f", storeCPU),
-		medianColumn("Broker µs", "%.0f", brokerCPU).onlyIf((*entry).hasBrokers), medianColumn("Client µs", "%.0f", clientCPU),
+		medianColumn("Broker µs", "%.0f", brokerCPU).onlyForBrokers(), medianColumn("Client µs", "%.0f", clientCPU),
 	}
 	if h.searches {
 		overloaded := column{"Overloaded/s", func(e *entry) string { return fmt.Sprintf("%.0f", e.overloaded.rate) }}
 		return fmt.Sprintf("Highest rates with a p99 wait under %d ms, in steps of %v", waitLimit, h.duration),
-			slices.Concat([]column{medianColumn("Locks/s", "%.0f", offered), ratio(offered)}, costs, []column{overloaded.onlyIf((*entry).hasBrokers)})
+			slices.Concat([]column{medianColumn("Locks/s", "%.0f", offered), ratio(offered)}, costs, []column{overloaded.onlyForBrokers()})
 	}
-	spread := column{"Range", func(e *entry) string {
+	title := fmt.Sprintf("Medians of %d rounds of %v", h.rounds, h.duration)
+	columns := []column{medianColumn("Cycles/s", "%.0f", rate), {"Range", func(e *entry) string {
 		rates := rate.sorted(e.rounds)
 		return fmt.Sprintf("%.0f–%.0f", rates[0], rates[len(rates)-1])
-	}}
+	}}}
+	if w := h.entries[0].workload; w.openLoop() {
+		return fmt.Sprintf("%s, with %.0f/s offered", title, w.rate), slices.Concat(columns, costs)
+	}
 	least := column{"Least served", func(e *entry) string { return fmt.Sprintf("%.0f%%", leastServed.sorted(e.rounds)[0]) }}
-	return fmt.Sprintf("Medians of %d rounds of %v", h.rounds, h.duration), slices.Concat(
-		[]column{medianColumn("Cycles/s", "%.0f", rate), spread, ratio(rate).onlyIf(closedLoop)}, costs, []column{least.onlyIf(closedLoop)})
+	return title, slices.Concat(columns, []column{ratio(rate)}, costs, []column{least})
 }
 
 // detailTables has a table for each kind, number and length of rounds.

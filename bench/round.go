@@ -39,7 +39,7 @@ type round struct {
 	storeCPU, brokerCPU, clientCPU float64
 	// leastServed is the cycles of the client that had fewest, as a percentage of an equal share.
 	leastServed float64
-	unswept     int     // directories that were left when the round ended
+	unswept     float64 // how many seconds' worth of arrivals still had directories when the round ended
 	sweep       float64 // seconds for which the broker went on sweeping
 }
 
@@ -66,7 +66,9 @@ func (e *entry) measure(ctx context.Context, duration time.Duration, profilePref
 	}
 	var arrivals []arrival
 	if w.openLoop() {
-		arrivals = w.arrivals(leadIn+duration, rand.New(rand.NewPCG(rand.Uint64(), 0)))
+		if arrivals = w.arrivals(leadIn+duration, rand.New(rand.NewPCG(rand.Uint64(), 0))); arrivals == nil {
+			return round{}, errors.New("the round is too short for any arrival")
+		}
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, leadIn+duration+overrun, fmt.Errorf("a client was still waiting %v after the round", overrun))
 	defer cancel()
@@ -98,7 +100,10 @@ func (e *entry) measure(ctx context.Context, duration time.Duration, profilePref
 		return round{}, err
 	}
 	r, err := summarize(j, leadIn, store-storeBefore, brokers-brokersBefore)
-	r.offered, r.unswept, r.sweep = w.rate, unswept, sweep.Seconds()
+	r.sweep = sweep.Seconds()
+	if w.openLoop() {
+		r.offered, r.unswept = w.rate, float64(unswept-spared)/w.rate/float64(max(1, w.namesAtOnce))
+	}
 	return r, err
 }
 

@@ -14,6 +14,8 @@ import (
 const (
 	// waitLimit is the p99 wait, in milliseconds, under which a rate is sustained.
 	waitLimit = 50
+	// collapseWait is the p99 wait after which a contender is started afresh, to spare its next step.
+	collapseWait = 1000
 	// firstRate is where a search starts. It tries only rates that are whole levels away.
 	firstRate         = 1000
 	levelsPerDoubling = 16
@@ -34,7 +36,7 @@ func (r round) shortfall() string {
 		return "the waits were too long"
 	case r.lag >= 2*waitLimit:
 		return "releases fell behind"
-	case float64(r.unswept) > r.offered*sweepLeadIn.Seconds()+popularNames:
+	case r.unswept > sweepLeadIn.Seconds():
 		return "the sweep fell behind"
 	default:
 		return ""
@@ -135,24 +137,25 @@ func (h *heat) search(ctx context.Context, s *stage) {
 }
 
 // step offers a rate until all of it is served. A contender that returns errors or cannot drain has
-// not sustained the rate, and is started afresh. Only a broken lock fails the entry.
+// not sustained the rate. Only a broken lock fails the entry.
 func (e *entry) step(ctx context.Context, s *stage, what string, rate float64, duration time.Duration) round {
 	if e.err != nil {
 		return round{}
 	}
 	e.workload.rate = rate
 	r, err := e.attempt(ctx, what, duration, s.profileDir)
-	switch {
-	case err == nil:
-		return r
-	case errors.Is(err, errOverlap) || errors.Is(err, errStaleToken) || ctx.Err() != nil:
-		e.fail(err)
-	default:
+	if errors.Is(err, errOverlap) || errors.Is(err, errStaleToken) || ctx.Err() != nil {
+		e.fail(cmp.Or(err, context.Cause(ctx)))
+		return round{}
+	}
+	if err != nil {
 		err = fmt.Errorf("at %.0f/s: %w", rate, err)
-		log.Printf("%s, %s: restarting %v", e.workload, e.contender, err)
-		e.restarts = append(e.restarts, err)
+		log.Printf("%s, %s: %v", e.workload, e.contender, err)
+		r, e.stepErrs = round{offered: rate, p50: math.Inf(1), p99: math.Inf(1)}, append(e.stepErrs, err)
+	}
+	if r.p99 > collapseWait {
 		e.scope.close()
 		e.enter(ctx, s)
 	}
-	return round{offered: rate, p50: math.Inf(1), p99: math.Inf(1)}
+	return r
 }

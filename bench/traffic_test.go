@@ -71,9 +71,7 @@ func TestArrivalsDoNotWaitForAnswers(t *testing.T) {
 }
 
 func TestOnlyARateThatWasKeptUpWithIsSustained(t *testing.T) {
-	for r, want := range map[round]bool{
-		{offered: 1000, p99: 49, lag: 99, unswept: 2200}: true, {p99: 50}: false, {lag: 100}: false, {offered: 1000, unswept: 2201}: false,
-	} {
+	for r, want := range map[round]bool{{p99: 49, lag: 99, unswept: 2}: true, {p99: 50}: false, {lag: 100}: false, {unswept: 2.1}: false} {
 		if r.sustained() != want {
 			t.Errorf("%#v: want %t", r, want)
 		}

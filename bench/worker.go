@@ -21,6 +21,7 @@ import (
 //
 //	a job           connect, and answer {}
 //	nanoseconds     run a round of the job for so long, and answer with a workerReply
+//	arrivals        start each at its time, and answer with a workerReply once all are released
 //	0               disconnect, and answer {}
 //
 // On any failure it says why on standard error, and exits.
@@ -37,11 +38,14 @@ type job struct {
 	// Fresh adds a new number to the name in every cycle.
 	Fresh   bool `json:"fresh"`
 	Permits int  `json:"permits"`
+	// Threads is the most to start for arrivals. Later ones wait for a thread, and the wait counts.
+	Threads int `json:"threads"`
 }
 
 type workerReply struct {
 	Elapsed, CPU time.Duration
-	// Cycles has for each seat the asked, granted, done and token of every cycle.
+	// Cycles has for each seat the asked, granted, done and token of every cycle. For arrivals it has
+	// one list, in their order.
 	Cycles [][][4]int64
 }
 
@@ -101,17 +105,25 @@ func (w *worker) take(ctx context.Context, sc *scope, load workload, addrs []str
 		return err
 	}
 	seats := load.seats()
-	if err := askBriefly(job{addrs, seats, load.naming == namePerCycle, load.permits}); err != nil {
+	if err := askBriefly(job{addrs, seats, load.naming == namePerCycle, load.permits, load.mostInFlight()}); err != nil {
 		return nil, err
 	}
 	sc.onClose(func() { _ = askBriefly(0) })
 
-	return func(ctx context.Context, duration time.Duration, _ []arrival) (journal, error) {
-		reply, err := w.ask(ctx, duration)
+	return func(ctx context.Context, duration time.Duration, arrivals []arrival) (journal, error) {
+		var command any = duration
+		if load.openLoop() {
+			command = arrivals
+		}
+		reply, err := w.ask(ctx, command)
 		j := journal{reply.Elapsed, reply.CPU, make([][]cycle, len(seats))}
-		for i, cycles := range reply.Cycles {
-			for _, c := range cycles {
-				j.cycles[i] = append(j.cycles[i], cycle{seats[i].Names, time.Duration(c[0]), time.Duration(c[1]), time.Duration(c[2]), c[3]})
+		for list, cycles := range reply.Cycles {
+			for i, c := range cycles {
+				seat, names := list, seats[list].Names
+				if load.openLoop() {
+					seat, names = arrivals[i].Seat, arrivals[i].Names
+				}
+				j.cycles[seat] = append(j.cycles[seat], cycle{names, time.Duration(c[0]), time.Duration(c[1]), time.Duration(c[2]), c[3]})
 			}
 		}
 		return j, err

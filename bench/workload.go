@@ -86,7 +86,6 @@ var (
 	withGoPeers  = []string{goSDK, goZooKeeper, etcd}
 	withCurator  = []string{goSDK, javaSDK, curator}
 	withEtcd     = []string{goSDK, etcd}
-	withLibrary  = []string{goSDK, goZooKeeper}
 	onZooKeeper  = []string{goSDK, goZooKeeper, curator}
 	withAllSDKs  = slices.Concat([]string{goSDK, javaSDK, pythonSDK, asyncioSDK, nodeSDK}, peers)
 	alone        = []string{goSDK}
@@ -101,18 +100,18 @@ func traffic(w workload) workload {
 }
 
 var workloads = []workload{
-	traffic(workload{name: "traffic", target: true, contenders: []string{goSDK, bound, goZooKeeper, etcd, redlock, oneRedis, postgres}}),
+	traffic(workload{name: "traffic", target: true, contenders: slices.Insert(slices.Clone(withAllSDKs), 1, bound)}),
 	traffic(workload{name: "traffic-unrouted", base: "traffic", target: true, unrouted: true, contenders: withEtcd}),
 	traffic(workload{name: "traffic-unfair", base: "traffic", unfair: true, contenders: alone}),
 	traffic(workload{name: "traffic-1-broker", base: "traffic", brokers: 1, contenders: alone}),
 	traffic(workload{name: "traffic-5-brokers", base: "traffic", brokers: 5, contenders: alone}),
 	traffic(workload{name: "traffic-500", target: true, rate: 500, contenders: withEtcd}),
 	traffic(workload{name: "traffic-tries", operation: tryAndRelease, contenders: withEtcd}),
-	traffic(workload{name: "traffic-shared", clients: 8, readers: true, contenders: alone}),
-	traffic(workload{name: "traffic-several", namesAtOnce: 3, contenders: alone}),
+	traffic(workload{name: "traffic-shared", clients: 8, readers: true, contenders: []string{goSDK, curator}}),
+	traffic(workload{name: "traffic-several", namesAtOnce: 3, contenders: []string{goSDK, curator}}),
 	traffic(workload{name: "traffic-held", hold: 10 * time.Millisecond, contenders: []string{goSDK, etcd, postgres}}),
 	traffic(workload{name: "traffic-10000-names", rareNames: 10_000, contenders: withGoPeers}),
-	traffic(workload{name: "traffic-delayed", delay: 2 * time.Millisecond, contenders: withLibrary}),
+	traffic(workload{name: "traffic-delayed", delay: 2 * time.Millisecond, contenders: onZooKeeper}),
 
 	{name: "solo", target: true, clients: 1, contenders: withAllPeers},
 	own,

@@ -25,11 +25,15 @@ esac
 
 prefix=$cache/tools
 PATH=$PATH:/usr/sbin:$prefix/bin:$prefix/usr/bin:$prefix/usr/sbin
-for debian_postgres in /usr/lib/postgresql/*/bin; do PATH=$PATH:$debian_postgres; done
 if command -v brew >/dev/null; then
 	# Homebrew does not link its JDK, and macOS has a java that only complains.
 	PATH=$(brew --prefix)/opt/openjdk/bin:$PATH
 fi
+
+# Debian keeps Postgres in a directory for its version, which may have just been made.
+locate() {
+	PATH=$PATH$(printf ':%s' /usr/lib/postgresql/*/bin) command -v "$program"
+}
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi
@@ -50,7 +54,7 @@ with_apt() {
 }
 
 install() {
-	command -v "$program" >/dev/null && return
+	locate >/dev/null && return
 	echo "Installing $program"
 	if [ -n "$apt" ] && command -v apt-get >/dev/null && as_root true 2>/dev/null; then
 		with_apt
@@ -62,9 +66,9 @@ install() {
 	fi
 }
 
-command -v "$program" && exit
+locate && exit
 with_lock install install >&2 || true
-command -v "$program" && exit
+locate && exit
 {
 	echo "$program is needed and could not be installed. Install it with one of:"
 	[ -z "$apt" ] || echo "  sudo apt-get install $apt"

@@ -1,7 +1,7 @@
 // Runs rounds with the Node SDK. bench/worker.go has the protocol.
 
 import { createInterface } from "node:readline";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 
 // The compiled worker is as deep in the checkout as this file, so the path holds for both.
 import { Client } from "../../../clientsdk/typescript/lib/index.js";
@@ -16,32 +16,54 @@ interface Job {
   seats: Seat[];
 }
 
+interface Arrival {
+  at: number;
+  hold: number;
+  seat: number;
+  names: [string];
+}
+
 function cpuNanos(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) * 1000;
 }
 
-async function round(seats: Seat[], clients: Client[], nanos: number): Promise<object> {
+async function round(seats: Seat[], clients: Client[], load: Arrival[] | number): Promise<object> {
   const cpu = cpuNanos();
   const start = performance.now();
   const now = (): number => Math.round((performance.now() - start) * 1e6);
 
-  async function cycle({ connection, names: [name] }: Seat): Promise<number[][]> {
-    const client = clients[connection];
-    if (!client) throw new Error(`there is no connection ${connection}`);
+  async function cycleOnce({ at, hold, seat, names: [name] }: Arrival): Promise<number[]> {
+    const client = clients[seats[seat]?.connection ?? -1];
+    if (!client) throw new Error(`seat ${seat} has no connection`);
+    const lease = await client.acquire(name);
+    const granted = now();
+    await (hold > 0 ? setTimeout(Math.round(hold / 1e6)) : setImmediate());
+    const cycle = [at, granted, now(), Number(lease.token)];
+    await lease.release();
+    return cycle;
+  }
+
+  async function repeat(seat: number, names: [string], nanos: number): Promise<number[][]> {
     const cycles = [];
     do {
-      const asked = now();
-      const lease = await client.acquire(name);
-      const granted = now();
-      await setImmediate();
-      cycles.push([asked, granted, now(), Number(lease.token)]);
-      await lease.release();
+      cycles.push(await cycleOnce({ at: now(), hold: 0, seat, names }));
     } while (now() < nanos);
     return cycles;
   }
 
-  const cycles = await Promise.all(seats.map(cycle));
+  async function offer(arrivals: Arrival[]): Promise<number[][]> {
+    const cycles = [];
+    for (const arrival of arrivals) {
+      while (now() < arrival.at) await setTimeout(1);
+      cycles.push(cycleOnce(arrival));
+    }
+    return Promise.all(cycles);
+  }
+
+  const cycles = await Promise.all(
+    typeof load === "number" ? seats.map(({ names }, i) => repeat(i, names, load)) : [offer(load)],
+  );
   return { elapsed: now(), cpu: cpuNanos() - cpu, cycles };
 }
 
@@ -49,13 +71,13 @@ let seats: Seat[] = [];
 let clients: Client[] = [];
 console.log("{}");
 for await (const line of createInterface({ input: process.stdin })) {
-  const command = JSON.parse(line) as Job | number;
+  const command = JSON.parse(line) as Job | Arrival[] | number;
   let reply = {};
-  if (typeof command === "object") {
+  if (Array.isArray(command) || (typeof command === "number" && command > 0)) {
+    reply = await round(seats, clients, command);
+  } else if (typeof command === "object") {
     seats = command.seats;
     clients = command.addresses.map((address) => new Client({ address }));
-  } else if (command > 0) {
-    reply = await round(seats, clients, command);
   } else {
     await Promise.all(clients.map((client) => client.close()));
   }

@@ -24,9 +24,9 @@ fresh_names = itertools.count()
 
 
 class Round:
-    def __init__(self, job: Json, nanos: int) -> None:
+    def __init__(self, job: Json, load: int | list[Json]) -> None:
         self._fresh = job["fresh"]
-        self._nanos = nanos
+        self._nanos, self.arrivals = (load, []) if isinstance(load, int) else (0, load)
 
     def start(self) -> None:
         self._cpu = time.process_time_ns()
@@ -35,11 +35,16 @@ class Round:
     def now(self) -> int:
         return time.perf_counter_ns() - self._start
 
-    def names(self, seat: Json) -> Iterator[str]:
-        """Yields a name for each cycle, until the time is up."""
+    def seconds_until(self, arrival: Json) -> float:
+        at: int = arrival["at"]
+        return (at - self.now()) / 1e9
+
+    def requests(self, index: int, seat: Json) -> Iterator[Json]:
+        """Yields what stands for an arrival in each of a seat's cycles, until the time is up."""
         (name,) = seat["names"]
         while True:
-            yield f"{name}-{next(fresh_names)}" if self._fresh else name
+            names = [f"{name}-{next(fresh_names)}" if self._fresh else name]
+            yield {"at": self.now(), "hold": 0, "seat": index, "names": names}
             if self.now() >= self._nanos:
                 return
 
@@ -53,8 +58,8 @@ def reply(message: Json) -> None:
 
 def rounds(job: Json) -> Iterator[Round]:
     reply({})
-    while nanos := int(input()):
-        yield Round(job, nanos)
+    while load := json.loads(input()):
+        yield Round(job, load)
 
 
 def connect_kazoo(address: str, stack: ExitStack) -> Acquire:
@@ -83,49 +88,72 @@ def connect_lockbroker(address: str, stack: ExitStack) -> Acquire:
 
 
 def with_threads(job: Json, connect: Callable[[str, ExitStack], Acquire]) -> None:
-    def cycle(seat: Json, this: Round, ready: threading.Barrier) -> list[Cycle]:
-        acquire = connections[seat["connection"]]
-        cycles = []
+    def cycle_once(this: Round, arrival: Json) -> Cycle:
+        token, release = acquires[arrival["seat"]](arrival["names"][0])
+        granted = this.now()
+        time.sleep(arrival["hold"] / 1e9)
+        cycle = (arrival["at"], granted, this.now(), token)
+        release()
+        return cycle
+
+    def repeat(this: Round, index: int, ready: threading.Barrier) -> list[Cycle]:
         ready.wait()
-        for name in this.names(seat):
-            asked = this.now()
-            token, release = acquire(name)
-            granted = this.now()
-            time.sleep(0)
-            cycles.append((asked, granted, this.now(), token))
-            release()
-        return cycles
+        return [cycle_once(this, request) for request in this.requests(index, seats[index])]
+
+    def offer(this: Round) -> list[Cycle]:
+        cycles = []
+        this.start()
+        for arrival in this.arrivals:
+            if (early := this.seconds_until(arrival)) > 0:
+                time.sleep(early)
+            cycles.append(threads.submit(cycle_once, this, arrival))
+        return [cycle.result() for cycle in cycles]
 
     seats = job["seats"]
-    with ThreadPoolExecutor(len(seats)) as threads, ExitStack() as stack:
+    with ThreadPoolExecutor(job["threads"]) as threads, ExitStack() as stack:
         connections = [connect(address, stack) for address in job["addresses"]]
+        acquires = [connections[seat["connection"]] for seat in seats]
         for this in rounds(job):
+            if this.arrivals:
+                this.report([offer(this)])
+                continue
             ready = threading.Barrier(len(seats), this.start)
-            clients = [threads.submit(cycle, seat, this, ready) for seat in seats]
+            clients = [threads.submit(repeat, this, i, ready) for i in range(len(seats))]
             this.report([client.result() for client in clients])
 
 
 async def with_asyncio(job: Json) -> None:
-    async def cycle(seat: Json, this: Round) -> list[Cycle]:
-        client = connections[seat["connection"]]
-        cycles = []
-        for name in this.names(seat):
-            asked = this.now()
-            async with client.lock(name) as lease:
-                granted = this.now()
-                await asyncio.sleep(0)
-                cycles.append((asked, granted, this.now(), lease.token))
-        return cycles
+    async def cycle_once(this: Round, arrival: Json) -> Cycle:
+        async with clients[arrival["seat"]].lock(arrival["names"][0]) as lease:
+            granted = this.now()
+            await asyncio.sleep(arrival["hold"] / 1e9)
+            return arrival["at"], granted, this.now(), lease.token
 
+    async def repeat(this: Round, index: int) -> list[Cycle]:
+        return [await cycle_once(this, request) for request in this.requests(index, seats[index])]
+
+    async def offer(this: Round) -> list[Cycle]:
+        cycles = []
+        for arrival in this.arrivals:
+            if (early := this.seconds_until(arrival)) > 0:
+                await asyncio.sleep(early)
+            cycles.append(asyncio.create_task(cycle_once(this, arrival)))
+        return [await cycle for cycle in cycles]
+
+    seats = job["seats"]
     async with AsyncExitStack() as stack:
         connections = [
             await stack.enter_async_context(lockbroker.aio.Client(address))
             for address in job["addresses"]
         ]
+        clients = [connections[seat["connection"]] for seat in seats]
         # The loop has nothing to do while this blocks for the next command.
         for this in rounds(job):
             this.start()
-            this.report(await asyncio.gather(*(cycle(seat, this) for seat in job["seats"])))
+            if this.arrivals:
+                this.report([await offer(this)])
+            else:
+                this.report(await asyncio.gather(*(repeat(this, i) for i in range(len(seats)))))
 
 
 def main(library: str) -> None:
