@@ -24,8 +24,8 @@ const (
 	DefaultClientShare = 75
 	// ZooKeeper admits 60 connections from one address by default.
 	DefaultMaxSessions = 48
-	// Ending a session is one transaction that lists all of its ephemeral paths. Past 1 MiB,
-	// ZooKeeper can no longer read its own log.
+	// Ending a session is one transaction that lists all of its ephemeral paths. Past the request
+	// limit, ZooKeeper can no longer read its own log, so a session also keeps to half of that.
 	DefaultSessionBudget = 512 << 10
 )
 
@@ -65,6 +65,8 @@ type Engine struct {
 	poll     loop.Alarm
 	// floor is the highest token that the operator has named or an ended session has seen.
 	floor int64
+	// maxRequest is that of the latest session. The next takes requests before it knows its own.
+	maxRequest int
 
 	tenants map[string]*tenant
 	// reserved is the bytes of all requests, and joiners the tenants that have some joining.
@@ -86,7 +88,7 @@ func New(l loop.Loop, st store.Store, config Config) *Engine {
 		config.Seed = new([32]byte)
 		_, _ = cryptorand.Read(config.Seed[:]) // it never fails
 	}
-	e := &Engine{loop: l, store: st, config: config, floor: config.TokenFloor, tenants: map[string]*tenant{}}
+	e := &Engine{loop: l, store: st, config: config, floor: config.TokenFloor, maxRequest: store.DefaultMaxRequest, tenants: map[string]*tenant{}}
 	e.secrets = layout.Secrets{Random: rand.NewChaCha8(*config.Seed)}
 	e.watchers = inspect.NewWatchers(e.sweepWatched)
 	e.orphans = sweep.NewOrphans(config.Layout, e.ownsSessionNode, e.knows)

@@ -46,9 +46,8 @@ func (e *Engine) openMember() *member {
 	m := &member{engine: e, lastUsed: e.loop.Now(), explaining: map[*queue.Queue][]*Request{}}
 	m.s = session.Open(session.Config{Loop: e.loop, Store: e.store, Log: e.config.Logger, Took: e.config.Took}, m.handle)
 	m.root = root.New(m.s, e.config.Layout, e.secrets, e.tokenFloor)
-	budget := e.config.SessionBudget - m.root.Cost()
-	m.room = budget - budget/16 // the rest is for questions, and for turns that outlast their requests
-	m.committer = commit.New(m.s, commit.Config{MaxWrites: layout.MaxIndex - layout.TurnTokens, Budget: budget})
+	m.fitRoom()
+	m.committer = commit.New(m.s, commit.Config{MaxWrites: layout.MaxIndex - layout.TurnTokens})
 	m.sweeper = sweep.New(m.s)
 	m.table = queue.NewTable(m.s, m.committer, m.root, queue.Listener{
 		Changed: recipe.Wake, Idle: m.sweeper.Idle, Calm: func() bool { return e.resuming < resumeRush },
@@ -58,6 +57,14 @@ func (e *Engine) openMember() *member {
 	e.members = append(e.members, m)
 	return m
 }
+
+// budget is the bytes of path that the session's requests and questions may have.
+func (m *member) budget() int {
+	return min(m.engine.config.SessionBudget, (m.engine.maxRequest+1)/2) - m.root.Cost()
+}
+
+// fitRoom leaves a part of the budget for questions, and for turns that outlast their requests.
+func (m *member) fitRoom() { m.room = m.budget() - m.budget()/16 }
 
 func (m *member) healthy() bool { return m.s.State() == session.Working && m.s.Connected() }
 
@@ -92,7 +99,9 @@ func (m *member) begin() {
 		return
 	}
 	m.s.Begin()
-	m.committer.Start(m.root.Fences(), m.root.Format().MaxZxid())
+	m.engine.maxRequest = m.s.MaxRequest()
+	m.fitRoom()
+	m.committer.Start(m.root.Fences(), m.root.Format().MaxZxid(), m.budget())
 	m.inspector.Listen()
 	m.eachRequest(func(r *Request) { r.fail(m.engine.objectionOfRivals(r.dirs()...)) })
 }

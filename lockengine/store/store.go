@@ -38,7 +38,17 @@ type Handshake struct {
 	Timeout time.Duration
 	// SentAt is no later than the moment when the handshake was sent.
 	SentAt loop.Time
+	// MaxRequest is a size, in bytes, that the server is known to read. Zero means DefaultMaxRequest.
+	MaxRequest int
+	// Observers means that the server may be an observer, which may reach the leader through a follower.
+	Observers bool
+	// MinTimeout is the shortest timeout that the server grants, or zero if that is not known.
+	MinTimeout time.Duration
 }
+
+// DefaultMaxRequest is ZooKeeper's default jute.maxbuffer. That setting bounds a request, and also the
+// transactions that a server can read back from its own log.
+const DefaultMaxRequest = 1<<20 - 1
 
 // SessionName is how a session appears in logs and in the names of znodes.
 func SessionName(id int64) string { return fmt.Sprintf("%016x", uint64(id)) }
@@ -145,6 +155,11 @@ var (
 	ErrNodeExists = errors.New("the znode exists")
 	ErrNotEmpty   = errors.New("the znode has children")
 	ErrBadVersion = errors.New("the znode has another version")
+	// ErrQuota refuses an operation that changes the number or the size of znodes. It goes by what has
+	// been committed, so a deletion makes no room for a later operation of its own Multi.
+	ErrQuota = errors.New("a hard quota is full")
+	// ErrTooLarge refuses a call that is over Handshake.MaxRequest, without sending it.
+	ErrTooLarge = errors.New("the request is too large")
 	// ErrDisconnected fails every call that is made without a connection or is in flight when it
 	// breaks. A Connected or an Expired follows when a server is reached.
 	ErrDisconnected = errors.New("not connected to ZooKeeper")

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -32,6 +33,8 @@ type follower struct {
 	name     string
 	toLeader duplex
 	up, down pipe
+	// master is set for an observer. All its traffic passes through that follower, which pings it.
+	master *follower
 	// restarts outdates what was on its way to the leader.
 	restarts    int
 	connections []*connection
@@ -47,16 +50,42 @@ type zkSession struct {
 
 func newEnsemble(w *world) *ensemble {
 	z := &ensemble{w: w, tree: memstore.NewTree()}
-	for i := range z.followers {
-		f := &follower{Server: memstore.NewServer(), name: fmt.Sprint("zk", i)}
-		f.up.route, f.down.route = &f.toLeader.out, &f.toLeader.back
-		z.followers[i] = f
+	var master *follower
+	if w.observerTick > 0 {
+		master = z.newFollower("master", nil)
 	}
-	z.w.After(w.upTo(w.timeout/4), z.ping)
+	for i := range z.followers {
+		z.followers[i] = z.newFollower(fmt.Sprint("zk", i), master)
+	}
 	return z
 }
 
+func (z *ensemble) newFollower(name string, master *follower) *follower {
+	f := &follower{Server: memstore.NewServer(), name: name, master: master}
+	f.up.route, f.down.route = &f.toLeader.out, &f.toLeader.back
+	z.w.After(z.w.upTo(z.halfTick()), func() { z.ping(f) })
+	return f
+}
+
+func (z *ensemble) halfTick() time.Duration { return cmp.Or(z.w.observerTick, z.w.timeout/2) / 2 }
+
+// anyLink picks one of the links between a server and the leader.
+func (z *ensemble) anyLink(f *follower) *duplex {
+	if f.master != nil {
+		f = pick(z.w, f, f.master)
+	}
+	return &f.toLeader
+}
+
 func (z *ensemble) toLeader(from *follower, task func()) {
+	if from.master == nil {
+		z.sendUp(from, task)
+		return
+	}
+	z.sendUp(from, func() { z.sendUp(from.master, task) })
+}
+
+func (z *ensemble) sendUp(from *follower, task func()) {
 	restarts := from.restarts
 	z.w.After(z.w.through(&from.up), func() {
 		if restarts == from.restarts {
@@ -65,7 +94,15 @@ func (z *ensemble) toLeader(from *follower, task func()) {
 	})
 }
 
-func (z *ensemble) toFollower(to *follower, task func()) { z.w.After(z.w.through(&to.down), task) }
+func (z *ensemble) toFollower(to *follower, task func()) {
+	if to.master == nil {
+		z.sendDown(to, task)
+		return
+	}
+	z.sendDown(to.master, func() { z.sendDown(to, task) })
+}
+
+func (z *ensemble) sendDown(to *follower, task func()) { z.w.After(z.w.through(&to.down), task) }
 
 // replicate has each follower repeat what the leader has just done.
 func (z *ensemble) replicate(apply func(*follower)) {
@@ -74,14 +111,18 @@ func (z *ensemble) replicate(apply func(*follower)) {
 	}
 }
 
-func (z *ensemble) ping() {
-	z.w.After(z.w.timeout/4, z.ping)
-	z.replicate(func(f *follower) {
+func (z *ensemble) ping(f *follower) {
+	z.w.After(z.halfTick(), func() { z.ping(f) })
+	z.sendDown(f, func() {
 		if heard := f.heard; len(heard) > 0 {
 			f.heard = nil
-			z.toLeader(f, func() {
+			z.sendUp(f, func() {
 				for _, s := range heard {
-					z.touch(s)
+					if f.master != nil {
+						f.master.hear(s)
+					} else {
+						z.touch(s)
+					}
 				}
 			})
 		}
@@ -163,7 +204,9 @@ func (f *follower) restart() {
 func (z *ensemble) elect(takes time.Duration) {
 	z.electedAt = max(z.electedAt, z.w.Now()+takes)
 	for _, f := range z.followers {
-		f.restart()
+		if f.restart(); f.master != nil {
+			f.master.restart()
+		}
 	}
 	for _, s := range z.sessions {
 		s.touched = max(s.touched, z.electedAt)

@@ -132,12 +132,13 @@ func (f *faults) holdReplies(b *broker) {
 }
 
 func (f *faults) lagFollower(b *broker) {
-	f.cutAround(b, "commits are held up", func(c *connection) []*route { return []*route{&c.follower.toLeader.back} })
+	f.cutAround(b, "commits are held up", func(c *connection) []*route { return []*route{&f.w.zk.anyLink(c.follower).back} })
 }
 
 func (f *faults) isolateFollower(b *broker) {
 	f.cutAround(b, "the leader is out of reach", func(c *connection) []*route {
-		return []*route{&c.follower.toLeader.out, &c.follower.toLeader.back}
+		link := f.w.zk.anyLink(c.follower)
+		return []*route{&link.out, &link.back}
 	})
 }
 

@@ -24,6 +24,9 @@ func storm(w *world) {
 	if s.lossless {
 		s.timeout = 20 * time.Second
 	}
+	if w.chance(0.2) {
+		s.observerTick = s.timeout / 4
+	}
 	w.start(s)
 	span := w.timeout/2 + w.upTo(2*w.timeout)
 	startTraffic(w, span)

@@ -30,7 +30,7 @@ func script(t *testing.T, story func(*world)) {
 
 func scriptWith(t *testing.T, sessionBudget int, story func(*world)) {
 	t.Helper()
-	whole := func(w *world) {
+	playSeeds(t, func(w *world) {
 		w.start(setup{brokers: 3, timeout: timeout, latency: time.Millisecond, drift: 0.004, sessionBudget: sessionBudget})
 		w.RunFor(timeout + w.upTo(timeout)) // the first proof of a session is its strongest
 		story(w)
@@ -40,7 +40,11 @@ func scriptWith(t *testing.T, sessionBudget int, story func(*world)) {
 		}
 		w.mendedAt = w.Now() + 3*timeout
 		w.settle()
-	}
+	})
+}
+
+func playSeeds(t *testing.T, whole func(*world)) {
+	t.Helper()
 	for seed := range uint64(8) {
 		if _, found := play(seed, false, whole); found != nil {
 			trace, _ := play(seed, true, whole)

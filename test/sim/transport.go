@@ -93,7 +93,10 @@ func (t *transport) shookHands(c *connection, sentAt loop.Time, expired bool) {
 	}
 	t.w.logf(t.broker.name, "has session %d on %s", c.session.id, c.follower.name)
 	t.session = c.session
-	t.link.Up(store.Handshake{SessionID: c.session.id, Timeout: t.w.timeout, SentAt: sentAt})
+	t.link.Up(store.Handshake{
+		SessionID: c.session.id, Timeout: t.w.timeout, SentAt: sentAt,
+		Observers: c.follower.master != nil, MinTimeout: 2 * t.w.observerTick,
+	})
 }
 
 // Send implements link.Transport.

@@ -25,6 +25,8 @@ type setup struct {
 	drift         float64
 	sessionBudget int
 	shares        bool
+	// observerTick, if set, is ZooKeeper's tick, and makes the brokers' servers observers behind one follower.
+	observerTick time.Duration
 	// crowd means dozens of clients.
 	crowd bool
 	// lossless promises only faults that must cost no timed lease its lock or its place.
@@ -58,8 +60,8 @@ func (w *world) start(s setup) {
 	if s.shares {
 		w.layout.Shares = layout.Shares{{Prefix: sharePrefix, Path: "/foreign"}}
 	}
-	w.logf("world", "%d brokers, session timeout %v, latency %v, session budget %d, crowd %v, lossless %v",
-		s.brokers, s.timeout, s.latency, s.sessionBudget, s.crowd, s.lossless)
+	w.logf("world", "%d brokers, session timeout %v, latency %v, session budget %d, observers' tick %v, crowd %v, lossless %v",
+		s.brokers, s.timeout, s.latency, s.sessionBudget, s.observerTick, s.crowd, s.lossless)
 	w.model = newModel(w)
 	w.zk = newEnsemble(w)
 	for i := range s.brokers {

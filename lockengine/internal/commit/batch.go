@@ -8,11 +8,8 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
-// A Multi is closed once it passes this size. One more write adds under 200 KiB, which keeps it well
-// below the 1 MiB at which ZooKeeper drops the connection.
 const (
-	maxBatchBytes = 256 << 10
-	opOverhead    = 48
+	opOverhead = 48
 	// A sequential znode's path is this much longer than its Op's.
 	sequenceBytes = 10
 )
@@ -48,7 +45,7 @@ type Batch struct {
 // there is no room, the write must add nothing.
 func (b *Batch) Reserve(a *Account, bytes int) bool {
 	if more := bytes - a.bytes; more > 0 {
-		if b.c.spent+more > b.c.config.Budget {
+		if b.c.spent+more > b.c.budget {
 			return false
 		}
 		b.c.spent, a.bytes = b.c.spent+more, bytes
@@ -77,7 +74,7 @@ func pathBytes(op store.Op) int {
 }
 
 func (l *lane) newBatch(room int) *Batch {
-	return &Batch{c: l.c, ops: append(make([]store.Op, 0, room+1), l.fence(nil))}
+	return &Batch{c: l.c, ops: append(make([]store.Op, 0, room+1), l.fence(FenceData))}
 }
 
 func (b *Batch) build(w Write) {
@@ -86,7 +83,12 @@ func (b *Batch) build(w Write) {
 	b.writes, b.ends = append(b.writes, w), append(b.ends, len(b.ops))
 }
 
-func (b *Batch) full() bool { return len(b.writes) >= b.c.config.MaxWrites || b.bytes >= maxBatchBytes }
+// full leaves most of a request for the write that passes the mark. The largest has under 200 KiB.
+func (b *Batch) full() bool {
+	return len(b.writes) >= b.c.config.MaxWrites || b.bytes >= b.c.s.MaxRequest()/4
+}
+
+func (b *Batch) opsOf(write int) []store.Op { return b.ops[b.start(write):b.ends[write]] }
 
 func (b *Batch) start(write int) int {
 	if write == 0 {

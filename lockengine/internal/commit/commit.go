@@ -59,8 +59,6 @@ const (
 type Config struct {
 	// MaxWrites bounds one Multi.
 	MaxWrites int
-	// Budget bounds the bytes of the paths of the ephemeral znodes that writes create.
-	Budget int
 }
 
 // Committer commits the writes of one session.
@@ -74,7 +72,7 @@ type Committer struct {
 	due, proofDue bool
 	round         round
 	lastZxid      int64
-	spent         int
+	spent, budget int
 
 	onIdle []func()
 	// leisurely counts the pending writes that nobody waits for.
@@ -100,12 +98,13 @@ func New(s *session.Session, config Config) *Committer {
 	return c
 }
 
-// Start needs the fences to exist, at version 0. A zxid above maxZxid ends the session.
-func (c *Committer) Start(fences [Lanes]string, maxZxid int64) {
+// Start needs the fences to exist, at version 0 and with FenceData. A zxid above maxZxid ends the
+// session. The budget bounds the bytes of the paths of the ephemeral znodes that writes create.
+func (c *Committer) Start(fences [Lanes]string, maxZxid int64, budget int) {
 	for i, path := range fences {
 		c.lanes[i].fencePath = path
 	}
-	c.state, c.maxZxid = idle, maxZxid
+	c.state, c.maxZxid, c.budget = idle, maxZxid, budget
 	c.Prove()
 }
 

@@ -17,7 +17,9 @@ type lane struct {
 	lastSize    int
 	// cutAt, if above zero, limits the writes of the next Multi.
 	cutAt int
-	doubt doubt
+	// firstOnly keeps new work out of the next Multi.
+	firstOnly bool
+	doubt     doubt
 }
 
 func (l *lane) add(w Write, class Class) {
@@ -44,14 +46,16 @@ func (l *lane) send() int {
 	b := l.newBatch(l.lastSize + 4)
 	for l.ready() && !b.full() && (l.cutAt == 0 || len(b.writes) < l.cutAt) {
 		from := &l.first
-		if len(l.first) == 0 {
+		if len(l.first) == 0 && l.firstOnly {
+			break
+		} else if len(l.first) == 0 {
 			from = &l.rest
 		}
 		w := (*from)[0]
 		(*from)[0], *from = nil, (*from)[1:]
 		b.build(w)
 	}
-	l.cutAt, l.lastSize = 0, len(b.ops)
+	l.cutAt, l.firstOnly, l.lastSize = 0, false, len(b.ops)
 	l.c.s.Once(b.ops, func(results []store.Result, err error) {
 		if refusal, refused := errors.AsType[*store.OpError](err); refused {
 			l.refuse(b, refusal)

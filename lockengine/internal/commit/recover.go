@@ -13,7 +13,9 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
-var fencedOff = []byte("fenced")
+// FenceData is what a fence holds unless it has fenced a Multi off. Both have one length, as a full
+// quota refuses any change of size.
+var FenceData, fencedOff = []byte{'-'}, []byte{'x'}
 
 // recover finds out what became of a Multi whose reply was lost. Sending it again could leave a
 // second znode that nobody owns.

@@ -41,6 +41,10 @@ func (l *lane) refuse(b *Batch, refusal *store.OpError) {
 	defer l.c.settled()
 	l.c.proofDue = l.c.proofDue || l == &l.c.lanes[0]
 	op := b.ops[refusal.Index]
+	if op.Kind == store.Create && errors.Is(refusal.Err, store.ErrQuota) {
+		l.refuseCreates(b, refusal.Index, refusal.Err)
+		return
+	}
 	guilty, _ := slices.BinarySearch(b.ends, refusal.Index+1)
 	if slices.ContainsFunc(b.ops[1:b.start(guilty)], func(earlier store.Op) bool { return earlier.Path == op.Path }) {
 		// The cause may be an earlier write of this Multi, which has not happened and perhaps never will.
@@ -65,6 +69,20 @@ func (l *lane) refuse(b *Batch, refusal *store.OpError) {
 		l.doubt.paused = false
 		l.again(sound)
 	})
+}
+
+// refuseCreates answers a full quota, which no read shows, for all the writes that it would refuse one
+// by one. The others go again by themselves, or new work could keep releases and proof out for good.
+func (l *lane) refuseCreates(b *Batch, guilty int, err error) {
+	var others []Write
+	for i, w := range b.writes {
+		at := slices.IndexFunc(b.opsOf(i), func(op store.Op) bool { return op.Kind == store.Create })
+		if at < 0 || b.ends[i] <= guilty || w.Refused(b.opsOf(i)[at], err) {
+			others = append(others, w)
+		}
+	}
+	l.firstOnly = l == &l.c.lanes[0]
+	l.again(others)
 }
 
 // checkFirst lets a new write into a wary lane.

@@ -2,8 +2,11 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
 // Reason classifies an Error.
@@ -44,7 +47,11 @@ func Refusal(err error) *Error {
 	if err == nil {
 		return nil
 	}
-	return Errorf(NoZooKeeper, "ZooKeeper refused the broker: %v", err)
+	reason := NoZooKeeper
+	if errors.Is(err, store.ErrQuota) || errors.Is(err, store.ErrTooLarge) {
+		reason = LimitExceeded
+	}
+	return Errorf(reason, "ZooKeeper refused the broker: %v", err)
 }
 
 // The failures that more than one layer reports.

@@ -135,6 +135,9 @@ func (w *replaceWrite) Refused(op store.Op, err error) bool {
 	case missing:
 		c.placeAt(op.Path).vanish()
 		c.broke(fault.ErrVanished)
+	case errors.Is(err, store.ErrQuota): // the earlier znodes stand meanwhile
+		c.t.s.Retry(err, func() { c.write(commit.Foreign, w) })
+		return false
 	default:
 		c.broke(fault.Refusal(err))
 	}

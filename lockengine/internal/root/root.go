@@ -153,7 +153,7 @@ func (r *Root) fill(missing []store.Op) {
 func (r *Root) registration() (ops []store.Op) {
 	own := r.layout.Session(r.s.ID())
 	for _, fence := range r.Fences() {
-		ops = append(ops, store.Op{Kind: store.Create, Path: fence, Ephemeral: true})
+		ops = append(ops, store.Op{Kind: store.Create, Path: fence, Data: commit.FenceData, Ephemeral: true})
 	}
 	ops = append(ops, store.Op{Kind: store.Create, Path: own + layout.BellSuffix, Ephemeral: true})
 	if shares := r.layout.Shares; len(shares) > 0 {

@@ -33,3 +33,19 @@ func TestProofNeedsThreeWritesOrAHandshakeAndOne(t *testing.T) {
 	write(123*s, 115*s)
 	write(124*s, 116*s)
 }
+
+func TestProofThroughAnObserverNeedsFiveWrites(t *testing.T) {
+	const s = time.Second
+	for minTimeout, halfTick := range map[time.Duration]time.Duration{4 * s: 2500 * time.Millisecond, 16 * s: 4 * s, 0: 5 * s} {
+		var p proof
+		p.connected(store.Handshake{Timeout: 20 * s, SentAt: 50 * s, Observers: true, MinTimeout: minTimeout})
+		now := 100 * s
+		for i, pause := range []time.Duration{0, halfTick, s / 5, 0, halfTick, s / 5, 0} {
+			now += pause
+			p.wrote(RoundTrip{Sent: now, Answered: now})
+			if proven := p.until > 100*s; proven != (i == 6) {
+				t.Fatalf("with a shortest timeout of %v, write %d proves life until %v", minTimeout, i+1, p.until)
+			}
+		}
+	}
+}

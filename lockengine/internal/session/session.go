@@ -3,6 +3,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -73,6 +74,8 @@ type Session struct {
 	post   func(Event)
 	conn   store.Session
 	id     int64
+	// maxRequest is zero until the server has named one.
+	maxRequest int
 
 	state     State
 	connected bool
@@ -118,6 +121,9 @@ func (s *Session) Connected() bool { return s.connected }
 // Timeout is what the server granted.
 func (s *Session) Timeout() time.Duration { return s.proof.timeout }
 
+// MaxRequest bounds a call, and the transaction that ends the session. It is known once Opened.
+func (s *Session) MaxRequest() int { return cmp.Or(s.maxRequest, store.DefaultMaxRequest) }
+
 // TickPeriod is the time between two Ticked.
 func (s *Session) TickPeriod() time.Duration { return s.proof.timeout / 15 }
 
@@ -158,11 +164,11 @@ func (s *Session) Outage() *fault.Error {
 // whether one more would extend the proof.
 func (s *Session) Wrote(write RoundTrip) (again bool) {
 	s.lastWrite = write.Answered
-	if s.proof.wrote(write); s.state == Stale {
+	if again = s.proof.wrote(write); s.state == Stale {
 		s.become(Working)
 	}
 	loop.Post(s, &s.onWrite)
-	return s.proof.pending
+	return again
 }
 
 // ProvenUntil is a time before which ZooKeeper cannot have expired the session.
@@ -226,8 +232,9 @@ type listener Session
 func (l *listener) Connected(h store.Handshake) {
 	s := (*Session)(l)
 	if s.id == 0 {
-		s.lastWrite = s.Now()
-		s.Log().Info("ZooKeeper session opened", zap.String("session", store.SessionName(h.SessionID)), zap.Duration("timeout", h.Timeout))
+		s.lastWrite, s.maxRequest = s.Now(), h.MaxRequest
+		s.Log().Info("ZooKeeper session opened", zap.String("session", store.SessionName(h.SessionID)),
+			zap.Duration("timeout", h.Timeout), zap.Int("max_request_bytes", s.MaxRequest()))
 		s.post(Opened)
 	}
 	s.id, s.connected = h.SessionID, true

@@ -12,6 +12,8 @@ import (
 const (
 	// chunk bounds one Multi of deletions, which delays the locks behind it.
 	chunk = 1000
+	// roomPerDeletion, in bytes, allows for a long root.
+	roomPerDeletion = 512
 	// Once a Multi is refused within its first few operations, reads find the rest sooner.
 	fewOperations = 8
 )
@@ -41,7 +43,7 @@ func deleteMost(s *session.Session, ops []store.Op, used func(path string), done
 		done()
 		return
 	}
-	size := min(len(ops), chunk)
+	size := min(len(ops), chunk, s.MaxRequest()/roomPerDeletion)
 	rest := func() { deleteMost(s, ops[size:], used, done) }
 	s.Repeatable(ops[:size], func(_ []store.Result, err error) {
 		refusal, refused := errors.AsType[*store.OpError](err)

@@ -26,7 +26,11 @@ var bugs = []bug{
 	},
 	{
 		"one write taken as proof of the session", session + "proof.go",
-		"	if p.pending {\n", "	p.pending, p.heard = true, write.Sent\n	if p.pending {\n",
+		"	if arrived {\n", "	if heard = write.Sent; true {\n",
+	},
+	{
+		"an observer taken for a follower", session + "proof.go",
+		"if h.Observers {", "if false {",
 	},
 	{
 		"a hand-off without confirmation after a lease ran out", recipe + "fair.go",
@@ -118,7 +122,7 @@ var bugs = []bug{
 	},
 	{
 		"a session that outgrows its budget", engine + "member.go",
-		"budget := e.config.SessionBudget - m.root.Cost()", "budget := 2 * e.config.SessionBudget",
+		"(m.engine.maxRequest+1)/2) - m.root.Cost()", "(m.engine.maxRequest+1)/2) * 2",
 	},
 	{
 		"a replaced znode taken for a released one", inspect + "state.go",
