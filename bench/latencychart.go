@@ -22,7 +22,7 @@ const grey = "#8c959f"
 
 // latencyChart draws the p99 wait of every step in the searches against its offered rate.
 func latencyChart(entries []*entry) string {
-	const width, left, right, top, bottom = 900, 70, 630, 70, 430
+	const width, left, right, top, bottom = 900, 86, 630, 70, 430
 	const lowWait, highWait = 1, 500
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
 		return len(e.steps) == 0 || !e.workload.target || e.contender.connect == nil && !slices.Contains(peers, e.contender.name)
@@ -40,7 +40,7 @@ func latencyChart(entries []*entry) string {
 	}
 
 	svg := newCanvas(width, bottom+52, "The p99 wait for a lock, as random arrivals come faster",
-		"Each dot is one step of the search, and a ring marks the highest rate sustained. Both scales are logarithmic.")
+		"Each dot is one step of the search, and a ring marks the rate that it found. Both scales are logarithmic.")
 	for doublings := low; doublings <= high; doublings++ {
 		rate := firstRate * math.Exp2(doublings)
 		svg.gridLine(x(rate), top, bottom, fmt.Sprintf("%.0f", rate))

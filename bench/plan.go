@@ -151,7 +151,10 @@ func (h *heat) run(ctx context.Context, s *stage, warm bool) {
 		e.enter(ctx, s)
 		// This warms the paths that only this workload takes.
 		switch window := min(h.duration, time.Second); {
-		case h.searches: // its climb does that
+		case h.searches:
+			if warm && !slices.Contains(offZooKeeper, e.contender.name) {
+				e.warmForSearch(ctx, s, h.duration)
+			}
 		case warm && e.contender.compiles:
 			e.warm(ctx, window, 0)
 		default:
@@ -220,6 +223,17 @@ func (e *entry) warm(ctx context.Context, window, least time.Duration) {
 	var rates []float64
 	for start := time.Now(); e.err == nil && (time.Since(start) < least || rising(rates)); {
 		rates = append(rates, e.round(ctx, "warming", window, "").rate)
+	}
+}
+
+// warmForSearch discards steps, which warm ZooKeeper and the client to names that have no directory.
+func (e *entry) warmForSearch(ctx context.Context, s *stage, duration time.Duration) {
+	count := 1
+	if e.contender.compiles {
+		count = 4
+	}
+	for range count {
+		e.step(ctx, s, "warming", firstRate, duration)
 	}
 }
 

@@ -112,8 +112,12 @@ func (r report) layout(h *heat) (string, []column) {
 	}
 	if h.searches {
 		overloaded := column{"Overloaded/s", func(e *entry) string { return fmt.Sprintf("%.0f", e.overloaded.rate) }}
+		doubt := column{"Range", func(e *entry) string {
+			low, high := e.steps.doubt()
+			return fmt.Sprintf("%.0f–%.0f", low, high)
+		}}
 		return fmt.Sprintf("Highest rates with a p99 wait under %d ms, in steps of %v", waitLimit, h.duration),
-			slices.Concat([]column{medianColumn("Locks/s", "%.0f", offered), ratio(offered)}, costs, []column{overloaded.onlyForBrokers()})
+			slices.Concat([]column{medianColumn("Locks/s", "%.0f", offered), doubt, ratio(offered)}, costs, []column{overloaded.onlyForBrokers()})
 	}
 	title := fmt.Sprintf("Medians of %d rounds of %v", h.rounds, h.duration)
 	columns := []column{medianColumn("Cycles/s", "%.0f", rate), {"Range", func(e *entry) string {

@@ -19,8 +19,9 @@ const (
 	// firstRate is where a search starts. It tries only rates that are whole levels away.
 	firstRate         = 1000
 	levelsPerDoubling = 16
-	// searchSteps follow the climb.
-	searchSteps = 4
+	// longestClimb bounds the steps of a climb, and searchSteps follow it.
+	longestClimb = 16
+	searchSteps  = 4
 	// overloadFactor is how far past their best rate brokers are pushed, to see if they collapse.
 	overloadFactor = 1.5
 )
@@ -90,8 +91,14 @@ func (s steps) next() float64 {
 	return min(max(least, s.limit(0.5)), most)
 }
 
-// climbing is true until the limit is known to within a half. One step that met a stall cannot end it.
-func (s steps) climbing() bool { return s.limit(0.95) > 1.5*s.limit(0.05) }
+// doubt is the rates between which the limit lies, nine times in ten.
+func (s steps) doubt() (low, high float64) { return s.limit(0.05), s.limit(0.95) }
+
+// climbing is true until the limit is known to within a half, so one step that met a stall cannot end it.
+func (s steps) climbing() bool {
+	low, high := s.doubt()
+	return high > 1.5*low && len(s) < longestClimb
+}
 
 // best is the sustained steps at the rate that is nearest to the limit.
 func (s steps) best() []round {

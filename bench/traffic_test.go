@@ -149,7 +149,7 @@ func TestTrafficIsReportedAndCharted(t *testing.T) {
 		"| traffic | 16000/s | etcd 2000/s | 8.00× | ≥ 6× | met; without go-zookeeper, curator |",
 		"| 16000/s | postgres 32000/s | 0.50× | ≥ 1× | **missed** |",
 		"| 8.00× | ≥ 3× | **missed**; carried 900/s of 24000/s |",
-		"| `traffic` | lockbroker@a&b | 4000 | 2.00× | 0.00 | 20.00 | 30 | 20 | 10 | 900 |")
+		"| `traffic` | lockbroker@a&b | 4000 |", "| 2.00× | 0.00 | 20.00 | 30 | 20 | 10 | 900 |")
 	svg := latencyChart(r.measured())
 	wantAll(t, svg, ">lockbroker, unrouted<", ">32000/s<")
 	wantSVG(t, svg)
