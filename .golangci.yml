@@ -91,6 +91,17 @@ linters:
             - github.com/lockbroker/lockbroker/lockengine/internal/session
             - github.com/lockbroker/lockbroker/lockengine/internal/commit
             - github.com/lockbroker/lockbroker/lockengine/internal/root
+            - github.com/lockbroker/lockbroker/lockengine/internal/durable
+        durable:
+          files: ["**/lockengine/internal/durable/*.go"]
+          list-mode: lax
+          deny: [{ pkg: github.com/lockbroker/lockbroker/lockengine/internal, desc: layers import only downwards }]
+          allow:
+            - github.com/lockbroker/lockbroker/lockengine/internal/count
+            - github.com/lockbroker/lockbroker/lockengine/internal/fault
+            - github.com/lockbroker/lockbroker/lockengine/internal/session
+            - github.com/lockbroker/lockbroker/lockengine/internal/commit
+            - github.com/lockbroker/lockbroker/lockengine/internal/root
         sdk:
           files: ["**/clientsdk/go/**", "!$test"]
           deny:

@@ -1,6 +1,8 @@
 package lockengine
 
 import (
+	"slices"
+
 	"github.com/lockbroker/lockbroker/lockengine/internal/queue"
 	"github.com/lockbroker/lockbroker/lockengine/internal/recipe"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
@@ -9,20 +11,25 @@ import (
 // bookmark lets a resume of the request skip its reads. It is nil where they are needed.
 func (r *Request) bookmark(hold recipe.Hold, held bool) []byte {
 	places := hold.Claim.Places()
-	b := layout.Bookmark{Kind: places[0].Kind, Attempt: places[0].Attempt, Held: held, Since: places[0].Since()}
-	for _, p := range places {
-		if held && p.MayFollowLeftovers() {
-			return nil // only the seal in its znode gives the right to delete those
-		}
-		b.Marks = append(b.Marks, layout.Mark{Seq: p.Seq, Czxid: p.Czxid(), Token: hold.Token(p)})
+	if held && slices.ContainsFunc(places, (*queue.Place).MayFollowLeftovers) {
+		return nil // only the seal in its znode gives the right to delete those
 	}
+	b := layout.Bookmark{Kind: places[0].Kind, Attempt: places[0].Attempt, Held: held, Since: places[0].Since(), Marks: r.marks(hold)}
 	return r.m.root.Signer().Sign(b, r.spec.Identity, places[0].ID, r.spec.Names)
+}
+
+func (r *Request) marks(hold recipe.Hold) []layout.Mark {
+	marks := make([]layout.Mark, len(r.dirs))
+	for i, p := range hold.Claim.Places() {
+		marks[i] = layout.Mark{Seq: p.Seq, Czxid: p.Czxid(), Token: hold.Token(p)}
+	}
+	return marks
 }
 
 // bookmarked returns the znodes that the resume's bookmark describes, or nil.
 func (r *resumption) bookmarked() []*queue.Found {
 	b, genuine := r.m.root.Signer().Open(r.spec.Resume.Bookmark, r.spec.Identity, r.fair.ID(), r.spec.Names)
-	if !genuine || b.Held != (r.ticket != nil) {
+	if !genuine || b.TTL != 0 || b.Held != (r.ticket != nil) {
 		return nil
 	}
 	var record layout.Record

@@ -11,6 +11,7 @@
 //	internal/sweep    The deletion of unused directories
 //	internal/recipe   Who holds: fair.go and unfair.go
 //	internal/queue    A name's znodes, what is ahead of one, and whether that view is complete
+//	internal/durable  Leases that need no session: renewing, releasing and ending them on time
 //	internal/root     Registering a session, and the format of tokens
 //	internal/commit   Group commit, lost replies, refusals and the session's budget
 //	internal/session  The connection, its proof, and reads that retry

@@ -26,8 +26,7 @@ type ending struct {
 	busyOn *queue.Queue
 }
 
-// Release ends the request on its client's word that it has stopped using the lock and will never
-// resume. Client.Released follows.
+// Release implements Lease.
 func (r *Request) Release() {
 	if r.ending.cause >= released {
 		return
@@ -49,8 +48,7 @@ func (r *Request) Release() {
 	}
 }
 
-// Drop ends the request without its client's word, and calls the client no more. The znodes stay
-// until the promises have run out.
+// Drop implements Lease.
 func (r *Request) Drop() {
 	r.client = nobody{}
 	if r.state < lingering {
@@ -58,12 +56,21 @@ func (r *Request) Drop() {
 	}
 }
 
-// Forfeit is Drop for a client that is known to have stopped using the lock.
+// Forfeit implements Lease.
 func (r *Request) Forfeit() {
 	r.client, r.promisedUntil = nobody{}, r.m.s.Now()
 	if r.state <= lingering {
 		r.leave(r.lock.Withdraw)
 	}
+}
+
+// Detach implements Lease.
+func (r *Request) Detach() (forGood bool) {
+	if r.detached = true; r.unplaced() && !r.lock.Stands() {
+		r.promisedUntil = r.m.s.Now() // nothing has been written, and nothing will be
+		return true
+	}
+	return false
 }
 
 // fail does nothing if err is nil.
@@ -194,11 +201,3 @@ func (r *Request) sessionEnded(err *Error) {
 	r.tellBusy(nil)
 	r.answerRelease(err)
 }
-
-type nobody struct{}
-
-func (nobody) Queued(int, []byte)    {}
-func (nobody) Granted(Grant)         {}
-func (nobody) Downgraded()           {}
-func (nobody) Failed(*Error, *State) {}
-func (nobody) Released(*Error)       {}

@@ -2,6 +2,7 @@ package lockengine
 
 import (
 	"cmp"
+	"container/list"
 	cryptorand "crypto/rand"
 	"math/rand/v2"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/lockbroker/lockbroker/lockengine/internal/durable"
 	"github.com/lockbroker/lockbroker/lockengine/internal/inspect"
 	"github.com/lockbroker/lockbroker/lockengine/internal/session"
 	"github.com/lockbroker/lockbroker/lockengine/internal/sweep"
@@ -43,6 +45,10 @@ type Config struct {
 	SessionBudget int
 	// TokenFloor is a token that every new one must exceed.
 	TokenFloor int64
+	// EphemeralUpTo is the longest ttl that makes no lease durable. The default is half the session's timeout.
+	EphemeralUpTo time.Duration
+	// Lapsed hears of each durable lease that this broker ends because nobody has renewed it.
+	Lapsed func(*Hold)
 	// Seed makes the engine's secrets repeatable. Leave it nil outside a simulation.
 	Seed *[32]byte
 	// HealthChanged is called whenever Health turns nil or stops being nil.
@@ -63,6 +69,9 @@ type Engine struct {
 	watchers *inspect.Watchers
 	orphans  *sweep.Orphans
 	poll     loop.Alarm
+	keeper   *durable.Keeper
+	// kept has the durable leases that streams renew here, by name.
+	kept map[string]*list.List
 	// floor is the highest token that the operator has named or an ended session has seen.
 	floor int64
 	// maxRequest is that of the latest session. The next takes requests before it knows its own.
@@ -91,7 +100,8 @@ func New(l loop.Loop, st store.Store, config Config) *Engine {
 	e := &Engine{loop: l, store: st, config: config, floor: config.TokenFloor, maxRequest: store.DefaultMaxRequest, tenants: map[string]*tenant{}}
 	e.secrets = layout.Secrets{Random: rand.NewChaCha8(*config.Seed)}
 	e.watchers = inspect.NewWatchers(e.sweepWatched)
-	e.orphans = sweep.NewOrphans(config.Layout, e.ownsSessionNode, e.knows)
+	e.kept, e.keeper = map[string]*list.List{}, durable.New(durable.Config{Loop: l, Access: e.access, Deleted: e.znodeDeleted, Lapsed: e.lapsed})
+	e.orphans = sweep.NewOrphans(config.Layout, e.ownsSessionNode, e.knows, e.adoptOrphan)
 	e.poll.Set(l, sweep.OrphanPoll, e.pollOrphans)
 	e.openMember()
 	return e

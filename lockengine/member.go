@@ -14,6 +14,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/internal/sweep"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
+	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
 const (
@@ -47,13 +48,20 @@ func (e *Engine) openMember() *member {
 	m.s = session.Open(session.Config{Loop: e.loop, Store: e.store, Log: e.config.Logger, Took: e.config.Took}, m.handle)
 	m.root = root.New(m.s, e.config.Layout, e.secrets, e.tokenFloor)
 	m.fitRoom()
-	m.committer = commit.New(m.s, commit.Config{MaxWrites: layout.MaxIndex - layout.TurnTokens})
+	m.committer = commit.New(m.s, commit.Config{
+		MaxWrites: layout.MaxIndex - layout.TurnTokens,
+		Committed: func(multi store.Stat) { e.keeper.Saw(m.root.Format(), multi) },
+	})
 	m.sweeper = sweep.New(m.s)
 	m.table = queue.NewTable(m.s, m.committer, m.root, queue.Listener{
 		Changed: recipe.Wake, Idle: m.sweeper.Idle, Calm: func() bool { return e.resuming < resumeRush },
+		Persisted: func(dir layout.Dir, z layout.Znode, node store.Node) { e.keeper.Follow(m.root.Format(), dir, z, node) },
+		Examine:   func(dir layout.Dir, z layout.Znode, done func(bool)) { e.keeper.Examine(m.access(), dir, z, done) },
 	})
 	m.recipes = recipe.NewBook(m.s, m.table, e.secrets)
-	m.inspector = inspect.New(m.s, m.committer, m.root, inspect.Config{Secrets: e.secrets, Holders: m.holders, Sibling: e.inspectorOf})
+	m.inspector = inspect.New(m.s, m.committer, m.root, inspect.Config{
+		Secrets: e.secrets, Holders: m.holders, Keeper: e.keeper, Revoked: e.renewKept, Sibling: e.inspectorOf,
+	})
 	e.members = append(e.members, m)
 	return m
 }
@@ -103,7 +111,7 @@ func (m *member) begin() {
 	m.fitRoom()
 	m.committer.Start(m.root.Fences(), m.root.Format().MaxZxid(), m.budget())
 	m.inspector.Listen()
-	m.eachRequest(func(r *Request) { r.fail(m.engine.objectionOfRivals(r.dirs()...)) })
+	m.eachRequest(func(r *Request) { r.fail(m.engine.objectionOfRivals(r.dirs...)) })
 }
 
 func (m *member) tick() {

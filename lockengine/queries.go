@@ -133,6 +133,10 @@ func (h holder) Confirm(revoke bool, done func(exists bool)) {
 
 // ReleaseAgain removes what is left of the request that spec continues.
 func (e *Engine) ReleaseAgain(spec Spec, done func(*Error)) {
+	if handle, ok := spec.handle(); ok {
+		e.Release(handle, spec.Identity, func(_ *Hold, err *Error) { done(err) })
+		return
+	}
 	dirs, invalid := e.dirsOf(&spec)
 	ticket, badTicket := spec.ticket()
 	m, outage := e.healthyMember()

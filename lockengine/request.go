@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"container/list"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
@@ -18,29 +17,6 @@ import (
 // verdictPatience is how long a try, or a wait that has run out, waits for ZooKeeper's word.
 const verdictPatience = 3 * time.Second
 
-// Client hears what becomes of a Request. It is never called in the middle of a step, its own or the
-// engine's, and so may call the request back.
-type Client interface {
-	// Queued gives a position, or 0 under the unfair policy. The bookmark may be nil.
-	Queued(position int, bookmark []byte)
-	Granted(Grant)
-	Downgraded()
-	// Failed ends a wait, or reports that a held lock is lost. The znodes stay until Release, or
-	// until the promises have run out. With Busy comes the lock's state, if it could be read.
-	Failed(*Error, *State)
-	// Released answers Release. With an error, it is not known whether the lock is free.
-	Released(*Error)
-}
-
-// Grant describes a granted request.
-type Grant struct {
-	// Tokens has one for each name.
-	Tokens []int64
-	// Ticket is set for a resumable request, and Bookmark may be.
-	Ticket, Bookmark []byte
-	CanDowngrade     bool
-}
-
 type requestState uint8
 
 const (
@@ -53,6 +29,8 @@ const (
 	waiting
 	// cleared: the lock is its own, and the grant waits for proof of the session.
 	cleared
+	// persisting: its znodes are being made durable.
+	persisting
 	holding
 	// lingering: it has ended, and its znodes stay until the promises have run out.
 	lingering
@@ -67,7 +45,8 @@ var requestMoves = loop.Moves[requestState]{
 	resuming:   {joining, waiting, lingering, leaving, ended},
 	joining:    {joining, waiting, cleared, lingering, leaving, ended},
 	waiting:    {joining, cleared, lingering, leaving, ended},
-	cleared:    {holding, lingering, leaving, ended},
+	persisting: {lingering, leaving, ended},
+	cleared:    {persisting, holding, lingering, leaving, ended},
 	holding:    {lingering, leaving, ended},
 	lingering:  {leaving, ended},
 	leaving:    {explaining, ended},
@@ -83,8 +62,11 @@ type Request struct {
 	spec    Spec
 	ticket  *layout.Ticket
 	client  Client
+	dirs    []layout.Dir
 	queues  []*queue.Queue
 	cost    int
+	// durable means that its grant will need no session. That waits while it is detached from its client.
+	durable, detached bool
 
 	state  requestState
 	ending ending
@@ -97,25 +79,28 @@ type Request struct {
 }
 
 // Acquire starts a request.
-func (e *Engine) Acquire(spec Spec, client Client) (*Request, *Error) {
+func (e *Engine) Acquire(spec Spec, client Client) (Lease, *Error) {
 	dirs, invalid := e.dirsOf(&spec)
+	if handle, ok := spec.handle(); ok && invalid == nil {
+		return e.reclaim(&spec, handle, client)
+	}
 	ticket, badTicket := spec.ticket()
-	if err := cmp.Or(invalid, badTicket); err != nil {
+	if err := cmp.Or(invalid, badTicket, e.outage(), e.objectionOfRivals(dirs...)); err != nil {
 		return nil, err
 	}
+	durable := e.needsNoSession(&spec)
+	spec.Unfair = spec.Unfair && !durable // a turn has no znode for each of its holders
 	now := e.loop.Now()
-	r := &Request{spec: spec, ticket: ticket, client: client, position: -1, waitEnds: math.MaxInt64, promisedUntil: now}
+	r := &Request{spec: spec, dirs: dirs, ticket: ticket, client: client, durable: durable, position: -1, waitEnds: math.MaxInt64, promisedUntil: now}
 	for _, dir := range dirs {
 		r.cost += dir.Cost(spec.Unfair)
 	}
 	// An unfair waiter has no znode to take over.
 	resumes := spec.Resume != nil && (ticket != nil || !spec.Unfair)
-	err := cmp.Or(e.outage(), e.objectionOfRivals(dirs...))
-	if err == nil && !resumes {
-		err = e.objectionToNewcomer(spec.Tenant, dirs, r.cost)
-	}
-	if err != nil {
-		return nil, err
+	if !resumes {
+		if err := e.objectionToNewcomer(spec.Tenant, dirs, r.cost); err != nil {
+			return nil, err
+		}
 	}
 	m := e.memberFor(dirs[0].Name, r.cost)
 	if m == nil {
@@ -209,13 +194,6 @@ func (r *Request) newFair() *recipe.Fair {
 
 func (r *Request) resumable() bool { return len(r.spec.LeaseID) > 0 }
 
-func (r *Request) dirs() (dirs []layout.Dir) {
-	for _, q := range r.queues {
-		dirs = append(dirs, q.Dir())
-	}
-	return dirs
-}
-
 // unplaced reports whether the request has no place in a queue to lose. An unfair waiter never has.
 func (r *Request) unplaced() bool {
 	_, unfair := r.lock.(*recipe.Unfair)
@@ -241,6 +219,12 @@ func (r *Request) grant() {
 	if r.state != cleared || r.m.engine.draining {
 		return
 	}
+	if r.durable {
+		if !r.detached {
+			r.persist()
+		}
+		return
+	}
 	if !r.m.s.Proven() {
 		r.m.s.AfterWrite(r.grant)
 		return
@@ -248,7 +232,7 @@ func (r *Request) grant() {
 	r.become(holding)
 	r.alarm.Stop()
 	places := r.hold.Claim.Places()
-	grant := Grant{Tokens: make([]int64, len(places)), CanDowngrade: r.canDowngrade()}
+	grant := Grant{Tokens: make([]int64, len(places)), CanDowngrade: r.spec.canDowngrade(r.dirs)}
 	for i, p := range places {
 		grant.Tokens[i] = r.hold.Token(p)
 	}
@@ -259,15 +243,10 @@ func (r *Request) grant() {
 	r.client.Granted(grant)
 }
 
-func (r *Request) canDowngrade() bool {
-	shared := slices.ContainsFunc(r.queues, func(q *queue.Queue) bool { return q.Dir().Shared() })
-	return !shared && !r.spec.Unfair && r.spec.kind().Class == layout.Exclusive
-}
-
-// Downgrade turns an exclusive hold into a shared one.
+// Downgrade implements Lease.
 func (r *Request) Downgrade() *Error {
-	if r.state != holding || !r.canDowngrade() {
-		return fault.Errorf(Invalid, "downgrade: needs a fair, exclusive lock that has been granted, outside shared directories")
+	if r.state != holding || !r.spec.canDowngrade(r.dirs) {
+		return errCannotDowngrade
 	}
 	r.spec.Shared = true
 	r.hold.Claim.Downgrade(func() {

@@ -81,9 +81,15 @@ func (r *resumption) consider(found []*queue.Found, how count.Path) {
 			earlier[i].Token = r.ticket.Token
 		}
 	}
-	if !slices.ContainsFunc(found, func(f *queue.Found) bool { return !bytes.Equal(f.Record.Seal, found[0].Record.Seal) }) {
-		r.m.s.Took(how)
-		r.takeOver(earlier)
+	if !slices.ContainsFunc(found, func(f *queue.Found) bool {
+		return !bytes.Equal(f.Record.Seal, found[0].Record.Seal) || f.Attempt != found[0].Attempt
+	}) {
+		if found[0].Durable() {
+			r.adopt(found)
+		} else {
+			r.m.s.Took(how)
+			r.takeOver(earlier)
+		}
 		return
 	}
 	// Places from two joins could be in opposite orders with a third request, and deadlock it.
@@ -98,7 +104,7 @@ func (r *resumption) consider(found []*queue.Found, how count.Path) {
 // queueAnew is for a waiter whose place has gone. It is a newcomer like any other.
 func (r *resumption) queueAnew() {
 	r.reserve(-r.cost)
-	err := r.m.engine.objectionToNewcomer(r.spec.Tenant, r.dirs(), r.cost)
+	err := r.m.engine.objectionToNewcomer(r.spec.Tenant, r.dirs, r.cost)
 	if r.reserve(r.cost); err != nil {
 		r.fail(err)
 		return
@@ -113,7 +119,7 @@ func (r *resumption) objectionTo(f *queue.Found) *Error {
 	switch {
 	case f == nil:
 		return errLeaseGone
-	case f.Attempt >= r.spec.Resume.Attempt:
+	case f.Attempt >= r.spec.Resume.Attempt && !f.Durable() && !r.spec.Detached:
 		return fault.ErrVanished
 	case held && !r.ticket.Opens(f.Record, r.spec.Identity), f.Token <= r.m.root.Format().Offset:
 		return errLeaseGone

@@ -1,6 +1,7 @@
 package lockengine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -16,7 +17,7 @@ const Forever time.Duration = -1
 // The fixed limits of a request.
 const (
 	MaxNameBytes  = 512
-	MaxNames      = 64
+	MaxNames      = layout.MaxNames
 	MaxOwnerBytes = inspect.MaxOwnerBytes
 	MaxValueBytes = 1024
 	MaxPermits    = 1_000_000
@@ -36,6 +37,10 @@ type Spec struct {
 	Owner    string
 	// Wait limits the wait. Zero is a try.
 	Wait time.Duration
+	// TTL is zero for a stream-bound lease.
+	TTL, MinHold, MaxHold time.Duration
+	// Detached asks for a durable lease, whatever its TTL.
+	Detached bool
 	// Identity is who asks. Only the same identity can resume.
 	Identity string
 	// Tenant is whose quota the request counts towards.
@@ -47,6 +52,7 @@ type Spec struct {
 
 // Resume continues an earlier request.
 type Resume struct {
+	// Attempt is zero for a Detached request, which goes on from whatever it finds.
 	Attempt uint32
 	// Ticket is set if the request had been granted.
 	Ticket []byte
@@ -69,6 +75,15 @@ func (s *Spec) kind() layout.Kind {
 	default:
 		return layout.Kind{Class: layout.Exclusive}
 	}
+}
+
+func (s *Spec) canDowngrade(dirs []layout.Dir) bool {
+	return !s.Unfair && s.kind().Class == layout.Exclusive && !slices.ContainsFunc(dirs, layout.Dir.Shared)
+}
+
+// handle returns the durable lease that the spec continues, if it does.
+func (s *Spec) handle() (layout.Handle, bool) {
+	return layout.HandleInTicket(cmp.Or(s.Resume, &Resume{}).Ticket, s.Names)
 }
 
 // ticket is nil unless the spec continues a request that was granted.
@@ -99,8 +114,12 @@ func (s *Spec) brokenRule() string {
 		return "lease_id: must be 16 to 64 bytes"
 	case s.Resume != nil && len(s.LeaseID) == 0:
 		return "resume: needs the lease_id of the first request"
-	case s.Resume != nil && s.Resume.Attempt == 0:
-		return "resume.attempt: must be 1 or more"
+	case s.Resume != nil && ((s.Resume.Attempt == 0 && !s.Detached) || s.Resume.Attempt >= layout.FirstDurableAttempt):
+		return "resume.attempt: must be 1 or more, and below 2^31"
+	case max(s.MinHold, s.MaxHold) > 0 && s.TTL == 0:
+		return "min_hold, max_hold: need a ttl"
+	case s.MaxHold > 0 && s.MinHold > s.MaxHold:
+		return "min_hold: must not be above max_hold"
 	case s.Unfair && (s.Shared || semaphore || s.Election || several):
 		return "policy: unfair is for an exclusive lock on one name; every other kind depends on the queue's order"
 	case semaphore && (s.Shared || s.Election || several):

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/internal/count"
+	"github.com/lockbroker/lockbroker/lockengine/internal/durable"
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/inspect"
 	"github.com/lockbroker/lockbroker/lockengine/internal/session"
@@ -18,6 +19,7 @@ type (
 	Page      = inspect.Page
 	Observer  = inspect.Observer
 	Path      = count.Path
+	Hold      = durable.Hold
 )
 
 // Why a request fails or a lock is lost.
@@ -36,9 +38,10 @@ const (
 )
 
 var (
-	errStopping = fault.Errorf(Stopping, "the broker is stopping")
-	errRevoked  = fault.Errorf(Revoked, "the lock was revoked")
-	errUnproven = fault.Errorf(SessionLost, "the broker can no longer prove that its ZooKeeper session is alive")
+	errStopping        = fault.Errorf(Stopping, "the broker is stopping")
+	errRevoked         = durable.ErrRevoked
+	errCannotDowngrade = fault.Errorf(Invalid, "downgrade: needs a fair, exclusive lock that has been granted, outside shared directories")
+	errUnproven        = fault.Errorf(SessionLost, "the broker can no longer prove that its ZooKeeper session is alive")
 )
 
 // Paths lists what Config.Took may hear of.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"io"
 	"reflect"
@@ -15,21 +16,29 @@ import (
 // returning can end a stream, and a receive cannot be interrupted.
 func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 	out := newOutbox[*pb.AcquireResponse](supersedes)
-	caller := access.CallerOf(stream.Context())
 	var l *lease.Stream
-	s.loop.Do(func() {
-		l = s.leases.Open(caller.Identity(), out)
-		l.SetTenant(tenantOf(stream.Context()))
-		l.Require(s.permissionOf(caller))
-		l.SetContext(stream.Context())
-	})
+	s.loop.Do(func() { l = s.open(stream.Context(), out) })
 	go s.receive(stream, l)
 
 	ended, err := out.pump(stream.Context(), stream.Send)
 	if !ended {
 		s.loop.Do(func() { l.Closed(connectionOf(stream.Context()).closedByPeer.Load()) })
 	}
-	if busy, ok := errors.AsType[*wire.Error](err); ok && busy.State != nil && !caller.May(access.Read, busy.State.Name) {
+	return readablePart(stream.Context(), err)
+}
+
+func (s *Server) open(ctx context.Context, out lease.Outbox) *lease.Stream {
+	caller := access.CallerOf(ctx)
+	l := s.leases.Open(caller.Identity(), out)
+	l.SetTenant(tenantOf(ctx))
+	l.Require(s.permissionOf(caller))
+	l.SetContext(ctx)
+	return l
+}
+
+// readablePart takes out of a failure what its caller may not read.
+func readablePart(ctx context.Context, err error) error {
+	if busy, ok := errors.AsType[*wire.Error](err); ok && busy.State != nil && !access.CallerOf(ctx).May(access.Read, busy.State.Name) {
 		busy.State = nil
 	}
 	return err

@@ -50,8 +50,13 @@ func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
 // carriesLeases picks the calls that judge each request apart, and let a caller with no rights
 // resume and release what it holds.
 func carriesLeases(ctx context.Context) bool {
-	method, _ := grpc.Method(ctx)
-	return method == pb.LockService_Acquire_FullMethodName || method == pb.LockService_Multiplex_FullMethodName
+	switch method, _ := grpc.Method(ctx); method {
+	case pb.LockService_Acquire_FullMethodName, pb.LockService_Multiplex_FullMethodName,
+		pb.LockService_RenewLease_FullMethodName, pb.LockService_ReleaseLease_FullMethodName:
+		return true
+	default:
+		return false
+	}
 }
 
 func (s *Server) permissionOf(caller *access.Caller) lease.Permission {

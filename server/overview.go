@@ -44,7 +44,7 @@ func (s *Server) Overview(ctx context.Context, prefix string) (locks []*pb.LockS
 	for _, queue := range s.longestQueues(access.CallerOf(ctx), prefix) {
 		lock := byName[queue.name]
 		if lock == nil {
-			state, err := await(ctx, s, inspectWeight, func(done func(lockengine.State, *lockengine.Error)) { s.engine.Summarize(queue.name, done) })
+			state, err := await(ctx, s, s.gate, inspectWeight, func(done func(lockengine.State, *lockengine.Error)) { s.engine.Summarize(queue.name, done) })
 			if err != nil {
 				return nil, false, err
 			}

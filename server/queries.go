@@ -16,15 +16,16 @@ import (
 
 // What each query weighs at the gate.
 const (
+	queryCapacity = 256
 	checkWeight   = 1
 	inspectWeight = 2
-	listWeight    = gate.Capacity / 8
+	listWeight    = queryCapacity / 8
 )
 
 // await starts an engine call on the loop, when it is its turn, and waits for its answer.
-func await[T any](ctx context.Context, s *Server, weight int64, start func(done func(T, *lockengine.Error))) (T, error) {
+func await[T any](ctx context.Context, s *Server, g *gate.Gate, weight int64, start func(done func(T, *lockengine.Error))) (T, error) {
 	var result, nothing T
-	leave, err := s.gate.Query(ctx, tenantOf(ctx), weight)
+	leave, err := g.Query(ctx, tenantOf(ctx), weight)
 	if overload, ok := errors.AsType[*gate.Overload](err); ok {
 		return nothing, &wire.Error{Reason: pb.Reason_REASON_LIMIT_EXCEEDED, Message: overload.Error(), RetryAfter: overload.RetryAfter}
 	} else if err != nil {
@@ -54,7 +55,7 @@ func (s *Server) Inspect(ctx context.Context, m *pb.InspectRequest) (*pb.Inspect
 	if denial := s.authorize(access.CallerOf(ctx), access.Read, m.GetName()); denial != nil {
 		return nil, denial
 	}
-	state, err := await(ctx, s, inspectWeight, func(done func(lockengine.State, *lockengine.Error)) { s.engine.Inspect(m.GetName(), done) })
+	state, err := await(ctx, s, s.gate, inspectWeight, func(done func(lockengine.State, *lockengine.Error)) { s.engine.Inspect(m.GetName(), done) })
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ func (s *Server) List(ctx context.Context, m *pb.ListRequest) (*pb.ListResponse,
 	if !caller.MaySome(access.Read, m.GetPrefix()) {
 		return nil, s.deny(caller, access.Read, m.GetPrefix())
 	}
-	page, err := await(ctx, s, listWeight, func(done func(lockengine.Page, *lockengine.Error)) {
+	page, err := await(ctx, s, s.gate, listWeight, func(done func(lockengine.Page, *lockengine.Error)) {
 		s.engine.List(m.GetPrefix(), int(m.GetPageSize()), m.GetPageToken(), done)
 	})
 	if err != nil {
@@ -87,7 +88,7 @@ func (s *Server) Check(ctx context.Context, m *pb.CheckRequest) (*pb.CheckRespon
 	if denial := s.authorize(access.CallerOf(ctx), access.Read, m.GetName()); denial != nil {
 		return nil, denial
 	}
-	current, err := await(ctx, s, checkWeight, func(done func(bool, *lockengine.Error)) {
+	current, err := await(ctx, s, s.gate, checkWeight, func(done func(bool, *lockengine.Error)) {
 		s.engine.Check(m.GetName(), m.GetFencingToken(), done)
 	})
 	if err != nil {
@@ -101,7 +102,7 @@ func (s *Server) Revoke(ctx context.Context, m *pb.RevokeRequest) (*pb.RevokeRes
 	if denial := s.authorize(access.CallerOf(ctx), access.Revoke, m.GetName()); denial != nil {
 		return nil, denial
 	}
-	tokens, err := await(ctx, s, checkWeight, func(done func([]int64, *lockengine.Error)) {
+	tokens, err := await(ctx, s, s.gate, checkWeight, func(done func([]int64, *lockengine.Error)) {
 		s.engine.Revoke(m.GetName(), m.GetFencingToken(), done)
 	})
 	if err != nil {

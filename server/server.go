@@ -75,25 +75,27 @@ type Config struct {
 type Server struct {
 	pb.UnimplementedLockServiceServer
 
-	config    Config
-	log       *zap.Logger
-	loop      loop.Loop
-	engine    *lockengine.Engine
-	leases    *lease.Manager
-	streams   streamLimits
-	gate      *gate.Gate
-	frames    latestFrames
-	longest   loop.Longest
-	grpc      *grpc.Server
-	guard     *access.Guard
-	ready     chan struct{}
-	stopGuard context.CancelFunc
+	config  Config
+	log     *zap.Logger
+	loop    loop.Loop
+	engine  *lockengine.Engine
+	leases  *lease.Manager
+	streams streamLimits
+	// Renewals and releases have a gate of their own, so that no query delays them.
+	gate, leaseGate *gate.Gate
+	frames          latestFrames
+	longest         loop.Longest
+	grpc            *grpc.Server
+	guard           *access.Guard
+	ready           chan struct{}
+	stopGuard       context.CancelFunc
 }
 
 // New starts a broker, which connects to its store in the background.
 func New(config Config) *Server {
 	config.MaxWatches = cmp.Or(config.MaxWatches, DefaultMaxWatches)
-	s := &Server{config: config, log: cmp.Or(config.Logger, zap.NewNop()), gate: gate.New(config.MaxWatches), frames: latestFrames{}}
+	s := &Server{config: config, log: cmp.Or(config.Logger, zap.NewNop()), frames: latestFrames{}}
+	s.gate, s.leaseGate = gate.New(queryCapacity, config.MaxWatches), gate.New(leaseCapacity, 0)
 	if s.loop = loop.New(clock.Now, nil); config.TimeTasks {
 		s.loop = loop.New(clock.Now, &s.longest)
 	}
@@ -124,6 +126,7 @@ func New(config Config) *Server {
 	}
 	setHealth(false)
 	config.Engine.Logger, config.Engine.HealthChanged = s.log, setHealth
+	config.Engine.Lapsed = func(hold *lockengine.Hold) { s.leases.Lapsed(hold) }
 	s.loop.Do(func() {
 		s.engine = lockengine.New(s.loop, config.Store, config.Engine)
 		s.leases = lease.NewManager(s.loop, s.engine, config.Leases, s.log)

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"hash"
 	"slices"
+	"time"
 )
 
 // KeyLength is the size of the key that signs bookmarks.
@@ -21,6 +22,8 @@ type Bookmark struct {
 	// Held means that the request had been granted, and that no released znode was ahead of it.
 	Held  bool
 	Since int64
+	// TTL is set in the handle of a durable lease.
+	TTL time.Duration
 	// Marks has one for each name.
 	Marks []Mark
 }
@@ -41,7 +44,7 @@ func (s Signer) Sign(b Bookmark, identity, id string, names []string) []byte {
 		held = 1
 	}
 	out := make([]byte, 0, 16+24*len(b.Marks)+sha256.Size)
-	for _, n := range [...]int64{int64(b.Kind.Class), int64(b.Kind.Permits), int64(b.Attempt), held, b.Since} {
+	for _, n := range [...]int64{int64(b.Kind.Class), int64(b.Kind.Permits), int64(b.Attempt), held, b.Since, int64(b.TTL)} {
 		out = binary.AppendVarint(out, n)
 	}
 	for _, m := range b.Marks {
@@ -61,7 +64,7 @@ func (s Signer) Open(signed []byte, identity, id string, names []string) (Bookma
 		body = body[max(size, 0):]
 		return n
 	}
-	b := Bookmark{Kind: Kind{Class(next()), uint32(next())}, Attempt: uint32(next()), Held: next() == 1, Since: next()}
+	b := Bookmark{Kind: Kind{Class(next()), uint32(next())}, Attempt: uint32(next()), Held: next() == 1, Since: next(), TTL: time.Duration(next())}
 	for range names {
 		b.Marks = append(b.Marks, Mark{next(), next(), next()})
 	}

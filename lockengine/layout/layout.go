@@ -48,6 +48,14 @@ func (d Dir) Shared() bool { return d.SharedUnder != "" }
 // Child returns the path of a znode in the directory.
 func (d Dir) Child(name string) string { return d.Path + "/" + name }
 
+// Below returns the directory of a child of a shared one.
+func (d Dir) Below(segment string) Dir {
+	if d.Path != d.SharedUnder {
+		d.Name += "/"
+	}
+	return Dir{Name: d.Name + segment, Path: d.Child(segment), SharedUnder: d.SharedUnder}
+}
+
 // Cost is an upper bound on what one request's znodes here add to the transaction that ends a session.
 func (d Dir) Cost(unfair bool) int {
 	const longestName = 53

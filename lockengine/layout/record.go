@@ -1,6 +1,9 @@
 package layout
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Record is a queue znode's data.
 type Record struct {
@@ -22,7 +25,31 @@ type Record struct {
 	Held    bool `json:"held,omitempty"`
 	Unfair  bool `json:"unfair,omitempty"`
 	Revoked bool `json:"revoked,omitempty"`
+	// Granted is when it began to hold, by ZooKeeper's clock, if that is not Since.
+	Granted int64 `json:"granted,omitempty"`
+
+	// The rest is for durable znodes. TTL counts from this write, and the holds from the grant.
+	TTL     Millis `json:"ttl,omitempty"`
+	MinHold Millis `json:"min_hold,omitempty"`
+	MaxHold Millis `json:"max_hold,omitempty"`
+	// Born is the grant's transaction as a token, once the first durable znode has been written again.
+	Born int64 `json:"born,omitempty"`
+	// Session is the last to have renewed it, which is told of a revocation.
+	Session int64 `json:"session,omitempty"`
+	// Released means that it stays only for its minimum hold.
+	Released bool `json:"released,omitempty"`
 }
+
+// Millis is a span of time in a record.
+type Millis int64
+
+// MillisOf rounds up.
+func MillisOf(span time.Duration) Millis {
+	return Millis((span + time.Millisecond - 1) / time.Millisecond)
+}
+
+// Duration reverses MillisOf.
+func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
 
 // Encode returns v, which is one of this package's types, as a znode's data.
 func Encode[T Record | Question | Answer | Shares](v T) []byte {

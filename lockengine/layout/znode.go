@@ -121,6 +121,15 @@ func (z Znode) Named(shared bool) Znode {
 	return z
 }
 
+// Downgraded returns the znode that a downgrade puts in z's place, or z if it allows none.
+func (z Znode) Downgraded() Znode {
+	if z.Kind.Class != Exclusive {
+		return z
+	}
+	z.Kind.Class = Shared
+	return z.Named(false)
+}
+
 func formatSeq(seq int64) string {
 	digits := strconv.FormatInt(seq, 10)
 	return strings.Repeat("0", seqDigits-len(digits)) + digits
@@ -203,7 +212,7 @@ func Holders(queue []Znode) (count int) {
 // released on the holder's first broker, and would block others until that session expires. Among a
 // semaphore's znodes there is no telling which those are.
 func (z Znode) IsLeftover(holder Znode) bool {
-	return z.Seq < holder.Seq && z.Kind.Class != Foreign && (z.Kind != holder.Kind || holder.Kind.Capacity() == 1)
+	return z.Seq < holder.Seq && z.Kind.Class != Foreign && !z.Durable() && (z.Kind != holder.Kind || holder.Kind.Capacity() == 1)
 }
 
 // SeqOf reads the sequence number at the end of a name or path.

@@ -13,6 +13,14 @@ func (c *client) Queued(position int, bookmark []byte) {
 	(*Stream)(c).send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Queued{Queued: &pb.Queued{Position: uint32(position), Bookmark: bookmark}}})
 }
 
+func (c *client) Became(l lockengine.Lease) { c.request = l }
+
+func (c *client) Renewed() {
+	if s := (*Stream)(c); s.state == holding {
+		s.answerHeartbeat()
+	}
+}
+
 func (c *client) Granted(grant lockengine.Grant) {
 	s := (*Stream)(c)
 	if s.shutOut() || s.out == nil {
@@ -21,8 +29,14 @@ func (c *client) Granted(grant lockengine.Grant) {
 	if s.progress.token = grant.Tokens[0]; s.state == waiting {
 		s.report(Granted, "")
 	}
+	if s.answer != nil {
+		s.answerCall(grant)
+		return
+	}
 	s.become(holding)
-	granted := &pb.Granted{FencingToken: grant.Tokens[0], Ticket: grant.Ticket, Bookmark: grant.Bookmark, CanDowngrade: grant.CanDowngrade}
+	granted := &pb.Granted{
+		FencingToken: grant.Tokens[0], Ticket: grant.Ticket, Bookmark: grant.Bookmark, CanDowngrade: grant.CanDowngrade, Durable: grant.Handle != nil,
+	}
 	if s.several {
 		granted.FencingTokens = grant.Tokens
 	}

@@ -27,9 +27,22 @@ type Limits struct {
 // DefaultLimits are far from anything that an SDK does by itself.
 var DefaultLimits = Limits{
 	MinTTL:        250 * time.Millisecond,
-	MaxTTL:        time.Hour,
+	MaxTTL:        24 * time.Hour,
 	HeartbeatRate: 100,
 	FirstMessage:  10 * time.Second,
+}
+
+func (l Limits) objection(spec *lockengine.Spec) *wire.Error {
+	switch {
+	case spec.TTL != 0 && (spec.TTL < l.MinTTL || spec.TTL > l.MaxTTL):
+		return wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED, "ttl: must be from %v (--min-ttl) to %v (--max-ttl), and is %v", l.MinTTL, l.MaxTTL, spec.TTL)
+	case spec.MinHold > l.MaxTTL:
+		return wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED, "min_hold: must be at most %v (--max-ttl), and is %v", l.MaxTTL, spec.MinHold)
+	case spec.MaxHold != 0 && spec.MaxHold < l.MinTTL:
+		return wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED, "max_hold: must be at least %v (--min-ttl), and is %v", l.MinTTL, spec.MaxHold)
+	default:
+		return nil
+	}
 }
 
 // Outbox carries messages to one client. Its methods must not block or call back.

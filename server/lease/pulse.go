@@ -11,8 +11,12 @@ import (
 	"github.com/lockbroker/lockbroker/server/wire"
 )
 
-// heartbeatBurst is how far a client may run ahead of the rate, as when a stalled link recovers.
-const heartbeatBurst = 10 * time.Second
+const (
+	// heartbeatBurst is how far a client may run ahead of the rate, as when a stalled link recovers.
+	heartbeatBurst = 10 * time.Second
+	// longestAbsence keeps a waiter that has died from holding up its queue for a long ttl.
+	longestAbsence = 30 * time.Second
+)
 
 // pulse is a timed lease's heartbeats. The request counts as number 0.
 type pulse struct {
@@ -24,7 +28,7 @@ type pulse struct {
 
 func (s *Stream) startPulse() {
 	now := s.m.loop.Now()
-	if s.pulse = (pulse{heardAt: now, credit: now}); s.ttl != 0 {
+	if s.pulse = (pulse{heardAt: now, credit: now}); s.ttl != 0 && s.answer == nil {
 		s.alarm.Set(s.m.loop, s.ttl, s.lapse)
 	}
 }
@@ -43,10 +47,16 @@ func (s *Stream) renew(m *pb.AcquireRequest) {
 			s.shorten(max(short.AsDuration(), s.m.limits.MinTTL))
 			s.request.Shorten(s.ttl)
 		}
-		s.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Renewed{Renewed: s.promise()}})
-		if s.request.CutOff(s.ttl) {
-			s.askToMove()
+		if s.state != holding || s.request.Renew() {
+			s.answerHeartbeat()
 		}
+	}
+}
+
+func (s *Stream) answerHeartbeat() {
+	s.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Renewed{Renewed: s.promise()}})
+	if s.request.CutOff(s.ttl) {
+		s.askToMove()
 	}
 }
 
@@ -81,6 +91,10 @@ func (s *Stream) lapse() {
 	}
 	if left := end - s.m.loop.Now(); left > 0 {
 		s.alarm.Set(s.m.loop, left, s.lapse)
+		return
+	}
+	if s.maxHold > 0 && s.state == holding && end < s.pulse.heardAt+s.ttl {
+		s.fail(wire.Errorf(pb.Reason_REASON_LEASE_EXPIRED, "the lease has reached its maximum hold of %v", s.maxHold))
 		return
 	}
 	s.fail(wire.Errorf(pb.Reason_REASON_LEASE_EXPIRED, "no heartbeat came within %v; the ttl is %v",

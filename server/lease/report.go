@@ -31,9 +31,9 @@ func (m *Manager) Observe(observers ...Observer) { m.observers = append(m.observ
 // SetContext gives the stream's accounts their Context.
 func (s *Stream) SetContext(ctx context.Context) { s.progress.ctx = ctx }
 
-func (s *Stream) reportRequest(resume *pb.Resume) {
-	s.progress.since, s.progress.attempt = s.pulse.heardAt, resume.GetAttempt()
-	if resume != nil {
+func (s *Stream) reportRequest(resume *lockengine.Resume) {
+	if s.progress.since = s.pulse.heardAt; resume != nil && resume.Attempt > 0 {
+		s.progress.attempt = resume.Attempt
 		for _, o := range s.m.observers {
 			o.Resumed(s.state == reclaiming)
 		}
@@ -60,7 +60,7 @@ func (s *Stream) report(ofWait, ofHold Outcome) {
 		}
 		fallthrough
 	case holding:
-		s.holdEnded(s.account(ofHold, now))
+		s.m.holdEnded(s.account(ofHold, now))
 	default:
 	}
 }
@@ -87,13 +87,13 @@ func (s *Stream) reportLoss(reason pb.Reason) {
 		account.Ago = s.m.loop.Now() - end
 		if !moved {
 			account.Outcome, account.Loss = Lost, reason
-			s.m.log.Warn("lock lost", zap.Strings("names", s.names), zap.String("owner", s.owner), zap.Stringer("reason", reason),
-				zap.Int64("token", account.Token), zap.String("identity", s.identity))
 		}
-		s.holdEnded(account)
+		s.m.holdEnded(account)
 	}
 	deleted, expired := reason == pb.Reason_REASON_ZNODE_DELETED, reason == pb.Reason_REASON_LEASE_EXPIRED
 	switch {
+	case s.request.Durable(): // whichever broker ends a lapsed one reports that
+		conclude(reason != pb.Reason_REASON_REVOKED && (!deleted || s.askedToMove))
 	case !s.resumable || (!deleted && !expired):
 		conclude(false)
 	case s.state == reclaiming: // this is a resume, and either a later one has overtaken it or the lease was gone
@@ -140,10 +140,25 @@ func (m *Manager) lookUp(name string) {
 	})
 }
 
-func (s *Stream) holdEnded(account Account) {
-	for _, o := range s.m.observers {
-		o.HoldEnded(account)
+func (m *Manager) holdEnded(a Account) {
+	if a.Outcome == Lost {
+		m.log.Warn("lock lost", zap.Strings("names", a.Names), zap.String("owner", a.Owner), zap.Stringer("reason", a.Loss),
+			zap.Int64("token", a.Token), zap.String("identity", a.Identity))
 	}
+	for _, o := range m.observers {
+		o.HoldEnded(a)
+	}
+}
+
+// Lapsed is for lockengine.Config.
+func (m *Manager) Lapsed(hold *lockengine.Hold) {
+	a := accountOf(context.Background(), hold, Lost)
+	a.Loss = pb.Reason_REASON_LEASE_EXPIRED
+	m.holdEnded(a)
+}
+
+func accountOf(ctx context.Context, hold *lockengine.Hold, outcome Outcome) Account {
+	return Account{Context: ctx, Names: []string{hold.Name}, Owner: hold.Owner, Token: hold.Token, Outcome: outcome, Duration: hold.For}
 }
 
 func (s *Stream) account(outcome Outcome, end loop.Time) Account {

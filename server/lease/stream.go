@@ -41,7 +41,9 @@ type terms struct {
 	names []string
 	owner string
 	// ttl is zero for a stream-bound lease.
-	ttl                                     time.Duration
+	ttl, maxHold time.Duration
+	// answer is set for a call that has no messages but its grant, and no heartbeats.
+	answer                                  func(*pb.AcquireLeaseResponse)
 	several, unfair, resumable, freeOnClose bool
 }
 
@@ -56,7 +58,7 @@ type Stream struct {
 	terms
 
 	state   state
-	request *lockengine.Request
+	request lockengine.Lease
 	// denial is set for a resume that has no permission, and is let in only to try its ticket.
 	denial *wire.Error
 	// loss is what the stream will end with, once the client has acknowledged it.
@@ -101,35 +103,43 @@ func (s *Stream) Receive(m *pb.AcquireRequest) {
 }
 
 func (s *Stream) begin(m *pb.AcquireRequest) {
-	spec, ttl, err := wire.Request(m)
-	if limits := s.m.limits; err == nil && ttl != 0 && (ttl < limits.MinTTL || ttl > limits.MaxTTL) {
-		err = wire.Errorf(pb.Reason_REASON_LIMIT_EXCEEDED,
-			"ttl: must be from %v (--min-ttl) to %v (--max-ttl), and is %v", limits.MinTTL, limits.MaxTTL, ttl)
-	}
-	if s.alarm.Stop(); err != nil {
-		s.end(err)
-		return
-	}
-	if spec.Identity, spec.Tenant = s.identity, s.tenant; m.GetRelease() {
+	spec, err := wire.Request(m)
+	switch s.several, s.freeOnClose = len(m.GetNames()) > 0, m.GetFreeOnClose(); {
+	case !s.accept(&spec, err):
+	case m.GetRelease():
 		s.become(releasing)
 		s.m.engine.ReleaseAgain(spec, (*client)(s).Released)
-		return
+	default:
+		s.acquire(spec)
 	}
-	s.terms = terms{
-		names: spec.Names, owner: spec.Owner, ttl: ttl,
-		several: len(m.GetNames()) > 0, unfair: spec.Unfair, resumable: len(spec.LeaseID) > 0, freeOnClose: m.GetFreeOnClose(),
+}
+
+// accept takes the terms of a request, or else ends the stream.
+func (s *Stream) accept(spec *lockengine.Spec, unreadable *wire.Error) bool {
+	s.alarm.Stop()
+	if err := cmp.Or(unreadable, s.m.limits.objection(spec)); err != nil {
+		s.end(err)
+		return false
 	}
+	spec.Identity, spec.Tenant = s.identity, s.tenant
+	s.names, s.owner, s.ttl, s.maxHold = spec.Names, spec.Owner, spec.TTL, spec.MaxHold
+	s.unfair, s.resumable = spec.Unfair, len(spec.LeaseID) > 0
+	return true
+}
+
+func (s *Stream) acquire(spec lockengine.Spec) {
+	hasTicket := spec.Resume != nil && len(spec.Resume.Ticket) > 0
 	switch s.denial = s.objection(); {
-	case len(m.GetResume().GetTicket()) == 0 && s.denial != nil:
+	case !hasTicket && s.denial != nil:
 		s.end(s.denial)
 		return
-	case len(m.GetResume().GetTicket()) == 0 || s.denial != nil:
+	case !hasTicket || s.denial != nil:
 		s.become(waiting)
 	default:
 		s.become(reclaiming)
 	}
 	s.startPulse()
-	s.reportRequest(m.GetResume())
+	s.reportRequest(spec.Resume)
 	var refusal *lockengine.Error
 	if s.request, refusal = s.m.engine.Acquire(spec, (*client)(s)); refusal != nil {
 		s.end(wire.FromEngine(refusal))
@@ -168,13 +178,20 @@ func (s *Stream) Closed(socketClosed bool) {
 	case s.state == silent:
 		s.finish()
 	case s.state == releasing:
-	case socketClosed && s.freeOnClose, s.request.HasNoPlace():
+	case socketClosed && s.freeOnClose:
 		s.report(Interrupted, Closed)
 		s.request.Forfeit()
 		s.finish()
-	case s.ttl == 0 || s.state == lost || (s.unfair && s.state == waiting): // an unfair waiter cannot resume a place
+	case s.request.Detach():
+		s.report(Interrupted, Moved)
+		s.finish()
+	case s.ttl == 0 || s.state == lost || (s.state == waiting && (s.unfair || !s.resumable)): // an unfair waiter cannot resume a place
 		s.report(Interrupted, Closed)
 		s.finish()
+	case s.answer != nil:
+		s.shorten(timeToReturn)
+	case s.state == waiting && s.ttl > longestAbsence:
+		s.shorten(longestAbsence)
 	}
 }
 
@@ -188,6 +205,8 @@ func (s *Stream) askToMove() {
 func (s *Stream) drain() {
 	switch {
 	case s.state >= lost:
+	case s.resumable && s.answer != nil:
+		s.cutOff(errStopping)
 	case s.resumable:
 		s.askToMove()
 	default:

@@ -59,7 +59,7 @@ func newBroker(t *testing.T) *broker {
 	b := &broker{t: t, world: simloop.New(), zk: memstore.New(), clients: map[string]*client{}}
 	b.Loop = b.world.NewLoop(simloop.Clock{})
 	b.Do(func() {
-		b.engine = lockengine.New(b, b.zk, lockengine.Config{Layout: places})
+		b.engine = lockengine.New(b, b.zk, lockengine.Config{Layout: places, Lapsed: func(hold *lockengine.Hold) { b.leases.Lapsed(hold) }})
 		b.leases = lease.NewManager(b, b.engine, lease.Limits{}, nil)
 		b.leases.Observe(b)
 	})
@@ -107,6 +107,7 @@ type client struct {
 	name   string
 	stream *lease.Stream
 	ticket []byte
+	handle layout.Handle
 }
 
 func (b *broker) client(name string) *client {
@@ -120,7 +121,29 @@ func (b *broker) client(name string) *client {
 var secret = regexp.MustCompile(`(ID|TICKET)\((\w+)\)`)
 
 func (c *client) do(what string) {
-	switch what {
+	switch _, rest, _ := strings.Cut(what, " "); what {
+	case "calls " + rest:
+		m := &pb.AcquireLeaseRequest{}
+		if err := protojson.Unmarshal([]byte(rest), m); err != nil {
+			c.b.t.Fatal(err)
+		}
+		m.Owner = c.name
+		c.stream.Call(m, func(granted *pb.AcquireLeaseResponse) {
+			c.handle, _ = layout.ParseHandle(granted.GetLease())
+			c.b.say("%s: granted for %v after %v", c.name, granted.GetValidFor().AsDuration(), granted.GetWaited().AsDuration())
+		})
+	case "renews":
+		c.b.engine.Renew(c.handle, "", func(renewed lockengine.Renewed, err *lockengine.Error) {
+			if err == nil {
+				c.b.say("%s: renewed for %v", c.name, renewed.ValidFor)
+			} else {
+				c.End(wire.FromEngine(err))
+			}
+		})
+	case "releases":
+		c.b.leases.Release(c.b.t.Context(), c.handle, "", func(wasHeld bool, err *lockengine.Error) {
+			c.b.say("%s: was held: %v, %v", c.name, wasHeld, err)
+		})
 	case "connects":
 	case "half-closes":
 		c.stream.HalfClosed()

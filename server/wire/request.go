@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/lockbroker/lockbroker/lockengine"
+	"github.com/lockbroker/lockbroker/lockengine/layout"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
@@ -19,11 +20,11 @@ func invalid(format string, args ...any) *Error {
 	return Errorf(pb.Reason_REASON_INVALID_REQUEST, format, args...)
 }
 
-// Request reads a stream's first message. ttl is zero for a stream-bound lease. The rules that do
-// not depend on the wire format are the engine's to check.
-func Request(m *pb.AcquireRequest) (spec lockengine.Spec, ttl time.Duration, err *Error) {
+// Request reads a stream's first message. The rules that do not depend on the wire format are the
+// engine's to check.
+func Request(m *pb.AcquireRequest) (spec lockengine.Spec, err *Error) {
 	if rule := brokenRule(m); rule != "" {
-		return spec, 0, invalid("%s", rule)
+		return spec, invalid("%s", rule)
 	}
 	spec = lockengine.Spec{
 		Names:    m.GetNames(),
@@ -34,6 +35,9 @@ func Request(m *pb.AcquireRequest) (spec lockengine.Spec, ttl time.Duration, err
 		Value:    m.GetCampaign().GetValue(),
 		Owner:    m.GetOwner(),
 		Wait:     lockengine.Forever,
+		TTL:      m.GetTtl().AsDuration(),
+		MinHold:  m.GetMinHold().AsDuration(),
+		MaxHold:  min(m.GetMaxHold().AsDuration(), longestWait),
 		LeaseID:  m.GetLeaseId(),
 	}
 	if len(spec.Names) == 0 {
@@ -42,17 +46,45 @@ func Request(m *pb.AcquireRequest) (spec lockengine.Spec, ttl time.Duration, err
 	if m.GetWait() != nil {
 		spec.Wait = min(m.GetWait().AsDuration(), longestWait)
 	}
-	ttl = m.GetTtl().AsDuration()
 	if resume := m.GetResume(); resume != nil {
 		spec.Resume = &lockengine.Resume{
 			Attempt:   resume.GetAttempt(),
 			Ticket:    resume.GetTicket(),
-			Remaining: min(resume.GetRemaining().AsDuration(), ttl),
+			Remaining: min(resume.GetRemaining().AsDuration(), spec.TTL),
 			Bookmark:  resume.GetBookmark(),
 			HeldFor:   resume.GetHeldFor().AsDuration(),
 		}
 	}
-	return spec, ttl, nil
+	return spec, nil
+}
+
+// LeaseRequest reads an AcquireLease call.
+func LeaseRequest(m *pb.AcquireLeaseRequest) (lockengine.Spec, *Error) {
+	if m.GetTtl().AsDuration() <= 0 {
+		return lockengine.Spec{}, invalid(`ttl: is required, and must be above zero; it is how long the lease lasts without a renewal, such as "60s"`)
+	}
+	spec, err := Request(&pb.AcquireRequest{
+		Name: m.GetName(), Names: m.GetNames(), Ttl: m.GetTtl(), Wait: m.GetWait(), Owner: m.GetOwner(),
+		Mode: m.GetMode(), Permits: m.GetPermits(), Campaign: m.GetCampaign(),
+		MinHold: m.GetMinHold(), MaxHold: m.GetMaxHold(), LeaseId: []byte(m.GetLeaseId()), Scope: m.GetScope(),
+	})
+	if spec.Detached = true; m.GetLeaseId() != "" && !m.GetFirstAttempt() {
+		spec.Resume = &lockengine.Resume{}
+	}
+	return spec, err
+}
+
+// Handle reads the lease of a RenewLease or ReleaseLease call.
+func Handle(lease string) (layout.Handle, *Error) {
+	handle, ok := layout.ParseHandle(lease)
+	switch {
+	case ok:
+		return handle, nil
+	case lease == "":
+		return handle, invalid("lease: is required; it is the text that came with the grant")
+	default:
+		return handle, invalid("lease: is not the text that comes with a grant, or has been cut short")
+	}
 }
 
 // longestWait keeps sums of times from overflowing.
@@ -80,6 +112,8 @@ func brokenRule(m *pb.AcquireRequest) string {
 		return "wait: must be a duration of zero or more"
 	case negative(m.GetTtl()) || (m.GetTtl() != nil && m.GetTtl().AsDuration() == 0):
 		return "ttl: must be a duration above zero; leave it out for a stream-bound lease"
+	case negative(m.GetMinHold()), negative(m.GetMaxHold()):
+		return "min_hold, max_hold: must be durations of zero or more"
 	case m.GetTtl() == nil && len(m.GetLeaseId()) > 0:
 		return "lease_id: only a timed lease can be resumed, so it needs a ttl"
 	case negative(m.GetResume().GetRemaining()),
@@ -113,5 +147,6 @@ func CheckLater(m *pb.AcquireRequest) *Error {
 
 func hasRequestFields(m *pb.AcquireRequest) bool {
 	return m.GetPolicy() != 0 || m.GetWait() != nil || m.GetTtl() != nil || m.GetOwner() != "" || m.GetMode() != 0 ||
-		m.GetPermits() != 0 || m.GetCampaign() != nil || len(m.GetLeaseId()) > 0 || m.GetResume() != nil || m.GetFreeOnClose()
+		m.GetPermits() != 0 || m.GetCampaign() != nil || len(m.GetLeaseId()) > 0 || m.GetResume() != nil || m.GetFreeOnClose() ||
+		m.GetMinHold() != nil || m.GetMaxHold() != nil || m.GetScope() != nil
 }

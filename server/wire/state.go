@@ -52,6 +52,12 @@ func Contender(c lockengine.Contender) *pb.Contender {
 		Foreign:      c.Kind.Class == layout.Foreign,
 		Znode:        c.Name,
 	}
+	if c.Durable() {
+		out.ExpiresIn, out.Released = durationpb.New(c.ExpiresIn.Round(time.Millisecond)), c.Released
+	}
+	if c.Granted.After(c.Since) {
+		out.Waited = durationpb.New(c.Granted.Sub(c.Since))
+	}
 	if c.Kind.Class == layout.Shared {
 		out.Mode = pb.Mode_MODE_SHARED
 	}

@@ -48,7 +48,7 @@ func (h *host) boot() {
 	binary.BigEndian.PutUint64(seed[:], w.random.Uint64())
 	b.loop.Do(func() {
 		b.engine = lockengine.New(b.loop, b, lockengine.Config{
-			Layout: w.layout, Seed: &seed, SessionBudget: w.sessionBudget, TokenFloor: w.tokenFloor,
+			Layout: w.layout, Seed: &seed, SessionBudget: w.sessionBudget, TokenFloor: w.tokenFloor, EphemeralUpTo: w.ephemeralUpTo,
 			Took: func(path lockengine.Path) { w.taken[path]++ },
 		})
 		b.leases = lease.NewManager(b.loop, b.engine, lease.Limits{}, nil)

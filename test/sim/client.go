@@ -27,8 +27,9 @@ type request struct {
 	name   string
 	client *client
 	ask    *pb.AcquireRequest
-	// machine is nil for a stream-bound lease.
+	// A timed lease has one of machine and calls.
 	machine *protocol.Machine
+	calls   *calls
 	wake    loop.Alarm
 	host    int
 	stream  *stream
@@ -45,11 +46,8 @@ func (w *world) newClient(identity string) *client {
 
 // acquire starts a request at one host. It is called on the client's loop, as are release and downgrade.
 func (c *client) acquire(ask *pb.AcquireRequest, first int) *request {
-	w := c.w
-	r := &request{w: w, name: fmt.Sprint("r", len(w.model.requests)), client: c, ask: ask, host: first}
-	c.current, ask.Owner = r, r.name
-	w.model.started(r)
-	if ask.GetTtl() == nil {
+	w, r := c.w, c.newRequest(ask, first)
+	if r.bound() {
 		r.open(1, w.hosts[first], ask)
 		return r
 	}
@@ -61,8 +59,19 @@ func (c *client) acquire(ask *pb.AcquireRequest, first int) *request {
 	return r
 }
 
+func (c *client) newRequest(ask *pb.AcquireRequest, first int) *request {
+	r := &request{w: c.w, name: fmt.Sprint("r", len(c.w.model.requests)), client: c, ask: ask, host: first}
+	c.current, ask.Owner = r, r.name
+	c.w.model.started(r)
+	return r
+}
+
+func (r *request) bound() bool { return r.ask.GetTtl() == nil }
+
 func (r *request) release() {
-	if r.machine != nil {
+	if r.calls != nil {
+		r.calls.release()
+	} else if r.machine != nil {
 		r.letGo = true
 		r.act(r.machine.Release(r.client.loop.Now()))
 	} else if !r.letGo && !r.done {
@@ -105,6 +114,7 @@ func (r *request) received(s *stream, m *pb.AcquireResponse) {
 	switch {
 	case r.machine != nil:
 		r.act(r.machine.Receive(r.client.loop.Now(), s.number, m))
+	case r.calls != nil:
 	case m.GetQueued() != nil:
 		r.w.model.queued(r)
 	case m.GetGranted() != nil && r.onGranted != nil:
@@ -115,6 +125,10 @@ func (r *request) received(s *stream, m *pb.AcquireResponse) {
 func (r *request) ended(s *stream, reason pb.Reason, retryAfter time.Duration) {
 	if r.machine != nil {
 		r.act(r.machine.Ended(r.client.loop.Now(), s.number, reason, retryAfter))
+		return
+	}
+	if r.calls != nil {
+		r.calls.ended(s, reason)
 		return
 	}
 	r.reason = reason

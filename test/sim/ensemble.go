@@ -26,6 +26,9 @@ type ensemble struct {
 	sessions  []*zkSession
 	// electedAt is in the future during an election.
 	electedAt time.Duration
+	// skew is how far the leader's wall clock is off. wentBack says that it has been set back.
+	skew     time.Duration
+	wentBack bool
 }
 
 type follower struct {
@@ -171,7 +174,7 @@ func (z *ensemble) end(s *zkSession, how string) {
 
 // commit applies a Multi. Each follower calls applied, if it is not nil, once it has too.
 func (z *ensemble) commit(by string, session int64, ops []store.Op, applied func(*follower, link.Reply)) error {
-	now := z.w.Now().Milliseconds() + 1
+	now := (1000*time.Hour + z.w.Now() + z.skew).Milliseconds()
 	results, changes, err := z.tree.Multi(session, now, ops)
 	z.w.logMulti(by, ops, results, err)
 	z.w.model.committed(changes, results)

@@ -21,7 +21,7 @@ var allFaults = append([]fault{
 	(*faults).cutOff, (*faults).holdRequests, (*faults).holdReplies, (*faults).isolateFollower, (*faults).lagFollower,
 	(*faults).pauseBroker, (*faults).pauseClient, (*faults).crashClient, (*faults).cutClient, (*faults).delayResume,
 	(*faults).isolateClient, (*faults).restartFollower, (*faults).deleteZnode, (*faults).useUpSequence,
-	(*faults).exitClient,
+	(*faults).exitClient, (*faults).stepClock,
 }, gentleFaults...)
 
 type faults struct {
@@ -112,6 +112,12 @@ func (f *faults) elect(*broker) {
 	span := f.span()
 	f.w.logf("leader", "is replaced, which takes %v", span)
 	f.w.zk.elect(span)
+}
+
+func (f *faults) stepClock(*broker) {
+	step := pick(f.w, f.span(), time.Hour) * pick[time.Duration](f.w, 1, -1)
+	f.w.logf("leader", "has its clock moved by %v", step)
+	f.w.zk.skew, f.w.zk.wentBack = f.w.zk.skew+step, f.w.zk.wentBack || step < 0
 }
 
 // cutAround cuts some of the routes on the way from a broker to the leader.

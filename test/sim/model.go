@@ -17,6 +17,7 @@ const (
 	answers   = "true answers"
 	litter    = "no litter"
 	liveness  = "liveness"
+	holdTimes = "minimum and maximum holds"
 	crash     = "no panic"
 	budget    = "the session budget"
 	invariant = "an invariant of the engine"
@@ -55,6 +56,9 @@ type history struct {
 	letGo, done, spoilt bool
 	reason              pb.Reason
 	znodes              int
+	// Its latest durable znode has this attempt, and was first made at durableAt.
+	durableAttempt uint32
+	durableAt      time.Duration
 
 	startedAt, queuedAt, grantedAt, releasedAt, revokedAt, doneAt, znodeGoneAt time.Duration
 }
@@ -111,8 +115,10 @@ func (r *request) holds() bool {
 	switch {
 	case r.tokens == nil || r.done || r.letGo || r.exempt():
 		return false
-	case r.machine == nil:
+	case r.bound():
 		return r.stream.intact()
+	case r.calls != nil:
+		return r.client.loop.Now() < r.calls.deadline
 	default:
 		return r.machine.Held(r.client.loop.Now())
 	}
@@ -121,7 +127,7 @@ func (r *request) holds() bool {
 // keepsPlace reports whether the request was told that it is queued, and has no cause to doubt it.
 func (r *request) keepsPlace() bool {
 	wait := r.ask.GetWait()
-	if r.queuedOn == nil || r.unfair() || r.tokens != nil || r.letGo || r.exempt() ||
+	if r.queuedOn == nil || r.unfair() || r.tokens != nil || r.letGo || r.exempt() || r.durableAt > 0 && !r.w.lossless ||
 		wait != nil && r.w.Now()-r.startedAt > wait.AsDuration()*9/10 {
 		return false
 	}
@@ -163,6 +169,25 @@ func (m *model) granted(r *request, grant *pb.Granted) {
 		m.checkFencing(r, name)
 	}
 	m.checkBacking()
+	m.checkMaxHold(r)
+}
+
+// checkMaxHold takes a grant. A broker that did not see the grant has only ZooKeeper's clock to go by.
+func (m *model) checkMaxHold(r *request) {
+	if most := r.ask.GetMaxHold().AsDuration(); most > 0 && !m.w.zk.wentBack {
+		m.w.After(r.durableAt+most+most/100+100*m.w.latency-m.w.Now(), func() {
+			if r.holds() && !m.w.zk.wentBack {
+				m.w.failf(holdTimes, "%s holds past its maximum of %v", r.name, most)
+			}
+		})
+	}
+}
+
+// checkMinHold takes a request whose last znode has gone.
+func (m *model) checkMinHold(r *request) {
+	if least := r.ask.GetMinHold().AsDuration(); r.tokens != nil && !r.spoilt && m.revokes == 0 && m.w.Now() < r.durableAt+least-least/100 {
+		m.w.failf(holdTimes, "the lock of %s is free before its minimum of %v", r.name, least)
+	}
 }
 
 func (m *model) checkExclusion(r *request, name string) {

@@ -20,7 +20,7 @@ func (m *model) responded(s *stream, response *pb.AcquireResponse) {
 		m.checkReleased(s)
 		r.releasedAt = m.w.Now()
 	case grant == nil:
-	case r.machine == nil:
+	case r.bound():
 		m.granted(r, grant)
 	case r.tokens != nil && s.first.GetResume().GetTicket() != nil && s.openedAt > r.grantedAt && !slices.Equal(r.tokens, tokensOf(grant)):
 		m.w.failf(fencing, "a resume changed the tokens of %s from %v to %v", r.name, r.tokens, tokensOf(grant))
@@ -48,7 +48,7 @@ func (m *model) checkReleased(s *stream) {
 // stream may yet turn up. And a broker may hand the lock on to a waiter that has moved, or that
 // then moves, after which nothing waits for the deletion.
 func (r *request) mayLinger() bool {
-	return slices.ContainsFunc(r.stream.broker.streams, func(s *stream) bool {
+	return r.ask.GetMinHold() != nil || slices.ContainsFunc(r.stream.broker.streams, func(s *stream) bool {
 		return s.request.stream.number > 1 && s.request.meets(r)
 	})
 }
@@ -100,13 +100,15 @@ func (r *request) contendedSince(then time.Duration) bool {
 
 // heldSince reports whether a timed lease has been live from then until now.
 func (r *request) heldSince(then time.Duration) bool {
-	return r.machine != nil && r.grantedAt < then && r.holds()
+	return !r.bound() && r.grantedAt < then && r.holds()
 }
 
 // check asks a broker whether a request's token is current, and judges the answer.
 func (m *model) check(b *broker, r *request, done func(current bool, err *lockengine.Error)) {
 	name, token, askedAt := r.names[0], r.tokens[0], m.w.Now()
-	over := r.releasedAt > 0 || r.revokedAt > 0 || slices.ContainsFunc(m.requests, func(other *request) bool {
+	// A revocation marks a durable lease only under the name that it was given.
+	revoked := r.revokedAt > 0 && (len(r.names) == 1 || r.durableAt == 0)
+	over := r.releasedAt > 0 || revoked || slices.ContainsFunc(m.requests, func(other *request) bool {
 		return other.tokenOn(name) > token && !fitTogether(r, other) && !other.exempt()
 	})
 	m.w.logf(b.name, "is asked to check %s", r.name)
@@ -143,4 +145,14 @@ func (m *model) revoke(b *broker, name string, token int64) {
 			}
 		})
 	})
+}
+
+// renewed judges the answer to RenewLease.
+func (m *model) renewed(r *request, err *lockengine.Error) {
+	switch {
+	case err == nil:
+	case err.Reason == lockengine.Invalid, err.Reason == lockengine.Revoked && m.revokes == 0,
+		err.Reason == lockengine.LeaseExpired && r.ask.GetMaxHold() == nil && r.holds():
+		m.w.failf(answers, "%s cannot renew, for no cause: %v", r.name, err)
+	}
 }

@@ -35,8 +35,10 @@ func (m *model) committed(changes []memstore.Change, results []store.Result) {
 				m.turns[z.dir]--
 				m.turnGoneAt[z.dir] = m.w.Now()
 			} else {
-				z.request.znodes--
 				z.request.znodeGoneAt = m.w.Now()
+				if z.request.znodes--; z.request.znodes == 0 {
+					m.checkMinHold(z.request)
+				}
 			}
 		}
 	}
@@ -53,10 +55,11 @@ func (m *model) committed(changes []memstore.Change, results []store.Result) {
 
 func (m *model) created(at string) {
 	node, err := m.w.zk.tree.Get(at)
-	if err != nil || node.Stat.Owner == 0 || strings.HasPrefix(at, m.w.layout.Sessions()) || strings.HasPrefix(at, m.w.layout.Questions()) {
+	parsed, role := layout.ParseZnode(path.Base(at), !strings.HasPrefix(at, m.w.layout.Root+"/"))
+	if err != nil || node.Stat.Owner == 0 && !parsed.Durable() ||
+		strings.HasPrefix(at, m.w.layout.Sessions()) || strings.HasPrefix(at, m.w.layout.Questions()) {
 		return
 	}
-	parsed, role := layout.ParseZnode(path.Base(at), !strings.HasPrefix(at, m.w.layout.Root+"/"))
 	z := znode{dir: path.Dir(at), session: node.Stat.Owner}
 	switch {
 	case role != layout.InQueue:
@@ -66,7 +69,9 @@ func (m *model) created(at string) {
 	default:
 		record, _ := layout.Decode[layout.Record](node.Data)
 		z.request = m.byName[record.Owner]
-		z.request.znodes++
+		if z.request.znodes++; parsed.Durable() && parsed.Attempt != z.request.durableAttempt {
+			z.request.durableAttempt, z.request.durableAt = parsed.Attempt, m.w.Now()
+		}
 	}
 	m.znodes[at] = z
 	index, _ := slices.BinarySearchFunc(m.queues[z.dir], parsed, inQueueOrder)
@@ -92,7 +97,7 @@ func (m *model) checkBudget(session int64) {
 // streamBehind returns the latest stream of a request whose znode ops would create, or nil.
 func (m *model) streamBehind(ops []store.Op) *stream {
 	for _, op := range ops {
-		if op.Ephemeral {
+		if op.Kind == store.Create {
 			if record, _ := layout.Decode[layout.Record](op.Data); m.byName[record.Owner] != nil {
 				return m.byName[record.Owner].stream
 			}
@@ -166,7 +171,7 @@ func (m *model) leftovers() string {
 	for _, at := range w.zk.tree.Paths() {
 		inRoot := strings.HasPrefix(at, w.layout.Root+"/")
 		node, _ := w.zk.tree.Get(at)
-		if !strings.HasPrefix(at, w.layout.Sessions()) && (node.Stat.Owner != 0 || inRoot && strings.Count(at, "/") > 2) {
+		if !strings.HasPrefix(at, w.layout.Sessions()) && (node.Stat.Owner != 0 || m.znodes[at].dir != "" || inRoot && strings.Count(at, "/") > 2) {
 			return "the znode " + at
 		}
 	}

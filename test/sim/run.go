@@ -17,6 +17,7 @@ func storm(w *world) {
 		brokers: pick(w, 1, 2, 2, 2, 3), timeout: pick(w, 2*time.Second, 6*time.Second, 20*time.Second),
 		latency: pick(w, 100*time.Microsecond, time.Millisecond, 5*time.Millisecond), drift: pick(w, 0, 0.004),
 		sessionBudget: pick(w, 0, 0, 0, 900), shares: w.chance(0.08), lossless: w.chance(0.15),
+		ephemeralUpTo: pick(w, 0, 0, time.Hour),
 	}
 	if s.crowd = w.chance(0.08); s.crowd {
 		s.sessionBudget = pick(w, 0, 1500, 3000)

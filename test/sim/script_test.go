@@ -31,7 +31,7 @@ func script(t *testing.T, story func(*world)) {
 func scriptWith(t *testing.T, sessionBudget int, story func(*world)) {
 	t.Helper()
 	playSeeds(t, func(w *world) {
-		w.start(setup{brokers: 3, timeout: timeout, latency: time.Millisecond, drift: 0.004, sessionBudget: sessionBudget})
+		w.start(setup{brokers: 3, timeout: timeout, latency: time.Millisecond, drift: 0.004, sessionBudget: sessionBudget, ephemeralUpTo: 2 * timeout})
 		w.RunFor(timeout + w.upTo(timeout)) // the first proof of a session is its strongest
 		story(w)
 		w.onWrite, w.onCommit, w.onResponse = nil, nil, nil
@@ -58,14 +58,23 @@ func bound(_ *traffic, ask *pb.AcquireRequest)    { ask.Ttl = nil }
 func shortTTL(_ *traffic, ask *pb.AcquireRequest) { ask.Ttl = durationpb.New(timeout / 10) }
 func longTTL(_ *traffic, ask *pb.AcquireRequest)  { ask.Ttl = durationpb.New(2 * timeout) }
 
+// lasting is longer than any ttl that a script serves with ephemeral znodes.
+const lasting = 6 * timeout
+
+func durable(_ *traffic, ask *pb.AcquireRequest) { ask.Ttl = durationpb.New(lasting) }
+
 // ask has a new client ask a host for the name "a".
-func (w *world) ask(host int, kinds ...kind) (r *request) {
+func (w *world) ask(host int, kinds ...kind) *request {
+	return w.askBy((*client).acquire, host, kinds...)
+}
+
+func (w *world) askBy(way func(*client, *pb.AcquireRequest, int) *request, host int, kinds ...kind) (r *request) {
 	ask := &pb.AcquireRequest{Name: "a", Ttl: durationpb.New(ttl)}
 	for _, k := range kinds {
 		k(nil, ask)
 	}
 	c := w.newClient("")
-	c.loop.Do(func() { r = c.acquire(ask, host) })
+	c.loop.Do(func() { r = way(c, ask, host) })
 	return r
 }
 

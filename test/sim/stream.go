@@ -51,7 +51,11 @@ func (s *stream) send(m *pb.AcquireRequest) {
 		if s.served == nil {
 			s.served = s.broker.leases.Open(s.request.client.identity, s)
 		}
-		s.served.Receive(m)
+		if c := s.request.calls; c != nil {
+			c.serve(s)
+		} else {
+			s.served.Receive(m)
+		}
 	})
 }
 

@@ -21,7 +21,9 @@ type traffic struct {
 	kinds []kind
 	// The chances that a request is stream-bound, limits its wait, is cancelled or holds for long.
 	bound, limited, cancelled, lasting float64
-	identities                         []string
+	// The chances that a timed one needs no session, and that it then has no stream either.
+	durable, unary float64
+	identities     []string
 }
 
 // kind fills in a request whose name is set.
@@ -65,6 +67,7 @@ func startTraffic(w *world, span time.Duration) {
 		names: []string{"a", "b/c", strings.Repeat("é", 60)}[:pick(w, 1, 1, 2, 3)],
 		bound: pick(w, 0, 0, 0.3), limited: pick(w, 0, 0.2, 0.7), cancelled: pick(w, 0, 0.1, 0.4),
 		lasting: pick(w, 0.03, 0.15, 0.5), identities: pick(w, []string{""}, []string{""}, []string{"ann", "bob"}),
+		durable: pick(w, 0, 0, 0.3, 0.9), unary: pick(w, 0, 0.5, 1),
 	}
 	if w.shares {
 		t.names[0], t.kinds = sharePrefix+"x/y", []kind{exclusive, several}
@@ -115,7 +118,13 @@ func (t *traffic) run(c *client, left int) {
 		if w.Now() > t.until {
 			return
 		}
-		r := c.acquire(t.ask(), w.random.IntN(len(w.hosts)))
+		ask, start := t.ask(), c.acquire
+		if ask.GetTtl() != nil && w.chance(t.durable) {
+			if t.addHolds(ask); w.chance(t.unary) && !w.lossless {
+				start = c.acquireLease
+			}
+		}
+		r := start(ask, w.random.IntN(len(w.hosts)))
 		r.onGranted = func() { t.hold(r) }
 		r.onDone = func() {
 			if c.loop.Killed() {
@@ -147,19 +156,31 @@ func (t *traffic) ask() *pb.AcquireRequest {
 	return ask
 }
 
+func (t *traffic) addHolds(ask *pb.AcquireRequest) {
+	w := t.w
+	ask.MinHold = durationpb.New(1 + pick(w, 0, w.moment(), w.upTo(w.timeout/2)))
+	if !w.lossless && w.chance(0.3) {
+		ask.MaxHold = durationpb.New(w.timeout/2 + w.upTo(w.timeout))
+	}
+}
+
 func (t *traffic) hold(r *request) {
 	w, l := t.w, r.client.loop
 	span := w.moment()
 	if w.Now() < t.until && w.chance(t.lasting) {
 		span = w.upTo(pick(w, w.timeout/4, 2*w.timeout))
 	}
-	canDowngrade := !r.shared && !r.unfair() && r.ask.GetPermits() == 0 && r.ask.GetCampaign() == nil && !w.shares
+	canDowngrade := !r.shared && !r.unfair() && r.ask.GetPermits() == 0 && r.ask.GetCampaign() == nil && !w.shares && r.calls == nil
 	if canDowngrade && len(t.kinds) > 1 && w.chance(0.25) {
 		l.After(w.upTo(span), r.downgrade)
 	}
-	if r.machine == nil && w.chance(0.5) {
+	switch {
+	case r.bound() && w.chance(0.5), r.calls != nil && w.chance(0.2):
 		l.After(span, func() { r.client.crash(0) })
-	} else {
+	case r.machine != nil && !w.lossless && w.chance(0.04):
+		l.After(w.upTo(span), r.exit)
+		l.After(span, func() { r.client.crash(0) })
+	default:
 		l.After(span, r.release)
 	}
 	if w.chance(0.03) {

@@ -27,6 +27,8 @@ type setup struct {
 	shares        bool
 	// observerTick, if set, is ZooKeeper's tick, and makes the brokers' servers observers behind one follower.
 	observerTick time.Duration
+	// ephemeralUpTo, if set, lets a ttl reach past the proof of a session.
+	ephemeralUpTo time.Duration
 	// crowd means dozens of clients.
 	crowd bool
 	// lossless promises only faults that must cost no timed lease its lock or its place.

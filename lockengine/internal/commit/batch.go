@@ -97,16 +97,21 @@ func (b *Batch) start(write int) int {
 	return b.ends[write-1]
 }
 
-// Do submits fixed operations. If some create ephemeral znodes, it needs an account.
+// Do submits fixed operations. If one creates an ephemeral znode, it needs an account.
 func (c *Committer) Do(class Class, account *Account, ops []store.Op, done func(refused store.Op, err error)) {
-	c.Submit(class, &fixed{c: c, account: account, ops: ops, done: done})
+	c.Submit(class, &fixed{c: c, account: account, ops: ops, done: func(_ store.Stat, refused store.Op, err error) { done(refused, err) }})
+}
+
+// Write is Do for operations on persistent znodes. It also gives the Multi's own Stat.
+func (c *Committer) Write(class Class, ops []store.Op, done func(multi store.Stat, refused store.Op, err error)) {
+	c.Submit(class, &fixed{c: c, ops: ops, done: done})
 }
 
 type fixed struct {
 	c       *Committer
 	account *Account
 	ops     []store.Op
-	done    func(refused store.Op, err error)
+	done    func(multi store.Stat, refused store.Op, err error)
 	err     error
 }
 
@@ -121,10 +126,12 @@ func (w *fixed) Build(b *Batch) {
 	w.err = nil
 }
 
-func (w *fixed) Committed(store.Stat, []store.Result) { w.Refused(store.Op{}, w.err) }
+func (w *fixed) Committed(multi store.Stat, _ []store.Result) {
+	w.c.s.Soon(func() { w.done(multi, store.Op{}, w.err) })
+}
 
 func (w *fixed) Refused(op store.Op, err error) bool {
-	w.c.s.Soon(func() { w.done(op, err) })
+	w.c.s.Soon(func() { w.done(store.Stat{}, op, err) })
 	return false
 }
 

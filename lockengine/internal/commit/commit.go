@@ -59,6 +59,8 @@ const (
 type Config struct {
 	// MaxWrites bounds one Multi.
 	MaxWrites int
+	// Committed hears of each Multi before its writes do. It must not call the committer.
+	Committed func(multi store.Stat)
 }
 
 // Committer commits the writes of one session.

@@ -76,6 +76,7 @@ func (l *lane) commit(b *Batch, results []store.Result) {
 		return
 	}
 	l.version, l.c.lastZxid = multi.Version, max(l.c.lastZxid, multi.Mzxid)
+	l.c.config.Committed(multi)
 	l.doubt.committed(len(b.writes))
 	for i, w := range b.writes {
 		w.Committed(multi, results[b.start(i):b.ends[i]])

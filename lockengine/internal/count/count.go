@@ -44,6 +44,8 @@ var (
 	ReleasedAgain     = path("a repeated release deleted a znode")
 	AskedAboutTurn    = path("a repeated release asked who has a turn")
 	ReadStateAgain    = path("a state was read again after a znode went")
+	ReapedLease       = path("a durable lease was deleted when its time was up")
+	AdoptedLease      = path("a resume found its request durable")
 	SweptOrphans      = path("directories were scanned for orphans")
 	RaisedTokenOffset = path("tokens were raised above a floor")
 )

@@ -61,6 +61,9 @@ func (in *Inspector) answerAt(path string) {
 func (in *Inspector) answer(question layout.Question, done func(tokens []int64)) {
 	// The barrier lets a resume or a grant that ZooKeeper already shows reach this session's view.
 	in.committer.Barrier(func() {
+		if question.Revoke {
+			in.config.Revoked(question.Name, question.Token)
+		}
 		var tokens []int64
 		loop.Each(in.config.Holders(question.Name, question.Token), func(h Holder, next func()) {
 			h.Confirm(question.Revoke, func(exists bool) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/internal/commit"
+	"github.com/lockbroker/lockbroker/lockengine/internal/durable"
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/session"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
@@ -38,7 +39,7 @@ func (in *Inspector) Ask(dir layout.Dir, question layout.Question, done func([]i
 		i := &inquiry{call: c, reading: in.reading(c.reader, dir), question: question, asked: map[string]bool{}}
 		i.round(func() {
 			slices.Sort(i.tokens)
-			c.finish(i.tokens, nil)
+			c.finish(slices.Compact(i.tokens), nil)
 		})
 	})
 }
@@ -48,24 +49,58 @@ func (in *Inspector) Ask(dir layout.Dir, question layout.Question, done func([]i
 func (i *inquiry) round(done func()) {
 	i.findSuspects(func(suspects []Contender) {
 		var sessions []int64
+		var kept []Contender
 		for _, c := range suspects {
 			if c.Kind.Class == layout.Foreign {
 				i.call.fail(fault.Errorf(fault.KindMismatch, "%q is held through another lock library, which cannot be revoked", i.dir.Name))
 				return
 			}
-			if !i.asked[c.Name] && !slices.Contains(sessions, c.session) {
+			if c.Durable() && !i.asked[c.Name] {
+				kept = append(kept, c)
+			} else if !i.asked[c.Name] && !slices.Contains(sessions, c.session) {
 				sessions = append(sessions, c.session)
 			}
 			i.asked[c.Name] = true
 		}
-		loop.Each(sessions, i.ask, func() {
-			if len(i.tokens) == 0 && len(sessions) > 0 {
-				i.committer.Barrier(func() { i.round(done) })
-				return
-			}
-			slices.Sort(i.tokens)
-			loop.Each(slices.DeleteFunc(suspects, i.isAccountedFor), i.followUp, done)
+		loop.Each(kept, i.settle, func() {
+			loop.Each(sessions, i.ask, func() {
+				if len(i.tokens) == 0 && len(sessions)+len(kept) > 0 {
+					i.committer.Barrier(func() { i.round(done) })
+					return
+				}
+				slices.Sort(i.tokens)
+				loop.Each(slices.DeleteFunc(suspects, i.isAccountedFor), i.followUp, done)
+			})
 		})
+	})
+}
+
+// settle deals with a durable lease, of which ZooKeeper knows all.
+func (i *inquiry) settle(c Contender, done func()) {
+	if !i.question.Revoke {
+		if !c.Revoked && !c.Released && c.ExpiresIn > 0 {
+			i.tokens = append(i.tokens, c.Token)
+		}
+		done()
+		return
+	}
+	i.config.Keeper.Revoke(durable.Lease{Dirs: []layout.Dir{i.dir}, Znodes: []layout.Znode{c.Znode}}, func(revoked bool, err *fault.Error) {
+		if revoked {
+			i.tokens = append(i.tokens, c.Token)
+			i.tellRenewer(c)
+		}
+		if !i.call.fail(err) {
+			done()
+		}
+	})
+}
+
+// tellRenewer spares a stream the wait for its next heartbeat. The revocation does not depend on it.
+func (i *inquiry) tellRenewer(c Contender) {
+	query(i.Inspector, askPatience, errNoAnswer, func([]int64, *fault.Error) {}, func(call *call[[]int64]) {
+		news := &inquiry{call: call, reading: i.Inspector.reading(call.reader, i.dir), question: i.question}
+		news.question.Token = c.Token
+		news.ask(c.session, func() { call.finish(nil, nil) })
 	})
 }
 

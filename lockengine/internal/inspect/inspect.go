@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/internal/commit"
+	"github.com/lockbroker/lockbroker/lockengine/internal/durable"
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/root"
 	"github.com/lockbroker/lockbroker/lockengine/internal/session"
@@ -28,6 +29,10 @@ type Config struct {
 	Secrets layout.Secrets
 	// Holders returns the session's holder of a name with a token, or all if that is 0.
 	Holders func(name string, token int64) []Holder
+	// Keeper has the durable leases.
+	Keeper *durable.Keeper
+	// Revoked hears of a question that may have revoked a durable lease which this broker renews.
+	Revoked func(name string, token int64)
 	// Sibling returns the inspector of another of this broker's sessions, or nil.
 	Sibling func(session int64) *Inspector
 }

@@ -137,12 +137,9 @@ func (l *lister) gatherShared(dir layout.Dir, at cursor, after []string, done fu
 			_, role := layout.ParseZnode(child, true)
 			return role != layout.Stray
 		})
-		first, stem := "", dir.Name
+		first := ""
 		if len(after) > 0 {
 			first = after[0]
-		}
-		if len(at.keys) > 0 {
-			stem += "/"
 		}
 		var visit func([]keyed)
 		visit = func(rest []keyed) {
@@ -151,7 +148,7 @@ func (l *lister) gatherShared(dir layout.Dir, at cursor, after []string, done fu
 				return
 			}
 			k := rest[0]
-			child := layout.Dir{Name: stem + k.segment, Path: dir.Path + "/" + k.segment, SharedUnder: dir.SharedUnder}
+			child := dir.Below(k.segment)
 			place, below := cursor{at.area, append(slices.Clip(at.keys), k.key)}, []string(nil)
 			if k.key == first {
 				below = after[1:]

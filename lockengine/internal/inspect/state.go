@@ -35,11 +35,17 @@ type Contender struct {
 	Token           int64
 	Since           time.Time
 	Unfair, Revoked bool
+	// Granted is when a holder began to hold.
+	Granted time.Time
+	// ExpiresIn is at most how long a durable znode lasts. If Released, it stays only for a minimum hold.
+	ExpiresIn time.Duration
+	Released  bool
 
 	name       string
 	session    int64
 	firstToken int64
 	held       bool
+	version    int32
 }
 
 // Detail is how much of a queue to read.
@@ -188,8 +194,8 @@ func (r *reading) read(znodes []layout.Znode, done func()) {
 	}, done)
 }
 
-func (in *Inspector) contenderOf(z layout.Znode, node store.Node) Contender {
-	c := Contender{Znode: z, Since: time.UnixMilli(node.Stat.Ctime), session: node.Stat.Owner}
+func (r *reading) contenderOf(z layout.Znode, node store.Node) Contender {
+	c := Contender{Znode: z, Since: time.UnixMilli(node.Stat.Ctime), session: node.Stat.Owner, version: node.Stat.Version}
 	record, err := layout.Decode[layout.Record](node.Data)
 	if err != nil || z.Kind.Class == layout.Foreign {
 		c.Owner = strings.ToValidUTF8(string(node.Data[:min(len(node.Data), MaxOwnerBytes)]), "\uFFFD")
@@ -197,10 +203,15 @@ func (in *Inspector) contenderOf(z layout.Znode, node store.Node) Contender {
 	}
 	c.Owner, c.Value, c.name = record.Owner, record.Value, record.Name
 	c.Unfair, c.Revoked, c.held = record.Unfair, record.Revoked, record.Held
-	c.firstToken = in.root.Format().FirstToken(record, node.Stat.Czxid)
+	c.firstToken = r.root.Format().FirstToken(record, node.Stat.Czxid)
 	c.Token = c.firstToken + record.Pass
 	if record.Since != 0 {
 		c.Since = time.UnixMilli(record.Since)
+	}
+	c.Granted = time.UnixMilli(cmp.Or(record.Granted, c.Since.UnixMilli()))
+	if z.Durable() {
+		c.ExpiresIn, c.Released, c.session = r.config.Keeper.Follow(r.root.Format(), r.dir, z, node), record.Released, record.Session
+		c.Granted = time.UnixMilli(cmp.Or(record.Granted, node.Stat.Ctime))
 	}
 	return c
 }

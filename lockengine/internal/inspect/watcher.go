@@ -175,7 +175,7 @@ func (w *watcher) publish(state *State) {
 		if !w.head.Active() || w.headName != head.Name {
 			w.headName = head.Name
 			w.head.OnData(w.reader, w.dir.Child(head.Name), func(node store.Node, err error) {
-				if err == nil && w.contenderOf(head.Znode, node) != head {
+				if err == nil && node.Stat.Version != head.version {
 					w.changed(store.Changed)
 				}
 			}, w.changed)

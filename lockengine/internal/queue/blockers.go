@@ -77,6 +77,7 @@ func (q *Queue) blockerRead(_ store.Node, err error) {
 func (p *Place) blockerChanged(event store.Event) {
 	if event != store.Deleted {
 		p.q.LookAgain()
+		p.examine()
 		return
 	}
 	// A resume sets a znode's data before it deletes it, so this was no resume.

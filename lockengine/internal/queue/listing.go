@@ -155,13 +155,17 @@ func (q *Queue) applyListing(serial uint64, children []string) {
 		} else if z, role := layout.ParseZnode(name, q.dir.Shared()); role == layout.Stray {
 			stray = max(stray, name)
 		} else if role == layout.InQueue && !q.listing.gone[name] {
-			(&Place{Znode: z, q: q}).become(foreign)
+			p = &Place{Znode: z, q: q}
+			p.become(foreign)
+			p.examine()
 		}
 	}
 	for _, p := range slices.SortedFunc(maps.Values(missing), func(a, b *Place) int { return layout.Compare(a.Znode, b.Znode) }) {
-		if p.claim == nil {
+		switch {
+		case !p.olderThan(serial):
+		case p.claim == nil:
 			p.become(absent)
-		} else if p.olderThan(serial) && p.claim.activity == quiet { // or else it is about to learn its fate anyway
+		case p.claim.activity == quiet: // or else it is about to learn its fate anyway
 			p.become(vanished)
 			p.claim.broke(fault.ErrVanished)
 		}

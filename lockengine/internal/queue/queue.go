@@ -15,6 +15,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/internal/session"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
+	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
 // Listener hears of queues, in tasks of their own.
@@ -25,6 +26,10 @@ type Listener struct {
 	Idle func(*Queue)
 	// Calm says whether there is time for reads that can wait.
 	Calm func() bool
+	// Persisted takes a durable znode that a claim has made, at once. It must not call the table.
+	Persisted func(layout.Dir, layout.Znode, store.Node)
+	// Examine deletes a durable znode if its time is up.
+	Examine func(dir layout.Dir, z layout.Znode, done func(gone bool))
 }
 
 // Table is the queues of one session.
@@ -71,6 +76,8 @@ type Queue struct {
 	joining   joining
 	renewal   *renewal
 	overdue   []*Place
+	// unexamined counts the durable znodes that are being examined.
+	unexamined int
 	// announced is set between a change and its Changed.
 	announced bool
 }

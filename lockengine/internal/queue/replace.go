@@ -30,6 +30,7 @@ func (c *Claim) TakeOver(earlier []Earlier, stale func()) {
 	w := &replaceWrite{c: c, from: outside, earlier: earlier, stale: stale}
 	for i, p := range c.places {
 		p.Seq, p.token, p.since = earlier[i].Seq, earlier[i].Token, earlier[i].Since
+		p.Attempt = max(p.Attempt, earlier[i].Attempt+1)
 		w.next = append(w.next, p.Named(p.q.dir.Shared()))
 	}
 	c.write(commit.Foreign, w)
@@ -39,9 +40,7 @@ func (c *Claim) TakeOver(earlier []Earlier, stale func()) {
 func (c *Claim) Downgrade(done func()) {
 	w := &replaceWrite{c: c, from: placed, done: done}
 	for _, p := range c.places {
-		shared := p.Znode
-		shared.Kind = layout.Kind{Class: layout.Shared}
-		w.earlier, w.next = append(w.earlier, Earlier{Znode: p.Znode, Version: store.AnyVersion}), append(w.next, shared.Named(false))
+		w.earlier, w.next = append(w.earlier, Earlier{Znode: p.Znode, Version: store.AnyVersion}), append(w.next, p.Downgraded())
 	}
 	c.record.Held, c.next = true, append(c.next, w)
 	c.writeNext()
@@ -69,15 +68,19 @@ func (w *replaceWrite) Build(b *commit.Batch) {
 		// Watchers take a bare deletion for a release. A change makes them read again.
 		w.touches = append(w.touches, b.Add(store.Op{Kind: store.SetData, Path: dir.Child(w.earlier[i].Name), Version: w.earlier[i].Version}))
 		w.c.addDeletions(b, dir, w.earlier[i].Znode)
-		b.Add(store.Op{Kind: store.Create, Path: dir.Child(w.next[i].Name), Data: data, Ephemeral: true})
+		b.Add(store.Op{Kind: store.Create, Path: dir.Child(w.next[i].Name), Data: data, Ephemeral: !w.next[i].Durable()})
 		if name := dir.CompanionOf(w.next[i]); name != "" {
-			b.Add(store.Op{Kind: store.Create, Path: dir.Child(name), Data: data, Ephemeral: true})
+			b.Add(store.Op{Kind: store.Create, Path: dir.Child(name), Data: data, Ephemeral: !w.next[i].Durable()})
 		}
 	}
 }
 
 func (w *replaceWrite) Committed(multi store.Stat, results []store.Result) {
 	c := w.c
+	if len(results) > 0 && w.next[0].Durable() {
+		w.persisted(multi)
+		return
+	}
 	defer c.written()
 	if len(results) == 0 {
 		return

@@ -18,7 +18,7 @@ func turnAwayOverdue(q *queue.Queue) {
 		case !p.Waiting():
 		case !p.Complete():
 			q.Look()
-		case f.vet(p) && conflicts(p.Kind, p.Ahead()):
+		case f.vet(p) && q.Settled() && conflicts(p.Kind, p.Ahead()):
 			q.NoteBusy(true)
 			f.b.s.Soon(func() { f.client.Busy(q) })
 			f.claim.Leave()
@@ -40,7 +40,7 @@ func (f *Fair) Try() {
 		return
 	}
 	q.AfterBarrierAndListing(func(err error) {
-		if err == nil && conflicts(p.Kind, q.AheadOfNewcomer(p.Kind)) && mismatch(q, p.Kind) == nil {
+		if err == nil && q.Settled() && conflicts(p.Kind, q.AheadOfNewcomer(p.Kind)) && mismatch(q, p.Kind) == nil {
 			f.b.s.Took(count.TriedByLooking)
 			f.client.Busy(q)
 			return

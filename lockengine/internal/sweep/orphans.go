@@ -18,14 +18,16 @@ const (
 	orphanRescan = 10 * time.Minute
 )
 
-// Orphans deletes the directories that dead sessions left. Only the broker with the lowest session
-// scans, and only after a session has come or gone.
+// Orphans deletes the directories that dead sessions left, and finds their durable leases. Only the
+// broker with the lowest session scans, and only after a session has come or gone.
 type Orphans struct {
 	layout layout.Layout
 	// ours says whether a znode under sessions is this broker's.
 	ours func(child string) bool
 	// known says whether this broker uses a name, and so will sweep it anyway.
-	known    func(name string) bool
+	known func(name string) bool
+	// durable takes a znode that may have lost the broker which followed it.
+	durable  func(layout.Dir, layout.Znode)
 	scanning *session.Session
 	// scanned identifies the state of the sessions directory at the last complete scan.
 	scanned   store.Stat
@@ -33,8 +35,8 @@ type Orphans struct {
 }
 
 // NewOrphans returns a sweeper that has not scanned.
-func NewOrphans(l layout.Layout, ours, known func(string) bool) *Orphans {
-	return &Orphans{layout: l, ours: ours, known: known}
+func NewOrphans(l layout.Layout, ours, known func(string) bool, durable func(layout.Dir, layout.Znode)) *Orphans {
+	return &Orphans{layout: l, ours: ours, known: known, durable: durable}
 }
 
 // Poll scans through a session, if that is due.
@@ -65,17 +67,45 @@ func (o *Orphans) Poll(s *session.Session) {
 
 func (o *Orphans) scan(s *session.Session, bucket int, done func()) {
 	if bucket == layout.Buckets {
-		done()
+		loop.Each(o.layout.Shares, func(share layout.Share, next func()) {
+			o.scanShared(s, layout.Dir{Name: share.Prefix, Path: share.Path, SharedUnder: share.Path}, next)
+		}, done)
 		return
 	}
-	path := o.layout.Bucket(bucket)
-	s.For(session.Chores).Children(path, func(segments []string, _ error) {
-		var dirs []string
-		for _, segment := range segments {
-			if name, ok := layout.NameOf(segment); !ok || !o.known(name) {
-				dirs = append(dirs, path+"/"+segment)
-			}
-		}
-		deleteEmpty(s, dirs, func() { o.scan(s, bucket+1, done) })
+	path, reader := o.layout.Bucket(bucket), s.For(session.Chores)
+	reader.Children(path, func(segments []string, _ error) {
+		var empty []store.Op
+		loop.Each(segments, func(segment string, next func()) {
+			name, readable := layout.NameOf(segment)
+			dir := layout.Dir{Name: name, Path: path + "/" + segment, Hashed: !readable}
+			reader.Children(dir.Path, func(children []string, err error) {
+				if o.adoptDurable(dir, children); err == nil && len(children) == 0 && !o.known(name) {
+					empty = append(empty, store.Deletion(dir.Path))
+				}
+				next()
+			})
+		}, func() { deleteMost(s, empty, nil, func() { o.scan(s, bucket+1, done) }) })
 	})
+}
+
+// scanShared deletes nothing, as other libraries need their directories to stay.
+func (o *Orphans) scanShared(s *session.Session, dir layout.Dir, done func()) {
+	s.For(session.Chores).Children(dir.Path, func(children []string, _ error) {
+		o.adoptDurable(dir, children)
+		loop.Each(children, func(child string, next func()) {
+			if _, role := layout.ParseZnode(child, true); role == layout.Stray {
+				o.scanShared(s, dir.Below(child), next)
+			} else {
+				next()
+			}
+		}, done)
+	})
+}
+
+func (o *Orphans) adoptDurable(dir layout.Dir, children []string) {
+	for _, child := range children {
+		if z, role := layout.ParseZnode(child, dir.Shared()); role == layout.InQueue && z.Durable() {
+			o.durable(dir, z)
+		}
+	}
 }

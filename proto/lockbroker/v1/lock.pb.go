@@ -305,7 +305,7 @@ type AcquireRequest struct {
 	// be read.
 	Wait *durationpb.Duration `protobuf:"bytes,3,opt,name=wait,proto3" json:"wait,omitempty"`
 	// Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-	// stream-bound lease.
+	// stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
 	Ttl *durationpb.Duration `protobuf:"bytes,4,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	// Free text of up to 256 bytes that others see when they ask who holds the lock.
 	Owner string `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
@@ -339,7 +339,14 @@ type AcquireRequest struct {
 	// With a heartbeat: the lease's ttl is only this from now on, and earlier promises end this long
 	// after the heartbeat was sent. Lower your own deadline before you send it, and take no later
 	// promise for longer. It lets a process that is exiting pass its locks on soon after its death.
-	ShortenTtl    *durationpb.Duration `protobuf:"bytes,16,opt,name=shorten_ttl,json=shortenTtl,proto3" json:"shorten_ttl,omitempty"`
+	ShortenTtl *durationpb.Duration `protobuf:"bytes,16,opt,name=shorten_ttl,json=shortenTtl,proto3" json:"shorten_ttl,omitempty"`
+	// The lock stays taken until this long after the grant, even if it is released sooner or its holder
+	// dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+	MinHold *durationpb.Duration `protobuf:"bytes,17,opt,name=min_hold,json=minHold,proto3" json:"min_hold,omitempty"`
+	// No promise reaches past this long after the grant. Needs a `ttl` too.
+	MaxHold *durationpb.Duration `protobuf:"bytes,18,opt,name=max_hold,json=maxHold,proto3" json:"max_hold,omitempty"`
+	// What the caller holds while it waits, so that a deadlock can be found.
+	Scope         *Scope `protobuf:"bytes,19,opt,name=scope,proto3" json:"scope,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -486,6 +493,680 @@ func (x *AcquireRequest) GetShortenTtl() *durationpb.Duration {
 	return nil
 }
 
+func (x *AcquireRequest) GetMinHold() *durationpb.Duration {
+	if x != nil {
+		return x.MinHold
+	}
+	return nil
+}
+
+func (x *AcquireRequest) GetMaxHold() *durationpb.Duration {
+	if x != nil {
+		return x.MaxHold
+	}
+	return nil
+}
+
+func (x *AcquireRequest) GetScope() *Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+// The locks that a request's thread, task, context or enclosing command holds.
+type Scope struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Up to 64. Those that the caller may not acquire are ignored.
+	Holds []*HeldLock `protobuf:"bytes,1,rep,name=holds,proto3" json:"holds,omitempty"`
+	// The holds are certain to last for as long as this request waits, as when one thread has both.
+	// Only then can a deadlock fail anybody. Otherwise it is logged.
+	Blocked bool `protobuf:"varint,2,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	// When the caller will cancel the wait, if that is sooner than `wait`.
+	GivesUpIn     *durationpb.Duration `protobuf:"bytes,3,opt,name=gives_up_in,json=givesUpIn,proto3" json:"gives_up_in,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Scope) Reset() {
+	*x = Scope{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Scope) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Scope) ProtoMessage() {}
+
+func (x *Scope) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Scope.ProtoReflect.Descriptor instead.
+func (*Scope) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Scope) GetHolds() []*HeldLock {
+	if x != nil {
+		return x.Holds
+	}
+	return nil
+}
+
+func (x *Scope) GetBlocked() bool {
+	if x != nil {
+		return x.Blocked
+	}
+	return false
+}
+
+func (x *Scope) GetGivesUpIn() *durationpb.Duration {
+	if x != nil {
+		return x.GivesUpIn
+	}
+	return nil
+}
+
+// One lock of a Scope.
+type HeldLock struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its token.
+	FencingToken  int64 `protobuf:"varint,2,opt,name=fencing_token,json=fencingToken,proto3" json:"fencing_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeldLock) Reset() {
+	*x = HeldLock{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeldLock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeldLock) ProtoMessage() {}
+
+func (x *HeldLock) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeldLock.ProtoReflect.Descriptor instead.
+func (*HeldLock) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *HeldLock) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *HeldLock) GetFencingToken() int64 {
+	if x != nil {
+		return x.FencingToken
+	}
+	return 0
+}
+
+// Why a wait was failed before its time, with REASON_BUSY. It is also a detail of that status.
+type Deadlock struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Starts with the caller's own wait. Each step's holder waits in the next, and the last one's is
+	// the caller.
+	Cycle         []*DeadlockStep `protobuf:"bytes,1,rep,name=cycle,proto3" json:"cycle,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Deadlock) Reset() {
+	*x = Deadlock{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Deadlock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Deadlock) ProtoMessage() {}
+
+func (x *Deadlock) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Deadlock.ProtoReflect.Descriptor instead.
+func (*Deadlock) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Deadlock) GetCycle() []*DeadlockStep {
+	if x != nil {
+		return x.Cycle
+	}
+	return nil
+}
+
+// One wait in a deadlock. Both fields are empty if the caller may not read the name.
+type DeadlockStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The lock that is awaited.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The owner of the holder, or of the earlier waiter, that is in the way.
+	BlockedBy     string `protobuf:"bytes,2,opt,name=blocked_by,json=blockedBy,proto3" json:"blocked_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeadlockStep) Reset() {
+	*x = DeadlockStep{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeadlockStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeadlockStep) ProtoMessage() {}
+
+func (x *DeadlockStep) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeadlockStep.ProtoReflect.Descriptor instead.
+func (*DeadlockStep) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *DeadlockStep) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DeadlockStep) GetBlockedBy() string {
+	if x != nil {
+		return x.BlockedBy
+	}
+	return ""
+}
+
+// The fields mean what they do in AcquireRequest.
+type AcquireLeaseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The lock.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// In place of `name`: several, all or none.
+	Names []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	// Required: how long the lease lasts without a renewal.
+	Ttl *durationpb.Duration `protobuf:"bytes,3,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// How long to wait. Absent: without limit. Zero: try once.
+	Wait *durationpb.Duration `protobuf:"bytes,4,opt,name=wait,proto3" json:"wait,omitempty"`
+	// What others see.
+	Owner string `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Exclusive or shared.
+	Mode Mode `protobuf:"varint,6,opt,name=mode,proto3,enum=lockbroker.v1.Mode" json:"mode,omitempty"`
+	// Above zero: a semaphore of that size.
+	Permits uint32 `protobuf:"varint,7,opt,name=permits,proto3" json:"permits,omitempty"`
+	// Present: an election.
+	Campaign *Campaign `protobuf:"bytes,8,opt,name=campaign,proto3" json:"campaign,omitempty"`
+	// The lock stays taken until this long after the grant.
+	MinHold *durationpb.Duration `protobuf:"bytes,9,opt,name=min_hold,json=minHold,proto3" json:"min_hold,omitempty"`
+	// No renewal reaches past this long after the grant.
+	MaxHold *durationpb.Duration `protobuf:"bytes,10,opt,name=max_hold,json=maxHold,proto3" json:"max_hold,omitempty"`
+	// Optional: 16 to 64 secret bytes of text, such as a random UUID, new for each lease. A repeat with
+	// the same one takes over the earlier call's place, or renews its lease.
+	LeaseId string `protobuf:"bytes,11,opt,name=lease_id,json=leaseId,proto3" json:"lease_id,omitempty"`
+	// Says that no call with this `lease_id` has been made before, which saves a read.
+	FirstAttempt bool `protobuf:"varint,12,opt,name=first_attempt,json=firstAttempt,proto3" json:"first_attempt,omitempty"`
+	// What the caller holds while it waits.
+	Scope         *Scope `protobuf:"bytes,13,opt,name=scope,proto3" json:"scope,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcquireLeaseRequest) Reset() {
+	*x = AcquireLeaseRequest{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcquireLeaseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcquireLeaseRequest) ProtoMessage() {}
+
+func (x *AcquireLeaseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcquireLeaseRequest.ProtoReflect.Descriptor instead.
+func (*AcquireLeaseRequest) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AcquireLeaseRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AcquireLeaseRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *AcquireLeaseRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+func (x *AcquireLeaseRequest) GetWait() *durationpb.Duration {
+	if x != nil {
+		return x.Wait
+	}
+	return nil
+}
+
+func (x *AcquireLeaseRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *AcquireLeaseRequest) GetMode() Mode {
+	if x != nil {
+		return x.Mode
+	}
+	return Mode_MODE_UNSPECIFIED
+}
+
+func (x *AcquireLeaseRequest) GetPermits() uint32 {
+	if x != nil {
+		return x.Permits
+	}
+	return 0
+}
+
+func (x *AcquireLeaseRequest) GetCampaign() *Campaign {
+	if x != nil {
+		return x.Campaign
+	}
+	return nil
+}
+
+func (x *AcquireLeaseRequest) GetMinHold() *durationpb.Duration {
+	if x != nil {
+		return x.MinHold
+	}
+	return nil
+}
+
+func (x *AcquireLeaseRequest) GetMaxHold() *durationpb.Duration {
+	if x != nil {
+		return x.MaxHold
+	}
+	return nil
+}
+
+func (x *AcquireLeaseRequest) GetLeaseId() string {
+	if x != nil {
+		return x.LeaseId
+	}
+	return ""
+}
+
+func (x *AcquireLeaseRequest) GetFirstAttempt() bool {
+	if x != nil {
+		return x.FirstAttempt
+	}
+	return false
+}
+
+func (x *AcquireLeaseRequest) GetScope() *Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+// A lease that needs no stream.
+type AcquireLeaseResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The handle for RenewLease and ReleaseLease. Keep it secret.
+	Lease string `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
+	// As in Granted.
+	FencingToken int64 `protobuf:"varint,2,opt,name=fencing_token,json=fencingToken,proto3" json:"fencing_token,omitempty"`
+	// With `names`: a token for each.
+	FencingTokens []int64 `protobuf:"varint,3,rep,packed,name=fencing_tokens,json=fencingTokens,proto3" json:"fencing_tokens,omitempty"`
+	// The lock is yours until `waited` plus this after you SENT the call. After a wait of many times the
+	// `ttl`, the margin for clocks leaves little or nothing of it: renew first.
+	ValidFor *durationpb.Duration `protobuf:"bytes,4,opt,name=valid_for,json=validFor,proto3" json:"valid_for,omitempty"`
+	// How long the call waited for the lock.
+	Waited        *durationpb.Duration `protobuf:"bytes,5,opt,name=waited,proto3" json:"waited,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcquireLeaseResponse) Reset() {
+	*x = AcquireLeaseResponse{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcquireLeaseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcquireLeaseResponse) ProtoMessage() {}
+
+func (x *AcquireLeaseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcquireLeaseResponse.ProtoReflect.Descriptor instead.
+func (*AcquireLeaseResponse) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AcquireLeaseResponse) GetLease() string {
+	if x != nil {
+		return x.Lease
+	}
+	return ""
+}
+
+func (x *AcquireLeaseResponse) GetFencingToken() int64 {
+	if x != nil {
+		return x.FencingToken
+	}
+	return 0
+}
+
+func (x *AcquireLeaseResponse) GetFencingTokens() []int64 {
+	if x != nil {
+		return x.FencingTokens
+	}
+	return nil
+}
+
+func (x *AcquireLeaseResponse) GetValidFor() *durationpb.Duration {
+	if x != nil {
+		return x.ValidFor
+	}
+	return nil
+}
+
+func (x *AcquireLeaseResponse) GetWaited() *durationpb.Duration {
+	if x != nil {
+		return x.Waited
+	}
+	return nil
+}
+
+// Asks to renew a lease.
+type RenewLeaseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From AcquireLeaseResponse.
+	Lease         string `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewLeaseRequest) Reset() {
+	*x = RenewLeaseRequest{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewLeaseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewLeaseRequest) ProtoMessage() {}
+
+func (x *RenewLeaseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewLeaseRequest.ProtoReflect.Descriptor instead.
+func (*RenewLeaseRequest) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RenewLeaseRequest) GetLease() string {
+	if x != nil {
+		return x.Lease
+	}
+	return ""
+}
+
+// A renewed lease.
+type RenewLeaseResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The lock is yours for this long, counted from when you SENT the call.
+	ValidFor *durationpb.Duration `protobuf:"bytes,1,opt,name=valid_for,json=validFor,proto3" json:"valid_for,omitempty"`
+	// As in the grant.
+	FencingToken  int64 `protobuf:"varint,2,opt,name=fencing_token,json=fencingToken,proto3" json:"fencing_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewLeaseResponse) Reset() {
+	*x = RenewLeaseResponse{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewLeaseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewLeaseResponse) ProtoMessage() {}
+
+func (x *RenewLeaseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewLeaseResponse.ProtoReflect.Descriptor instead.
+func (*RenewLeaseResponse) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RenewLeaseResponse) GetValidFor() *durationpb.Duration {
+	if x != nil {
+		return x.ValidFor
+	}
+	return nil
+}
+
+func (x *RenewLeaseResponse) GetFencingToken() int64 {
+	if x != nil {
+		return x.FencingToken
+	}
+	return 0
+}
+
+// Asks to release a lease.
+type ReleaseLeaseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From AcquireLeaseResponse.
+	Lease         string `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseLeaseRequest) Reset() {
+	*x = ReleaseLeaseRequest{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseLeaseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseLeaseRequest) ProtoMessage() {}
+
+func (x *ReleaseLeaseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseLeaseRequest.ProtoReflect.Descriptor instead.
+func (*ReleaseLeaseRequest) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ReleaseLeaseRequest) GetLease() string {
+	if x != nil {
+		return x.Lease
+	}
+	return ""
+}
+
+// The lock is free, or will be when its minimum hold is over.
+type ReleaseLeaseResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// False if the lease had already lapsed, or been revoked or released.
+	WasHeld       bool `protobuf:"varint,1,opt,name=was_held,json=wasHeld,proto3" json:"was_held,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseLeaseResponse) Reset() {
+	*x = ReleaseLeaseResponse{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseLeaseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseLeaseResponse) ProtoMessage() {}
+
+func (x *ReleaseLeaseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseLeaseResponse.ProtoReflect.Descriptor instead.
+func (*ReleaseLeaseResponse) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ReleaseLeaseResponse) GetWasHeld() bool {
+	if x != nil {
+		return x.WasHeld
+	}
+	return false
+}
+
 // A bid to lead an election.
 type Campaign struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -497,7 +1178,7 @@ type Campaign struct {
 
 func (x *Campaign) Reset() {
 	*x = Campaign{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[1]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -509,7 +1190,7 @@ func (x *Campaign) String() string {
 func (*Campaign) ProtoMessage() {}
 
 func (x *Campaign) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[1]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -522,7 +1203,7 @@ func (x *Campaign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Campaign.ProtoReflect.Descriptor instead.
 func (*Campaign) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{1}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Campaign) GetValue() string {
@@ -569,7 +1250,7 @@ type Resume struct {
 
 func (x *Resume) Reset() {
 	*x = Resume{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[2]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +1262,7 @@ func (x *Resume) String() string {
 func (*Resume) ProtoMessage() {}
 
 func (x *Resume) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[2]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +1275,7 @@ func (x *Resume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resume.ProtoReflect.Descriptor instead.
 func (*Resume) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{2}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Resume) GetAttempt() uint32 {
@@ -653,7 +1334,7 @@ type AcquireResponse struct {
 
 func (x *AcquireResponse) Reset() {
 	*x = AcquireResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[3]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +1346,7 @@ func (x *AcquireResponse) String() string {
 func (*AcquireResponse) ProtoMessage() {}
 
 func (x *AcquireResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[3]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +1359,7 @@ func (x *AcquireResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcquireResponse.ProtoReflect.Descriptor instead.
 func (*AcquireResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{3}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AcquireResponse) GetEvent() isAcquireResponse_Event {
@@ -819,7 +1500,7 @@ type Queued struct {
 
 func (x *Queued) Reset() {
 	*x = Queued{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[4]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +1512,7 @@ func (x *Queued) String() string {
 func (*Queued) ProtoMessage() {}
 
 func (x *Queued) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[4]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +1525,7 @@ func (x *Queued) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queued.ProtoReflect.Descriptor instead.
 func (*Queued) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{4}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Queued) GetPosition() uint32 {
@@ -879,14 +1560,17 @@ type Granted struct {
 	// Whether `downgrade` is allowed: for fair, exclusive locks outside shared directories.
 	CanDowngrade bool `protobuf:"varint,5,opt,name=can_downgrade,json=canDowngrade,proto3" json:"can_downgrade,omitempty"`
 	// If not empty, keep it for Resume.
-	Bookmark      []byte `protobuf:"bytes,6,opt,name=bookmark,proto3" json:"bookmark,omitempty"`
+	Bookmark []byte `protobuf:"bytes,6,opt,name=bookmark,proto3" json:"bookmark,omitempty"`
+	// The lease does not depend on the broker's ZooKeeper session. A client that asked for `min_hold` or
+	// `max_hold` and does not get this has a broker that ignored them, and should release.
+	Durable       bool `protobuf:"varint,7,opt,name=durable,proto3" json:"durable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Granted) Reset() {
 	*x = Granted{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[5]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -898,7 +1582,7 @@ func (x *Granted) String() string {
 func (*Granted) ProtoMessage() {}
 
 func (x *Granted) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[5]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -911,7 +1595,7 @@ func (x *Granted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Granted.ProtoReflect.Descriptor instead.
 func (*Granted) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{5}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Granted) GetFencingToken() int64 {
@@ -956,12 +1640,20 @@ func (x *Granted) GetBookmark() []byte {
 	return nil
 }
 
+func (x *Granted) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
+}
+
 // "The lock is yours for `valid_for`, counted from when you sent the message that this answers."
 type Promise struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The heartbeat that this answers. 0 is the stream's first message.
 	Heartbeat uint64 `protobuf:"varint,1,opt,name=heartbeat,proto3" json:"heartbeat,omitempty"`
-	// At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+	// A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+	// from ZooKeeper.
 	ValidFor *durationpb.Duration `protobuf:"bytes,2,opt,name=valid_for,json=validFor,proto3" json:"valid_for,omitempty"`
 	// Before `granted`: the resume waits its turn on a broker that is getting work done. To start
 	// again elsewhere would only put it at the back of another line.
@@ -972,7 +1664,7 @@ type Promise struct {
 
 func (x *Promise) Reset() {
 	*x = Promise{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[6]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1676,7 @@ func (x *Promise) String() string {
 func (*Promise) ProtoMessage() {}
 
 func (x *Promise) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[6]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1689,7 @@ func (x *Promise) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Promise.ProtoReflect.Descriptor instead.
 func (*Promise) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{6}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Promise) GetHeartbeat() uint64 {
@@ -1030,7 +1722,7 @@ type Released struct {
 
 func (x *Released) Reset() {
 	*x = Released{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[7]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1734,7 @@ func (x *Released) String() string {
 func (*Released) ProtoMessage() {}
 
 func (x *Released) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[7]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1747,7 @@ func (x *Released) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Released.ProtoReflect.Descriptor instead.
 func (*Released) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{7}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{17}
 }
 
 // Stop using the lock. After REASON_REVOKED or REASON_ZNODE_DELETED a timed lease's stream stays
@@ -1070,7 +1762,7 @@ type Lost struct {
 
 func (x *Lost) Reset() {
 	*x = Lost{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[8]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1082,7 +1774,7 @@ func (x *Lost) String() string {
 func (*Lost) ProtoMessage() {}
 
 func (x *Lost) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[8]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1095,7 +1787,7 @@ func (x *Lost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lost.ProtoReflect.Descriptor instead.
 func (*Lost) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{8}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Lost) GetReason() Reason {
@@ -1114,7 +1806,7 @@ type Downgraded struct {
 
 func (x *Downgraded) Reset() {
 	*x = Downgraded{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[9]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1126,7 +1818,7 @@ func (x *Downgraded) String() string {
 func (*Downgraded) ProtoMessage() {}
 
 func (x *Downgraded) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[9]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1139,7 +1831,7 @@ func (x *Downgraded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Downgraded.ProtoReflect.Descriptor instead.
 func (*Downgraded) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{9}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{19}
 }
 
 // The broker is stopping or has lost ZooKeeper. If you have sent `release`, wait for the answer.
@@ -1152,7 +1844,7 @@ type Move struct {
 
 func (x *Move) Reset() {
 	*x = Move{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[10]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1856,7 @@ func (x *Move) String() string {
 func (*Move) ProtoMessage() {}
 
 func (x *Move) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[10]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1869,7 @@ func (x *Move) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Move.ProtoReflect.Descriptor instead.
 func (*Move) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{10}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{20}
 }
 
 // Messages for any channels, in order. Keep it under 48 KiB.
@@ -1191,7 +1883,7 @@ type MultiplexRequest struct {
 
 func (x *MultiplexRequest) Reset() {
 	*x = MultiplexRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[11]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1895,7 @@ func (x *MultiplexRequest) String() string {
 func (*MultiplexRequest) ProtoMessage() {}
 
 func (x *MultiplexRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[11]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1908,7 @@ func (x *MultiplexRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MultiplexRequest.ProtoReflect.Descriptor instead.
 func (*MultiplexRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{11}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MultiplexRequest) GetRequests() []*ChannelRequest {
@@ -1244,7 +1936,7 @@ type ChannelRequest struct {
 
 func (x *ChannelRequest) Reset() {
 	*x = ChannelRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[12]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1948,7 @@ func (x *ChannelRequest) String() string {
 func (*ChannelRequest) ProtoMessage() {}
 
 func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[12]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1961,7 @@ func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelRequest.ProtoReflect.Descriptor instead.
 func (*ChannelRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{12}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ChannelRequest) GetChannel() uint64 {
@@ -1311,7 +2003,7 @@ type MultiplexResponse struct {
 
 func (x *MultiplexResponse) Reset() {
 	*x = MultiplexResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[13]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +2015,7 @@ func (x *MultiplexResponse) String() string {
 func (*MultiplexResponse) ProtoMessage() {}
 
 func (x *MultiplexResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[13]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1336,7 +2028,7 @@ func (x *MultiplexResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MultiplexResponse.ProtoReflect.Descriptor instead.
 func (*MultiplexResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{13}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MultiplexResponse) GetResponses() []*ChannelResponse {
@@ -1361,7 +2053,7 @@ type ChannelResponse struct {
 
 func (x *ChannelResponse) Reset() {
 	*x = ChannelResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[14]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1373,7 +2065,7 @@ func (x *ChannelResponse) String() string {
 func (*ChannelResponse) ProtoMessage() {}
 
 func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[14]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1386,7 +2078,7 @@ func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelResponse.ProtoReflect.Descriptor instead.
 func (*ChannelResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{14}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ChannelResponse) GetChannel() uint64 {
@@ -1420,14 +2112,16 @@ type Failure struct {
 	// With REASON_BUSY: the holders, if they could be read.
 	Lock *LockState `protobuf:"bytes,3,opt,name=lock,proto3" json:"lock,omitempty"`
 	// With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay.
-	RetryAfter    *durationpb.Duration `protobuf:"bytes,4,opt,name=retry_after,json=retryAfter,proto3" json:"retry_after,omitempty"`
+	RetryAfter *durationpb.Duration `protobuf:"bytes,4,opt,name=retry_after,json=retryAfter,proto3" json:"retry_after,omitempty"`
+	// With REASON_BUSY: the wait was part of this deadlock.
+	Deadlock      *Deadlock `protobuf:"bytes,5,opt,name=deadlock,proto3" json:"deadlock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[15]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1439,7 +2133,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[15]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1452,7 +2146,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{15}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Failure) GetReason() Reason {
@@ -1483,6 +2177,13 @@ func (x *Failure) GetRetryAfter() *durationpb.Duration {
 	return nil
 }
 
+func (x *Failure) GetDeadlock() *Deadlock {
+	if x != nil {
+		return x.Deadlock
+	}
+	return nil
+}
+
 // Who holds and who awaits a name.
 type LockState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1496,7 +2197,8 @@ type LockState struct {
 	// heads. At most 1,000 contenders are shown in all; List and a busy status show at most 16
 	// holders and no waiters.
 	Holders []*Contender `protobuf:"bytes,4,rep,name=holders,proto3" json:"holders,omitempty"`
-	// In queue order. The unfair waiters of one broker show as one at most.
+	// In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+	// their wait has lasted.
 	Waiters []*Contender `protobuf:"bytes,5,rep,name=waiters,proto3" json:"waiters,omitempty"`
 	// The number of holders, shown or not.
 	HolderCount uint32 `protobuf:"varint,6,opt,name=holder_count,json=holderCount,proto3" json:"holder_count,omitempty"`
@@ -1510,7 +2212,7 @@ type LockState struct {
 
 func (x *LockState) Reset() {
 	*x = LockState{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[16]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +2224,7 @@ func (x *LockState) String() string {
 func (*LockState) ProtoMessage() {}
 
 func (x *LockState) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[16]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +2237,7 @@ func (x *LockState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockState.ProtoReflect.Descriptor instead.
 func (*LockState) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{16}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *LockState) GetName() string {
@@ -1616,14 +2318,23 @@ type Contender struct {
 	// It is a Curator, kazoo or go-zookeeper lock in a shared directory.
 	Foreign bool `protobuf:"varint,9,opt,name=foreign,proto3" json:"foreign,omitempty"`
 	// Its znode's name in the directory.
-	Znode         string `protobuf:"bytes,10,opt,name=znode,proto3" json:"znode,omitempty"`
+	Znode string `protobuf:"bytes,10,opt,name=znode,proto3" json:"znode,omitempty"`
+	// For a lease that needs no session: at most how long it lasts without another renewal.
+	ExpiresIn *durationpb.Duration `protobuf:"bytes,11,opt,name=expires_in,json=expiresIn,proto3" json:"expires_in,omitempty"`
+	// It has been released, and keeps the lock taken until its minimum hold is over.
+	Released bool `protobuf:"varint,12,opt,name=released,proto3" json:"released,omitempty"`
+	// For a holder: the part of `age` for which it waited. The rest is how long it has held.
+	Waited *durationpb.Duration `protobuf:"bytes,13,opt,name=waited,proto3" json:"waited,omitempty"`
+	// For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+	// them out.
+	WaitsFor      []*Wait `protobuf:"bytes,14,rep,name=waits_for,json=waitsFor,proto3" json:"waits_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Contender) Reset() {
 	*x = Contender{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[17]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1635,7 +2346,7 @@ func (x *Contender) String() string {
 func (*Contender) ProtoMessage() {}
 
 func (x *Contender) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[17]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1648,7 +2359,7 @@ func (x *Contender) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contender.ProtoReflect.Descriptor instead.
 func (*Contender) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{17}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Contender) GetOwner() string {
@@ -1721,6 +2432,89 @@ func (x *Contender) GetZnode() string {
 	return ""
 }
 
+func (x *Contender) GetExpiresIn() *durationpb.Duration {
+	if x != nil {
+		return x.ExpiresIn
+	}
+	return nil
+}
+
+func (x *Contender) GetReleased() bool {
+	if x != nil {
+		return x.Released
+	}
+	return false
+}
+
+func (x *Contender) GetWaited() *durationpb.Duration {
+	if x != nil {
+		return x.Waited
+	}
+	return nil
+}
+
+func (x *Contender) GetWaitsFor() []*Wait {
+	if x != nil {
+		return x.WaitsFor
+	}
+	return nil
+}
+
+// A holder's own wait for another lock.
+type Wait struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty if the caller may not read that name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// How long it has lasted.
+	Age           *durationpb.Duration `protobuf:"bytes,2,opt,name=age,proto3" json:"age,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Wait) Reset() {
+	*x = Wait{}
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Wait) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Wait) ProtoMessage() {}
+
+func (x *Wait) ProtoReflect() protoreflect.Message {
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Wait.ProtoReflect.Descriptor instead.
+func (*Wait) Descriptor() ([]byte, []int) {
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Wait) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Wait) GetAge() *durationpb.Duration {
+	if x != nil {
+		return x.Age
+	}
+	return nil
+}
+
 // Asks for one name's state.
 type InspectRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1732,7 +2526,7 @@ type InspectRequest struct {
 
 func (x *InspectRequest) Reset() {
 	*x = InspectRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[18]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1744,7 +2538,7 @@ func (x *InspectRequest) String() string {
 func (*InspectRequest) ProtoMessage() {}
 
 func (x *InspectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[18]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1757,7 +2551,7 @@ func (x *InspectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectRequest.ProtoReflect.Descriptor instead.
 func (*InspectRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{18}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *InspectRequest) GetName() string {
@@ -1778,7 +2572,7 @@ type InspectResponse struct {
 
 func (x *InspectResponse) Reset() {
 	*x = InspectResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[19]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1790,7 +2584,7 @@ func (x *InspectResponse) String() string {
 func (*InspectResponse) ProtoMessage() {}
 
 func (x *InspectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[19]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1803,7 +2597,7 @@ func (x *InspectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectResponse.ProtoReflect.Descriptor instead.
 func (*InspectResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{19}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *InspectResponse) GetLock() *LockState {
@@ -1828,7 +2622,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[20]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1840,7 +2634,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[20]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1853,7 +2647,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{20}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListRequest) GetPrefix() string {
@@ -1890,7 +2684,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[21]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1902,7 +2696,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[21]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1915,7 +2709,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{21}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListResponse) GetLocks() []*LockState {
@@ -1943,7 +2737,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[22]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1955,7 +2749,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[22]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1968,7 +2762,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{22}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *WatchRequest) GetName() string {
@@ -1989,7 +2783,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[23]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2001,7 +2795,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[23]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2014,7 +2808,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{23}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *WatchResponse) GetLock() *LockState {
@@ -2035,7 +2829,7 @@ type FollowLeaderRequest struct {
 
 func (x *FollowLeaderRequest) Reset() {
 	*x = FollowLeaderRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[24]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2047,7 +2841,7 @@ func (x *FollowLeaderRequest) String() string {
 func (*FollowLeaderRequest) ProtoMessage() {}
 
 func (x *FollowLeaderRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[24]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2060,7 +2854,7 @@ func (x *FollowLeaderRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowLeaderRequest.ProtoReflect.Descriptor instead.
 func (*FollowLeaderRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{24}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *FollowLeaderRequest) GetName() string {
@@ -2081,7 +2875,7 @@ type FollowLeaderResponse struct {
 
 func (x *FollowLeaderResponse) Reset() {
 	*x = FollowLeaderResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[25]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2093,7 +2887,7 @@ func (x *FollowLeaderResponse) String() string {
 func (*FollowLeaderResponse) ProtoMessage() {}
 
 func (x *FollowLeaderResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[25]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2106,7 +2900,7 @@ func (x *FollowLeaderResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowLeaderResponse.ProtoReflect.Descriptor instead.
 func (*FollowLeaderResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{25}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *FollowLeaderResponse) GetLeader() *Contender {
@@ -2129,7 +2923,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[26]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2141,7 +2935,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[26]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2154,7 +2948,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{26}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *CheckRequest) GetName() string {
@@ -2182,7 +2976,7 @@ type CheckResponse struct {
 
 func (x *CheckResponse) Reset() {
 	*x = CheckResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[27]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2194,7 +2988,7 @@ func (x *CheckResponse) String() string {
 func (*CheckResponse) ProtoMessage() {}
 
 func (x *CheckResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[27]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2207,7 +3001,7 @@ func (x *CheckResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResponse.ProtoReflect.Descriptor instead.
 func (*CheckResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{27}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *CheckResponse) GetCurrent() bool {
@@ -2230,7 +3024,7 @@ type RevokeRequest struct {
 
 func (x *RevokeRequest) Reset() {
 	*x = RevokeRequest{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[28]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2242,7 +3036,7 @@ func (x *RevokeRequest) String() string {
 func (*RevokeRequest) ProtoMessage() {}
 
 func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[28]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2255,7 +3049,7 @@ func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeRequest.ProtoReflect.Descriptor instead.
 func (*RevokeRequest) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{28}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *RevokeRequest) GetName() string {
@@ -2283,7 +3077,7 @@ type RevokeResponse struct {
 
 func (x *RevokeResponse) Reset() {
 	*x = RevokeResponse{}
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[29]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2295,7 +3089,7 @@ func (x *RevokeResponse) String() string {
 func (*RevokeResponse) ProtoMessage() {}
 
 func (x *RevokeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockbroker_v1_lock_proto_msgTypes[29]
+	mi := &file_lockbroker_v1_lock_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2308,7 +3102,7 @@ func (x *RevokeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeResponse.ProtoReflect.Descriptor instead.
 func (*RevokeResponse) Descriptor() ([]byte, []int) {
-	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{29}
+	return file_lockbroker_v1_lock_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *RevokeResponse) GetFencingTokens() []int64 {
@@ -2322,7 +3116,7 @@ var File_lockbroker_v1_lock_proto protoreflect.FileDescriptor
 
 const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\n" +
-	"\x18lockbroker/v1/lock.proto\x12\rlockbroker.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\x04\n" +
+	"\x18lockbroker/v1/lock.proto\x12\rlockbroker.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x05\n" +
 	"\x0eAcquireRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\x06policy\x18\x02 \x01(\x0e2\x15.lockbroker.v1.PolicyR\x06policy\x12-\n" +
@@ -2341,7 +3135,53 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\x06resume\x18\x0e \x01(\v2\x15.lockbroker.v1.ResumeR\x06resume\x12\"\n" +
 	"\rfree_on_close\x18\x0f \x01(\bR\vfreeOnClose\x12:\n" +
 	"\vshorten_ttl\x18\x10 \x01(\v2\x19.google.protobuf.DurationR\n" +
-	"shortenTtl\" \n" +
+	"shortenTtl\x124\n" +
+	"\bmin_hold\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\aminHold\x124\n" +
+	"\bmax_hold\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\amaxHold\x12*\n" +
+	"\x05scope\x18\x13 \x01(\v2\x14.lockbroker.v1.ScopeR\x05scope\"\x8b\x01\n" +
+	"\x05Scope\x12-\n" +
+	"\x05holds\x18\x01 \x03(\v2\x17.lockbroker.v1.HeldLockR\x05holds\x12\x18\n" +
+	"\ablocked\x18\x02 \x01(\bR\ablocked\x129\n" +
+	"\vgives_up_in\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\tgivesUpIn\"C\n" +
+	"\bHeldLock\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
+	"\rfencing_token\x18\x02 \x01(\x03R\ffencingToken\"=\n" +
+	"\bDeadlock\x121\n" +
+	"\x05cycle\x18\x01 \x03(\v2\x1b.lockbroker.v1.DeadlockStepR\x05cycle\"A\n" +
+	"\fDeadlockStep\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"blocked_by\x18\x02 \x01(\tR\tblockedBy\"\x81\x04\n" +
+	"\x13AcquireLeaseRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\x12+\n" +
+	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12-\n" +
+	"\x04wait\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x14\n" +
+	"\x05owner\x18\x05 \x01(\tR\x05owner\x12'\n" +
+	"\x04mode\x18\x06 \x01(\x0e2\x13.lockbroker.v1.ModeR\x04mode\x12\x18\n" +
+	"\apermits\x18\a \x01(\rR\apermits\x123\n" +
+	"\bcampaign\x18\b \x01(\v2\x17.lockbroker.v1.CampaignR\bcampaign\x124\n" +
+	"\bmin_hold\x18\t \x01(\v2\x19.google.protobuf.DurationR\aminHold\x124\n" +
+	"\bmax_hold\x18\n" +
+	" \x01(\v2\x19.google.protobuf.DurationR\amaxHold\x12\x19\n" +
+	"\blease_id\x18\v \x01(\tR\aleaseId\x12#\n" +
+	"\rfirst_attempt\x18\f \x01(\bR\ffirstAttempt\x12*\n" +
+	"\x05scope\x18\r \x01(\v2\x14.lockbroker.v1.ScopeR\x05scope\"\xe3\x01\n" +
+	"\x14AcquireLeaseResponse\x12\x14\n" +
+	"\x05lease\x18\x01 \x01(\tR\x05lease\x12#\n" +
+	"\rfencing_token\x18\x02 \x01(\x03R\ffencingToken\x12%\n" +
+	"\x0efencing_tokens\x18\x03 \x03(\x03R\rfencingTokens\x126\n" +
+	"\tvalid_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bvalidFor\x121\n" +
+	"\x06waited\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x06waited\")\n" +
+	"\x11RenewLeaseRequest\x12\x14\n" +
+	"\x05lease\x18\x01 \x01(\tR\x05lease\"q\n" +
+	"\x12RenewLeaseResponse\x126\n" +
+	"\tvalid_for\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\bvalidFor\x12#\n" +
+	"\rfencing_token\x18\x02 \x01(\x03R\ffencingToken\"+\n" +
+	"\x13ReleaseLeaseRequest\x12\x14\n" +
+	"\x05lease\x18\x01 \x01(\tR\x05lease\"1\n" +
+	"\x14ReleaseLeaseResponse\x12\x19\n" +
+	"\bwas_held\x18\x01 \x01(\bR\awasHeld\" \n" +
 	"\bCampaign\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\tR\x05value\"\xc5\x01\n" +
 	"\x06Resume\x12\x18\n" +
@@ -2363,14 +3203,15 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\x05event\"@\n" +
 	"\x06Queued\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\rR\bposition\x12\x1a\n" +
-	"\bbookmark\x18\x02 \x01(\fR\bbookmark\"\xe0\x01\n" +
+	"\bbookmark\x18\x02 \x01(\fR\bbookmark\"\xfa\x01\n" +
 	"\aGranted\x12#\n" +
 	"\rfencing_token\x18\x01 \x01(\x03R\ffencingToken\x12%\n" +
 	"\x0efencing_tokens\x18\x02 \x03(\x03R\rfencingTokens\x120\n" +
 	"\apromise\x18\x03 \x01(\v2\x16.lockbroker.v1.PromiseR\apromise\x12\x16\n" +
 	"\x06ticket\x18\x04 \x01(\fR\x06ticket\x12#\n" +
 	"\rcan_downgrade\x18\x05 \x01(\bR\fcanDowngrade\x12\x1a\n" +
-	"\bbookmark\x18\x06 \x01(\fR\bbookmark\"\x81\x01\n" +
+	"\bbookmark\x18\x06 \x01(\fR\bbookmark\x12\x18\n" +
+	"\adurable\x18\a \x01(\bR\adurable\"\x81\x01\n" +
 	"\aPromise\x12\x1c\n" +
 	"\theartbeat\x18\x01 \x01(\x04R\theartbeat\x126\n" +
 	"\tvalid_for\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bvalidFor\x12 \n" +
@@ -2396,13 +3237,14 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\x0fChannelResponse\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\x04R\achannel\x128\n" +
 	"\amessage\x18\x02 \x01(\v2\x1e.lockbroker.v1.AcquireResponseR\amessage\x120\n" +
-	"\afailure\x18\x03 \x01(\v2\x16.lockbroker.v1.FailureR\afailure\"\xbc\x01\n" +
+	"\afailure\x18\x03 \x01(\v2\x16.lockbroker.v1.FailureR\afailure\"\xf1\x01\n" +
 	"\aFailure\x12-\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x15.lockbroker.v1.ReasonR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12,\n" +
 	"\x04lock\x18\x03 \x01(\v2\x18.lockbroker.v1.LockStateR\x04lock\x12:\n" +
 	"\vretry_after\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\n" +
-	"retryAfter\"\xa4\x02\n" +
+	"retryAfter\x123\n" +
+	"\bdeadlock\x18\x05 \x01(\v2\x17.lockbroker.v1.DeadlockR\bdeadlock\"\xa4\x02\n" +
 	"\tLockState\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.lockbroker.v1.KindR\x04kind\x12\x18\n" +
@@ -2411,7 +3253,7 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\awaiters\x18\x05 \x03(\v2\x18.lockbroker.v1.ContenderR\awaiters\x12!\n" +
 	"\fholder_count\x18\x06 \x01(\rR\vholderCount\x12!\n" +
 	"\fwaiter_count\x18\a \x01(\rR\vwaiterCount\x12\x12\n" +
-	"\x04path\x18\b \x01(\tR\x04path\"\xdd\x02\n" +
+	"\x04path\x18\b \x01(\tR\x04path\"\x98\x04\n" +
 	"\tContender\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12'\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x13.lockbroker.v1.ModeR\x04mode\x12-\n" +
@@ -2423,7 +3265,15 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\arevoked\x18\b \x01(\bR\arevoked\x12\x18\n" +
 	"\aforeign\x18\t \x01(\bR\aforeign\x12\x14\n" +
 	"\x05znode\x18\n" +
-	" \x01(\tR\x05znode\"$\n" +
+	" \x01(\tR\x05znode\x128\n" +
+	"\n" +
+	"expires_in\x18\v \x01(\v2\x19.google.protobuf.DurationR\texpiresIn\x12\x1a\n" +
+	"\breleased\x18\f \x01(\bR\breleased\x121\n" +
+	"\x06waited\x18\r \x01(\v2\x19.google.protobuf.DurationR\x06waited\x120\n" +
+	"\twaits_for\x18\x0e \x03(\v2\x13.lockbroker.v1.WaitR\bwaitsFor\"G\n" +
+	"\x04Wait\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12+\n" +
+	"\x03age\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03age\"$\n" +
 	"\x0eInspectRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"?\n" +
 	"\x0fInspectResponse\x12,\n" +
@@ -2483,10 +3333,14 @@ const file_lockbroker_v1_lock_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKIND_LOCK\x10\x01\x12\x12\n" +
 	"\x0eKIND_SEMAPHORE\x10\x02\x12\x11\n" +
-	"\rKIND_ELECTION\x10\x032\xe6\x04\n" +
+	"\rKIND_ELECTION\x10\x032\xeb\x06\n" +
 	"\vLockService\x12L\n" +
 	"\aAcquire\x12\x1d.lockbroker.v1.AcquireRequest\x1a\x1e.lockbroker.v1.AcquireResponse(\x010\x01\x12R\n" +
-	"\tMultiplex\x12\x1f.lockbroker.v1.MultiplexRequest\x1a .lockbroker.v1.MultiplexResponse(\x010\x01\x12H\n" +
+	"\tMultiplex\x12\x1f.lockbroker.v1.MultiplexRequest\x1a .lockbroker.v1.MultiplexResponse(\x010\x01\x12W\n" +
+	"\fAcquireLease\x12\".lockbroker.v1.AcquireLeaseRequest\x1a#.lockbroker.v1.AcquireLeaseResponse\x12Q\n" +
+	"\n" +
+	"RenewLease\x12 .lockbroker.v1.RenewLeaseRequest\x1a!.lockbroker.v1.RenewLeaseResponse\x12W\n" +
+	"\fReleaseLease\x12\".lockbroker.v1.ReleaseLeaseRequest\x1a#.lockbroker.v1.ReleaseLeaseResponse\x12H\n" +
 	"\aInspect\x12\x1d.lockbroker.v1.InspectRequest\x1a\x1e.lockbroker.v1.InspectResponse\x12?\n" +
 	"\x04List\x12\x1a.lockbroker.v1.ListRequest\x1a\x1b.lockbroker.v1.ListResponse\x12D\n" +
 	"\x05Watch\x12\x1b.lockbroker.v1.WatchRequest\x1a\x1c.lockbroker.v1.WatchResponse0\x01\x12Y\n" +
@@ -2508,105 +3362,143 @@ func file_lockbroker_v1_lock_proto_rawDescGZIP() []byte {
 }
 
 var file_lockbroker_v1_lock_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_lockbroker_v1_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_lockbroker_v1_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_lockbroker_v1_lock_proto_goTypes = []any{
 	(Policy)(0),                   // 0: lockbroker.v1.Policy
 	(Mode)(0),                     // 1: lockbroker.v1.Mode
 	(Reason)(0),                   // 2: lockbroker.v1.Reason
 	(Kind)(0),                     // 3: lockbroker.v1.Kind
 	(*AcquireRequest)(nil),        // 4: lockbroker.v1.AcquireRequest
-	(*Campaign)(nil),              // 5: lockbroker.v1.Campaign
-	(*Resume)(nil),                // 6: lockbroker.v1.Resume
-	(*AcquireResponse)(nil),       // 7: lockbroker.v1.AcquireResponse
-	(*Queued)(nil),                // 8: lockbroker.v1.Queued
-	(*Granted)(nil),               // 9: lockbroker.v1.Granted
-	(*Promise)(nil),               // 10: lockbroker.v1.Promise
-	(*Released)(nil),              // 11: lockbroker.v1.Released
-	(*Lost)(nil),                  // 12: lockbroker.v1.Lost
-	(*Downgraded)(nil),            // 13: lockbroker.v1.Downgraded
-	(*Move)(nil),                  // 14: lockbroker.v1.Move
-	(*MultiplexRequest)(nil),      // 15: lockbroker.v1.MultiplexRequest
-	(*ChannelRequest)(nil),        // 16: lockbroker.v1.ChannelRequest
-	(*MultiplexResponse)(nil),     // 17: lockbroker.v1.MultiplexResponse
-	(*ChannelResponse)(nil),       // 18: lockbroker.v1.ChannelResponse
-	(*Failure)(nil),               // 19: lockbroker.v1.Failure
-	(*LockState)(nil),             // 20: lockbroker.v1.LockState
-	(*Contender)(nil),             // 21: lockbroker.v1.Contender
-	(*InspectRequest)(nil),        // 22: lockbroker.v1.InspectRequest
-	(*InspectResponse)(nil),       // 23: lockbroker.v1.InspectResponse
-	(*ListRequest)(nil),           // 24: lockbroker.v1.ListRequest
-	(*ListResponse)(nil),          // 25: lockbroker.v1.ListResponse
-	(*WatchRequest)(nil),          // 26: lockbroker.v1.WatchRequest
-	(*WatchResponse)(nil),         // 27: lockbroker.v1.WatchResponse
-	(*FollowLeaderRequest)(nil),   // 28: lockbroker.v1.FollowLeaderRequest
-	(*FollowLeaderResponse)(nil),  // 29: lockbroker.v1.FollowLeaderResponse
-	(*CheckRequest)(nil),          // 30: lockbroker.v1.CheckRequest
-	(*CheckResponse)(nil),         // 31: lockbroker.v1.CheckResponse
-	(*RevokeRequest)(nil),         // 32: lockbroker.v1.RevokeRequest
-	(*RevokeResponse)(nil),        // 33: lockbroker.v1.RevokeResponse
-	(*durationpb.Duration)(nil),   // 34: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
+	(*Scope)(nil),                 // 5: lockbroker.v1.Scope
+	(*HeldLock)(nil),              // 6: lockbroker.v1.HeldLock
+	(*Deadlock)(nil),              // 7: lockbroker.v1.Deadlock
+	(*DeadlockStep)(nil),          // 8: lockbroker.v1.DeadlockStep
+	(*AcquireLeaseRequest)(nil),   // 9: lockbroker.v1.AcquireLeaseRequest
+	(*AcquireLeaseResponse)(nil),  // 10: lockbroker.v1.AcquireLeaseResponse
+	(*RenewLeaseRequest)(nil),     // 11: lockbroker.v1.RenewLeaseRequest
+	(*RenewLeaseResponse)(nil),    // 12: lockbroker.v1.RenewLeaseResponse
+	(*ReleaseLeaseRequest)(nil),   // 13: lockbroker.v1.ReleaseLeaseRequest
+	(*ReleaseLeaseResponse)(nil),  // 14: lockbroker.v1.ReleaseLeaseResponse
+	(*Campaign)(nil),              // 15: lockbroker.v1.Campaign
+	(*Resume)(nil),                // 16: lockbroker.v1.Resume
+	(*AcquireResponse)(nil),       // 17: lockbroker.v1.AcquireResponse
+	(*Queued)(nil),                // 18: lockbroker.v1.Queued
+	(*Granted)(nil),               // 19: lockbroker.v1.Granted
+	(*Promise)(nil),               // 20: lockbroker.v1.Promise
+	(*Released)(nil),              // 21: lockbroker.v1.Released
+	(*Lost)(nil),                  // 22: lockbroker.v1.Lost
+	(*Downgraded)(nil),            // 23: lockbroker.v1.Downgraded
+	(*Move)(nil),                  // 24: lockbroker.v1.Move
+	(*MultiplexRequest)(nil),      // 25: lockbroker.v1.MultiplexRequest
+	(*ChannelRequest)(nil),        // 26: lockbroker.v1.ChannelRequest
+	(*MultiplexResponse)(nil),     // 27: lockbroker.v1.MultiplexResponse
+	(*ChannelResponse)(nil),       // 28: lockbroker.v1.ChannelResponse
+	(*Failure)(nil),               // 29: lockbroker.v1.Failure
+	(*LockState)(nil),             // 30: lockbroker.v1.LockState
+	(*Contender)(nil),             // 31: lockbroker.v1.Contender
+	(*Wait)(nil),                  // 32: lockbroker.v1.Wait
+	(*InspectRequest)(nil),        // 33: lockbroker.v1.InspectRequest
+	(*InspectResponse)(nil),       // 34: lockbroker.v1.InspectResponse
+	(*ListRequest)(nil),           // 35: lockbroker.v1.ListRequest
+	(*ListResponse)(nil),          // 36: lockbroker.v1.ListResponse
+	(*WatchRequest)(nil),          // 37: lockbroker.v1.WatchRequest
+	(*WatchResponse)(nil),         // 38: lockbroker.v1.WatchResponse
+	(*FollowLeaderRequest)(nil),   // 39: lockbroker.v1.FollowLeaderRequest
+	(*FollowLeaderResponse)(nil),  // 40: lockbroker.v1.FollowLeaderResponse
+	(*CheckRequest)(nil),          // 41: lockbroker.v1.CheckRequest
+	(*CheckResponse)(nil),         // 42: lockbroker.v1.CheckResponse
+	(*RevokeRequest)(nil),         // 43: lockbroker.v1.RevokeRequest
+	(*RevokeResponse)(nil),        // 44: lockbroker.v1.RevokeResponse
+	(*durationpb.Duration)(nil),   // 45: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 46: google.protobuf.Timestamp
 }
 var file_lockbroker_v1_lock_proto_depIdxs = []int32{
 	0,  // 0: lockbroker.v1.AcquireRequest.policy:type_name -> lockbroker.v1.Policy
-	34, // 1: lockbroker.v1.AcquireRequest.wait:type_name -> google.protobuf.Duration
-	34, // 2: lockbroker.v1.AcquireRequest.ttl:type_name -> google.protobuf.Duration
+	45, // 1: lockbroker.v1.AcquireRequest.wait:type_name -> google.protobuf.Duration
+	45, // 2: lockbroker.v1.AcquireRequest.ttl:type_name -> google.protobuf.Duration
 	1,  // 3: lockbroker.v1.AcquireRequest.mode:type_name -> lockbroker.v1.Mode
-	5,  // 4: lockbroker.v1.AcquireRequest.campaign:type_name -> lockbroker.v1.Campaign
-	6,  // 5: lockbroker.v1.AcquireRequest.resume:type_name -> lockbroker.v1.Resume
-	34, // 6: lockbroker.v1.AcquireRequest.shorten_ttl:type_name -> google.protobuf.Duration
-	34, // 7: lockbroker.v1.Resume.remaining:type_name -> google.protobuf.Duration
-	34, // 8: lockbroker.v1.Resume.held_for:type_name -> google.protobuf.Duration
-	8,  // 9: lockbroker.v1.AcquireResponse.queued:type_name -> lockbroker.v1.Queued
-	9,  // 10: lockbroker.v1.AcquireResponse.granted:type_name -> lockbroker.v1.Granted
-	10, // 11: lockbroker.v1.AcquireResponse.renewed:type_name -> lockbroker.v1.Promise
-	11, // 12: lockbroker.v1.AcquireResponse.released:type_name -> lockbroker.v1.Released
-	12, // 13: lockbroker.v1.AcquireResponse.lost:type_name -> lockbroker.v1.Lost
-	13, // 14: lockbroker.v1.AcquireResponse.downgraded:type_name -> lockbroker.v1.Downgraded
-	14, // 15: lockbroker.v1.AcquireResponse.move:type_name -> lockbroker.v1.Move
-	10, // 16: lockbroker.v1.Granted.promise:type_name -> lockbroker.v1.Promise
-	34, // 17: lockbroker.v1.Promise.valid_for:type_name -> google.protobuf.Duration
-	2,  // 18: lockbroker.v1.Lost.reason:type_name -> lockbroker.v1.Reason
-	16, // 19: lockbroker.v1.MultiplexRequest.requests:type_name -> lockbroker.v1.ChannelRequest
-	4,  // 20: lockbroker.v1.ChannelRequest.message:type_name -> lockbroker.v1.AcquireRequest
-	18, // 21: lockbroker.v1.MultiplexResponse.responses:type_name -> lockbroker.v1.ChannelResponse
-	7,  // 22: lockbroker.v1.ChannelResponse.message:type_name -> lockbroker.v1.AcquireResponse
-	19, // 23: lockbroker.v1.ChannelResponse.failure:type_name -> lockbroker.v1.Failure
-	2,  // 24: lockbroker.v1.Failure.reason:type_name -> lockbroker.v1.Reason
-	20, // 25: lockbroker.v1.Failure.lock:type_name -> lockbroker.v1.LockState
-	34, // 26: lockbroker.v1.Failure.retry_after:type_name -> google.protobuf.Duration
-	3,  // 27: lockbroker.v1.LockState.kind:type_name -> lockbroker.v1.Kind
-	21, // 28: lockbroker.v1.LockState.holders:type_name -> lockbroker.v1.Contender
-	21, // 29: lockbroker.v1.LockState.waiters:type_name -> lockbroker.v1.Contender
-	1,  // 30: lockbroker.v1.Contender.mode:type_name -> lockbroker.v1.Mode
-	0,  // 31: lockbroker.v1.Contender.policy:type_name -> lockbroker.v1.Policy
-	35, // 32: lockbroker.v1.Contender.since:type_name -> google.protobuf.Timestamp
-	34, // 33: lockbroker.v1.Contender.age:type_name -> google.protobuf.Duration
-	20, // 34: lockbroker.v1.InspectResponse.lock:type_name -> lockbroker.v1.LockState
-	20, // 35: lockbroker.v1.ListResponse.locks:type_name -> lockbroker.v1.LockState
-	20, // 36: lockbroker.v1.WatchResponse.lock:type_name -> lockbroker.v1.LockState
-	21, // 37: lockbroker.v1.FollowLeaderResponse.leader:type_name -> lockbroker.v1.Contender
-	4,  // 38: lockbroker.v1.LockService.Acquire:input_type -> lockbroker.v1.AcquireRequest
-	15, // 39: lockbroker.v1.LockService.Multiplex:input_type -> lockbroker.v1.MultiplexRequest
-	22, // 40: lockbroker.v1.LockService.Inspect:input_type -> lockbroker.v1.InspectRequest
-	24, // 41: lockbroker.v1.LockService.List:input_type -> lockbroker.v1.ListRequest
-	26, // 42: lockbroker.v1.LockService.Watch:input_type -> lockbroker.v1.WatchRequest
-	28, // 43: lockbroker.v1.LockService.FollowLeader:input_type -> lockbroker.v1.FollowLeaderRequest
-	30, // 44: lockbroker.v1.LockService.Check:input_type -> lockbroker.v1.CheckRequest
-	32, // 45: lockbroker.v1.LockService.Revoke:input_type -> lockbroker.v1.RevokeRequest
-	7,  // 46: lockbroker.v1.LockService.Acquire:output_type -> lockbroker.v1.AcquireResponse
-	17, // 47: lockbroker.v1.LockService.Multiplex:output_type -> lockbroker.v1.MultiplexResponse
-	23, // 48: lockbroker.v1.LockService.Inspect:output_type -> lockbroker.v1.InspectResponse
-	25, // 49: lockbroker.v1.LockService.List:output_type -> lockbroker.v1.ListResponse
-	27, // 50: lockbroker.v1.LockService.Watch:output_type -> lockbroker.v1.WatchResponse
-	29, // 51: lockbroker.v1.LockService.FollowLeader:output_type -> lockbroker.v1.FollowLeaderResponse
-	31, // 52: lockbroker.v1.LockService.Check:output_type -> lockbroker.v1.CheckResponse
-	33, // 53: lockbroker.v1.LockService.Revoke:output_type -> lockbroker.v1.RevokeResponse
-	46, // [46:54] is the sub-list for method output_type
-	38, // [38:46] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	15, // 4: lockbroker.v1.AcquireRequest.campaign:type_name -> lockbroker.v1.Campaign
+	16, // 5: lockbroker.v1.AcquireRequest.resume:type_name -> lockbroker.v1.Resume
+	45, // 6: lockbroker.v1.AcquireRequest.shorten_ttl:type_name -> google.protobuf.Duration
+	45, // 7: lockbroker.v1.AcquireRequest.min_hold:type_name -> google.protobuf.Duration
+	45, // 8: lockbroker.v1.AcquireRequest.max_hold:type_name -> google.protobuf.Duration
+	5,  // 9: lockbroker.v1.AcquireRequest.scope:type_name -> lockbroker.v1.Scope
+	6,  // 10: lockbroker.v1.Scope.holds:type_name -> lockbroker.v1.HeldLock
+	45, // 11: lockbroker.v1.Scope.gives_up_in:type_name -> google.protobuf.Duration
+	8,  // 12: lockbroker.v1.Deadlock.cycle:type_name -> lockbroker.v1.DeadlockStep
+	45, // 13: lockbroker.v1.AcquireLeaseRequest.ttl:type_name -> google.protobuf.Duration
+	45, // 14: lockbroker.v1.AcquireLeaseRequest.wait:type_name -> google.protobuf.Duration
+	1,  // 15: lockbroker.v1.AcquireLeaseRequest.mode:type_name -> lockbroker.v1.Mode
+	15, // 16: lockbroker.v1.AcquireLeaseRequest.campaign:type_name -> lockbroker.v1.Campaign
+	45, // 17: lockbroker.v1.AcquireLeaseRequest.min_hold:type_name -> google.protobuf.Duration
+	45, // 18: lockbroker.v1.AcquireLeaseRequest.max_hold:type_name -> google.protobuf.Duration
+	5,  // 19: lockbroker.v1.AcquireLeaseRequest.scope:type_name -> lockbroker.v1.Scope
+	45, // 20: lockbroker.v1.AcquireLeaseResponse.valid_for:type_name -> google.protobuf.Duration
+	45, // 21: lockbroker.v1.AcquireLeaseResponse.waited:type_name -> google.protobuf.Duration
+	45, // 22: lockbroker.v1.RenewLeaseResponse.valid_for:type_name -> google.protobuf.Duration
+	45, // 23: lockbroker.v1.Resume.remaining:type_name -> google.protobuf.Duration
+	45, // 24: lockbroker.v1.Resume.held_for:type_name -> google.protobuf.Duration
+	18, // 25: lockbroker.v1.AcquireResponse.queued:type_name -> lockbroker.v1.Queued
+	19, // 26: lockbroker.v1.AcquireResponse.granted:type_name -> lockbroker.v1.Granted
+	20, // 27: lockbroker.v1.AcquireResponse.renewed:type_name -> lockbroker.v1.Promise
+	21, // 28: lockbroker.v1.AcquireResponse.released:type_name -> lockbroker.v1.Released
+	22, // 29: lockbroker.v1.AcquireResponse.lost:type_name -> lockbroker.v1.Lost
+	23, // 30: lockbroker.v1.AcquireResponse.downgraded:type_name -> lockbroker.v1.Downgraded
+	24, // 31: lockbroker.v1.AcquireResponse.move:type_name -> lockbroker.v1.Move
+	20, // 32: lockbroker.v1.Granted.promise:type_name -> lockbroker.v1.Promise
+	45, // 33: lockbroker.v1.Promise.valid_for:type_name -> google.protobuf.Duration
+	2,  // 34: lockbroker.v1.Lost.reason:type_name -> lockbroker.v1.Reason
+	26, // 35: lockbroker.v1.MultiplexRequest.requests:type_name -> lockbroker.v1.ChannelRequest
+	4,  // 36: lockbroker.v1.ChannelRequest.message:type_name -> lockbroker.v1.AcquireRequest
+	28, // 37: lockbroker.v1.MultiplexResponse.responses:type_name -> lockbroker.v1.ChannelResponse
+	17, // 38: lockbroker.v1.ChannelResponse.message:type_name -> lockbroker.v1.AcquireResponse
+	29, // 39: lockbroker.v1.ChannelResponse.failure:type_name -> lockbroker.v1.Failure
+	2,  // 40: lockbroker.v1.Failure.reason:type_name -> lockbroker.v1.Reason
+	30, // 41: lockbroker.v1.Failure.lock:type_name -> lockbroker.v1.LockState
+	45, // 42: lockbroker.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	7,  // 43: lockbroker.v1.Failure.deadlock:type_name -> lockbroker.v1.Deadlock
+	3,  // 44: lockbroker.v1.LockState.kind:type_name -> lockbroker.v1.Kind
+	31, // 45: lockbroker.v1.LockState.holders:type_name -> lockbroker.v1.Contender
+	31, // 46: lockbroker.v1.LockState.waiters:type_name -> lockbroker.v1.Contender
+	1,  // 47: lockbroker.v1.Contender.mode:type_name -> lockbroker.v1.Mode
+	0,  // 48: lockbroker.v1.Contender.policy:type_name -> lockbroker.v1.Policy
+	46, // 49: lockbroker.v1.Contender.since:type_name -> google.protobuf.Timestamp
+	45, // 50: lockbroker.v1.Contender.age:type_name -> google.protobuf.Duration
+	45, // 51: lockbroker.v1.Contender.expires_in:type_name -> google.protobuf.Duration
+	45, // 52: lockbroker.v1.Contender.waited:type_name -> google.protobuf.Duration
+	32, // 53: lockbroker.v1.Contender.waits_for:type_name -> lockbroker.v1.Wait
+	45, // 54: lockbroker.v1.Wait.age:type_name -> google.protobuf.Duration
+	30, // 55: lockbroker.v1.InspectResponse.lock:type_name -> lockbroker.v1.LockState
+	30, // 56: lockbroker.v1.ListResponse.locks:type_name -> lockbroker.v1.LockState
+	30, // 57: lockbroker.v1.WatchResponse.lock:type_name -> lockbroker.v1.LockState
+	31, // 58: lockbroker.v1.FollowLeaderResponse.leader:type_name -> lockbroker.v1.Contender
+	4,  // 59: lockbroker.v1.LockService.Acquire:input_type -> lockbroker.v1.AcquireRequest
+	25, // 60: lockbroker.v1.LockService.Multiplex:input_type -> lockbroker.v1.MultiplexRequest
+	9,  // 61: lockbroker.v1.LockService.AcquireLease:input_type -> lockbroker.v1.AcquireLeaseRequest
+	11, // 62: lockbroker.v1.LockService.RenewLease:input_type -> lockbroker.v1.RenewLeaseRequest
+	13, // 63: lockbroker.v1.LockService.ReleaseLease:input_type -> lockbroker.v1.ReleaseLeaseRequest
+	33, // 64: lockbroker.v1.LockService.Inspect:input_type -> lockbroker.v1.InspectRequest
+	35, // 65: lockbroker.v1.LockService.List:input_type -> lockbroker.v1.ListRequest
+	37, // 66: lockbroker.v1.LockService.Watch:input_type -> lockbroker.v1.WatchRequest
+	39, // 67: lockbroker.v1.LockService.FollowLeader:input_type -> lockbroker.v1.FollowLeaderRequest
+	41, // 68: lockbroker.v1.LockService.Check:input_type -> lockbroker.v1.CheckRequest
+	43, // 69: lockbroker.v1.LockService.Revoke:input_type -> lockbroker.v1.RevokeRequest
+	17, // 70: lockbroker.v1.LockService.Acquire:output_type -> lockbroker.v1.AcquireResponse
+	27, // 71: lockbroker.v1.LockService.Multiplex:output_type -> lockbroker.v1.MultiplexResponse
+	10, // 72: lockbroker.v1.LockService.AcquireLease:output_type -> lockbroker.v1.AcquireLeaseResponse
+	12, // 73: lockbroker.v1.LockService.RenewLease:output_type -> lockbroker.v1.RenewLeaseResponse
+	14, // 74: lockbroker.v1.LockService.ReleaseLease:output_type -> lockbroker.v1.ReleaseLeaseResponse
+	34, // 75: lockbroker.v1.LockService.Inspect:output_type -> lockbroker.v1.InspectResponse
+	36, // 76: lockbroker.v1.LockService.List:output_type -> lockbroker.v1.ListResponse
+	38, // 77: lockbroker.v1.LockService.Watch:output_type -> lockbroker.v1.WatchResponse
+	40, // 78: lockbroker.v1.LockService.FollowLeader:output_type -> lockbroker.v1.FollowLeaderResponse
+	42, // 79: lockbroker.v1.LockService.Check:output_type -> lockbroker.v1.CheckResponse
+	44, // 80: lockbroker.v1.LockService.Revoke:output_type -> lockbroker.v1.RevokeResponse
+	70, // [70:81] is the sub-list for method output_type
+	59, // [59:70] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_lockbroker_v1_lock_proto_init() }
@@ -2614,7 +3506,7 @@ func file_lockbroker_v1_lock_proto_init() {
 	if File_lockbroker_v1_lock_proto != nil {
 		return
 	}
-	file_lockbroker_v1_lock_proto_msgTypes[3].OneofWrappers = []any{
+	file_lockbroker_v1_lock_proto_msgTypes[13].OneofWrappers = []any{
 		(*AcquireResponse_Queued)(nil),
 		(*AcquireResponse_Granted)(nil),
 		(*AcquireResponse_Renewed)(nil),
@@ -2629,7 +3521,7 @@ func file_lockbroker_v1_lock_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockbroker_v1_lock_proto_rawDesc), len(file_lockbroker_v1_lock_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   30,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

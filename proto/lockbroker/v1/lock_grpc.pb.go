@@ -21,6 +21,9 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	LockService_Acquire_FullMethodName      = "/lockbroker.v1.LockService/Acquire"
 	LockService_Multiplex_FullMethodName    = "/lockbroker.v1.LockService/Multiplex"
+	LockService_AcquireLease_FullMethodName = "/lockbroker.v1.LockService/AcquireLease"
+	LockService_RenewLease_FullMethodName   = "/lockbroker.v1.LockService/RenewLease"
+	LockService_ReleaseLease_FullMethodName = "/lockbroker.v1.LockService/ReleaseLease"
 	LockService_Inspect_FullMethodName      = "/lockbroker.v1.LockService/Inspect"
 	LockService_List_FullMethodName         = "/lockbroker.v1.LockService/List"
 	LockService_Watch_FullMethodName        = "/lockbroker.v1.LockService/Watch"
@@ -76,6 +79,15 @@ type LockServiceClient interface {
 	// has this call's credentials. When this call ends, so do all of its channels. A client that lets
 	// answers pile up unread has them all ended too.
 	Multiplex(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[MultiplexRequest, MultiplexResponse], error)
+	// Takes a lock with no stream. Its lease lasts for `ttl` after the grant or the latest renewal,
+	// whatever becomes of the caller and of every broker, and any process of the same identity can
+	// renew and release it. With a `lease_id` the call is safe to repeat, on any broker.
+	AcquireLease(ctx context.Context, in *AcquireLeaseRequest, opts ...grpc.CallOption) (*AcquireLeaseResponse, error)
+	// Makes such a lease last for its `ttl` from now. It is safe to repeat. It fails with
+	// REASON_LEASE_EXPIRED or REASON_REVOKED if the lock is no longer the caller's.
+	RenewLease(ctx context.Context, in *RenewLeaseRequest, opts ...grpc.CallOption) (*RenewLeaseResponse, error)
+	// Gives such a lease up. It is safe to repeat, and never frees another lease's lock.
+	ReleaseLease(ctx context.Context, in *ReleaseLeaseRequest, opts ...grpc.CallOption) (*ReleaseLeaseResponse, error)
 	// Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
 	// use it to decide who holds: use Check.
 	Inspect(ctx context.Context, in *InspectRequest, opts ...grpc.CallOption) (*InspectResponse, error)
@@ -128,6 +140,36 @@ func (c *lockServiceClient) Multiplex(ctx context.Context, opts ...grpc.CallOpti
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type LockService_MultiplexClient = grpc.BidiStreamingClient[MultiplexRequest, MultiplexResponse]
+
+func (c *lockServiceClient) AcquireLease(ctx context.Context, in *AcquireLeaseRequest, opts ...grpc.CallOption) (*AcquireLeaseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AcquireLeaseResponse)
+	err := c.cc.Invoke(ctx, LockService_AcquireLease_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lockServiceClient) RenewLease(ctx context.Context, in *RenewLeaseRequest, opts ...grpc.CallOption) (*RenewLeaseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RenewLeaseResponse)
+	err := c.cc.Invoke(ctx, LockService_RenewLease_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lockServiceClient) ReleaseLease(ctx context.Context, in *ReleaseLeaseRequest, opts ...grpc.CallOption) (*ReleaseLeaseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReleaseLeaseResponse)
+	err := c.cc.Invoke(ctx, LockService_ReleaseLease_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *lockServiceClient) Inspect(ctx context.Context, in *InspectRequest, opts ...grpc.CallOption) (*InspectResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -254,6 +296,15 @@ type LockServiceServer interface {
 	// has this call's credentials. When this call ends, so do all of its channels. A client that lets
 	// answers pile up unread has them all ended too.
 	Multiplex(grpc.BidiStreamingServer[MultiplexRequest, MultiplexResponse]) error
+	// Takes a lock with no stream. Its lease lasts for `ttl` after the grant or the latest renewal,
+	// whatever becomes of the caller and of every broker, and any process of the same identity can
+	// renew and release it. With a `lease_id` the call is safe to repeat, on any broker.
+	AcquireLease(context.Context, *AcquireLeaseRequest) (*AcquireLeaseResponse, error)
+	// Makes such a lease last for its `ttl` from now. It is safe to repeat. It fails with
+	// REASON_LEASE_EXPIRED or REASON_REVOKED if the lock is no longer the caller's.
+	RenewLease(context.Context, *RenewLeaseRequest) (*RenewLeaseResponse, error)
+	// Gives such a lease up. It is safe to repeat, and never frees another lease's lock.
+	ReleaseLease(context.Context, *ReleaseLeaseRequest) (*ReleaseLeaseResponse, error)
 	// Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
 	// use it to decide who holds: use Check.
 	Inspect(context.Context, *InspectRequest) (*InspectResponse, error)
@@ -286,6 +337,15 @@ func (UnimplementedLockServiceServer) Acquire(grpc.BidiStreamingServer[AcquireRe
 }
 func (UnimplementedLockServiceServer) Multiplex(grpc.BidiStreamingServer[MultiplexRequest, MultiplexResponse]) error {
 	return status.Error(codes.Unimplemented, "method Multiplex not implemented")
+}
+func (UnimplementedLockServiceServer) AcquireLease(context.Context, *AcquireLeaseRequest) (*AcquireLeaseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AcquireLease not implemented")
+}
+func (UnimplementedLockServiceServer) RenewLease(context.Context, *RenewLeaseRequest) (*RenewLeaseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RenewLease not implemented")
+}
+func (UnimplementedLockServiceServer) ReleaseLease(context.Context, *ReleaseLeaseRequest) (*ReleaseLeaseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReleaseLease not implemented")
 }
 func (UnimplementedLockServiceServer) Inspect(context.Context, *InspectRequest) (*InspectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Inspect not implemented")
@@ -339,6 +399,60 @@ func _LockService_Multiplex_Handler(srv interface{}, stream grpc.ServerStream) e
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type LockService_MultiplexServer = grpc.BidiStreamingServer[MultiplexRequest, MultiplexResponse]
+
+func _LockService_AcquireLease_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AcquireLeaseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LockServiceServer).AcquireLease(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LockService_AcquireLease_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LockServiceServer).AcquireLease(ctx, req.(*AcquireLeaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LockService_RenewLease_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RenewLeaseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LockServiceServer).RenewLease(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LockService_RenewLease_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LockServiceServer).RenewLease(ctx, req.(*RenewLeaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LockService_ReleaseLease_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReleaseLeaseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LockServiceServer).ReleaseLease(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LockService_ReleaseLease_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LockServiceServer).ReleaseLease(ctx, req.(*ReleaseLeaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _LockService_Inspect_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(InspectRequest)
@@ -441,6 +555,18 @@ var LockService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "lockbroker.v1.LockService",
 	HandlerType: (*LockServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "AcquireLease",
+			Handler:    _LockService_AcquireLease_Handler,
+		},
+		{
+			MethodName: "RenewLease",
+			Handler:    _LockService_RenewLease_Handler,
+		},
+		{
+			MethodName: "ReleaseLease",
+			Handler:    _LockService_ReleaseLease_Handler,
+		},
 		{
 			MethodName: "Inspect",
 			Handler:    _LockService_Inspect_Handler,

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// Capacity is the weight of all queries that run together. One client may have half of it.
-	Capacity = 256
 	// A query waits this long for its turn, behind at most this many of its client's.
 	patience   = time.Second
 	maxWaiting = 4096
@@ -25,7 +23,7 @@ const (
 type Overload struct{ RetryAfter time.Duration }
 
 func (*Overload) Error() string {
-	return "this client's queries come faster than the broker can answer them"
+	return "this client's calls come faster than the broker can answer them"
 }
 
 // ErrTooManyWatches refuses a watch past a client's quota.
@@ -34,6 +32,7 @@ var ErrTooManyWatches = errors.New("too many watches")
 // Gate is safe for concurrent use.
 type Gate struct {
 	all        *semaphore.Weighted
+	capacity   int64
 	maxWatches int
 
 	mu      sync.Mutex
@@ -47,9 +46,9 @@ type client struct {
 	nextRetry        time.Time
 }
 
-// New returns a gate that allows each client so many watches.
-func New(maxWatches int) *Gate {
-	return &Gate{all: semaphore.NewWeighted(Capacity), maxWatches: maxWatches, clients: map[string]*client{}}
+// New returns a gate for queries of so much weight together. A client may have half of it, and so many watches.
+func New(capacity int64, maxWatches int) *Gate {
+	return &Gate{all: semaphore.NewWeighted(capacity), capacity: capacity, maxWatches: maxWatches, clients: map[string]*client{}}
 }
 
 // change counts a client's queries and watches, and returns it with the new counts.
@@ -57,7 +56,7 @@ func (g *Gate) change(name string, queries, watches int) (c *client, nowQueries,
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if c = g.clients[name]; c == nil {
-		c = &client{share: semaphore.NewWeighted(Capacity / 2)}
+		c = &client{share: semaphore.NewWeighted(g.capacity / 2)}
 		g.clients[name] = c
 	}
 	if c.queries, c.watches = c.queries+queries, c.watches+watches; c.queries+c.watches == 0 {

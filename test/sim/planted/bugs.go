@@ -8,6 +8,7 @@ type bug struct {
 const (
 	engine  = "lockengine/"
 	commit  = "lockengine/internal/commit/"
+	durable = "lockengine/internal/durable/"
 	inspect = "lockengine/internal/inspect/"
 	queue   = "lockengine/internal/queue/"
 	recipe  = "lockengine/internal/recipe/"
@@ -50,7 +51,7 @@ var bugs = []bug{
 	},
 	{
 		"a reset stream frees a timed lease at once", "server/lease/stream.go",
-		"case socketClosed && s.freeOnClose,", "case s.ttl != 0,",
+		"case socketClosed && s.freeOnClose:", "case s.ttl != 0:",
 	},
 	{
 		"a resume that looks like a release to watchers", queue + "replace.go",
@@ -140,5 +141,21 @@ var bugs = []bug{
 	{
 		"a floor that ends with its session", engine + "engine.go",
 		"	e.tokenFloor()\n	e.members", "	e.floor = 0\n	e.members",
+	},
+	{
+		"a removal that ignores the version", durable + "change.go",
+		"{Kind: store.Delete, Path: z.path(), Version: z.version}", "store.Deletion(z.path())",
+	},
+	{
+		"a count that starts from ZooKeeper's wall clock", durable + "keeper.go",
+		"	if earlier != nil {\n", "	next.writtenBy = k.history.wallAt + time.Duration(node.Stat.Mtime)*time.Millisecond - k.history.wall\n	if earlier != nil {\n",
+	},
+	{
+		"a release that ignores the minimum hold", durable + "lease.go",
+		"remove: k.Loop.Now() >= z.minHoldEnds()}", "remove: true}",
+	},
+	{
+		"a renewal past the maximum hold", durable + "lease.go",
+		"if record.MaxHold > 0 {", "if false {",
 	},
 }

@@ -71,7 +71,7 @@ KIND_SEMAPHORE: Kind
 KIND_ELECTION: Kind
 
 class AcquireRequest(_message.Message):
-    __slots__ = ("name", "policy", "wait", "ttl", "owner", "mode", "release", "heartbeat", "downgrade", "names", "permits", "campaign", "lease_id", "resume", "free_on_close", "shorten_ttl")
+    __slots__ = ("name", "policy", "wait", "ttl", "owner", "mode", "release", "heartbeat", "downgrade", "names", "permits", "campaign", "lease_id", "resume", "free_on_close", "shorten_ttl", "min_hold", "max_hold", "scope")
     NAME_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
     WAIT_FIELD_NUMBER: _ClassVar[int]
@@ -88,6 +88,9 @@ class AcquireRequest(_message.Message):
     RESUME_FIELD_NUMBER: _ClassVar[int]
     FREE_ON_CLOSE_FIELD_NUMBER: _ClassVar[int]
     SHORTEN_TTL_FIELD_NUMBER: _ClassVar[int]
+    MIN_HOLD_FIELD_NUMBER: _ClassVar[int]
+    MAX_HOLD_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
     name: str
     policy: Policy
     wait: _duration_pb2.Duration
@@ -104,7 +107,112 @@ class AcquireRequest(_message.Message):
     resume: Resume
     free_on_close: bool
     shorten_ttl: _duration_pb2.Duration
-    def __init__(self, name: _Optional[str] = ..., policy: _Optional[_Union[Policy, str]] = ..., wait: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., owner: _Optional[str] = ..., mode: _Optional[_Union[Mode, str]] = ..., release: bool = ..., heartbeat: _Optional[int] = ..., downgrade: bool = ..., names: _Optional[_Iterable[str]] = ..., permits: _Optional[int] = ..., campaign: _Optional[_Union[Campaign, _Mapping]] = ..., lease_id: _Optional[bytes] = ..., resume: _Optional[_Union[Resume, _Mapping]] = ..., free_on_close: bool = ..., shorten_ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    min_hold: _duration_pb2.Duration
+    max_hold: _duration_pb2.Duration
+    scope: Scope
+    def __init__(self, name: _Optional[str] = ..., policy: _Optional[_Union[Policy, str]] = ..., wait: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., owner: _Optional[str] = ..., mode: _Optional[_Union[Mode, str]] = ..., release: bool = ..., heartbeat: _Optional[int] = ..., downgrade: bool = ..., names: _Optional[_Iterable[str]] = ..., permits: _Optional[int] = ..., campaign: _Optional[_Union[Campaign, _Mapping]] = ..., lease_id: _Optional[bytes] = ..., resume: _Optional[_Union[Resume, _Mapping]] = ..., free_on_close: bool = ..., shorten_ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., min_hold: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., max_hold: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., scope: _Optional[_Union[Scope, _Mapping]] = ...) -> None: ...
+
+class Scope(_message.Message):
+    __slots__ = ("holds", "blocked", "gives_up_in")
+    HOLDS_FIELD_NUMBER: _ClassVar[int]
+    BLOCKED_FIELD_NUMBER: _ClassVar[int]
+    GIVES_UP_IN_FIELD_NUMBER: _ClassVar[int]
+    holds: _containers.RepeatedCompositeFieldContainer[HeldLock]
+    blocked: bool
+    gives_up_in: _duration_pb2.Duration
+    def __init__(self, holds: _Optional[_Iterable[_Union[HeldLock, _Mapping]]] = ..., blocked: bool = ..., gives_up_in: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+
+class HeldLock(_message.Message):
+    __slots__ = ("name", "fencing_token")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FENCING_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    fencing_token: int
+    def __init__(self, name: _Optional[str] = ..., fencing_token: _Optional[int] = ...) -> None: ...
+
+class Deadlock(_message.Message):
+    __slots__ = ("cycle",)
+    CYCLE_FIELD_NUMBER: _ClassVar[int]
+    cycle: _containers.RepeatedCompositeFieldContainer[DeadlockStep]
+    def __init__(self, cycle: _Optional[_Iterable[_Union[DeadlockStep, _Mapping]]] = ...) -> None: ...
+
+class DeadlockStep(_message.Message):
+    __slots__ = ("name", "blocked_by")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    BLOCKED_BY_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    blocked_by: str
+    def __init__(self, name: _Optional[str] = ..., blocked_by: _Optional[str] = ...) -> None: ...
+
+class AcquireLeaseRequest(_message.Message):
+    __slots__ = ("name", "names", "ttl", "wait", "owner", "mode", "permits", "campaign", "min_hold", "max_hold", "lease_id", "first_attempt", "scope")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    TTL_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FIELD_NUMBER: _ClassVar[int]
+    OWNER_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    PERMITS_FIELD_NUMBER: _ClassVar[int]
+    CAMPAIGN_FIELD_NUMBER: _ClassVar[int]
+    MIN_HOLD_FIELD_NUMBER: _ClassVar[int]
+    MAX_HOLD_FIELD_NUMBER: _ClassVar[int]
+    LEASE_ID_FIELD_NUMBER: _ClassVar[int]
+    FIRST_ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    names: _containers.RepeatedScalarFieldContainer[str]
+    ttl: _duration_pb2.Duration
+    wait: _duration_pb2.Duration
+    owner: str
+    mode: Mode
+    permits: int
+    campaign: Campaign
+    min_hold: _duration_pb2.Duration
+    max_hold: _duration_pb2.Duration
+    lease_id: str
+    first_attempt: bool
+    scope: Scope
+    def __init__(self, name: _Optional[str] = ..., names: _Optional[_Iterable[str]] = ..., ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., wait: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., owner: _Optional[str] = ..., mode: _Optional[_Union[Mode, str]] = ..., permits: _Optional[int] = ..., campaign: _Optional[_Union[Campaign, _Mapping]] = ..., min_hold: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., max_hold: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., lease_id: _Optional[str] = ..., first_attempt: bool = ..., scope: _Optional[_Union[Scope, _Mapping]] = ...) -> None: ...
+
+class AcquireLeaseResponse(_message.Message):
+    __slots__ = ("lease", "fencing_token", "fencing_tokens", "valid_for", "waited")
+    LEASE_FIELD_NUMBER: _ClassVar[int]
+    FENCING_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    FENCING_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    VALID_FOR_FIELD_NUMBER: _ClassVar[int]
+    WAITED_FIELD_NUMBER: _ClassVar[int]
+    lease: str
+    fencing_token: int
+    fencing_tokens: _containers.RepeatedScalarFieldContainer[int]
+    valid_for: _duration_pb2.Duration
+    waited: _duration_pb2.Duration
+    def __init__(self, lease: _Optional[str] = ..., fencing_token: _Optional[int] = ..., fencing_tokens: _Optional[_Iterable[int]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., waited: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+
+class RenewLeaseRequest(_message.Message):
+    __slots__ = ("lease",)
+    LEASE_FIELD_NUMBER: _ClassVar[int]
+    lease: str
+    def __init__(self, lease: _Optional[str] = ...) -> None: ...
+
+class RenewLeaseResponse(_message.Message):
+    __slots__ = ("valid_for", "fencing_token")
+    VALID_FOR_FIELD_NUMBER: _ClassVar[int]
+    FENCING_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    valid_for: _duration_pb2.Duration
+    fencing_token: int
+    def __init__(self, valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., fencing_token: _Optional[int] = ...) -> None: ...
+
+class ReleaseLeaseRequest(_message.Message):
+    __slots__ = ("lease",)
+    LEASE_FIELD_NUMBER: _ClassVar[int]
+    lease: str
+    def __init__(self, lease: _Optional[str] = ...) -> None: ...
+
+class ReleaseLeaseResponse(_message.Message):
+    __slots__ = ("was_held",)
+    WAS_HELD_FIELD_NUMBER: _ClassVar[int]
+    was_held: bool
+    def __init__(self, was_held: bool = ...) -> None: ...
 
 class Campaign(_message.Message):
     __slots__ = ("value",)
@@ -153,20 +261,22 @@ class Queued(_message.Message):
     def __init__(self, position: _Optional[int] = ..., bookmark: _Optional[bytes] = ...) -> None: ...
 
 class Granted(_message.Message):
-    __slots__ = ("fencing_token", "fencing_tokens", "promise", "ticket", "can_downgrade", "bookmark")
+    __slots__ = ("fencing_token", "fencing_tokens", "promise", "ticket", "can_downgrade", "bookmark", "durable")
     FENCING_TOKEN_FIELD_NUMBER: _ClassVar[int]
     FENCING_TOKENS_FIELD_NUMBER: _ClassVar[int]
     PROMISE_FIELD_NUMBER: _ClassVar[int]
     TICKET_FIELD_NUMBER: _ClassVar[int]
     CAN_DOWNGRADE_FIELD_NUMBER: _ClassVar[int]
     BOOKMARK_FIELD_NUMBER: _ClassVar[int]
+    DURABLE_FIELD_NUMBER: _ClassVar[int]
     fencing_token: int
     fencing_tokens: _containers.RepeatedScalarFieldContainer[int]
     promise: Promise
     ticket: bytes
     can_downgrade: bool
     bookmark: bytes
-    def __init__(self, fencing_token: _Optional[int] = ..., fencing_tokens: _Optional[_Iterable[int]] = ..., promise: _Optional[_Union[Promise, _Mapping]] = ..., ticket: _Optional[bytes] = ..., can_downgrade: bool = ..., bookmark: _Optional[bytes] = ...) -> None: ...
+    durable: bool
+    def __init__(self, fencing_token: _Optional[int] = ..., fencing_tokens: _Optional[_Iterable[int]] = ..., promise: _Optional[_Union[Promise, _Mapping]] = ..., ticket: _Optional[bytes] = ..., can_downgrade: bool = ..., bookmark: _Optional[bytes] = ..., durable: bool = ...) -> None: ...
 
 class Promise(_message.Message):
     __slots__ = ("heartbeat", "valid_for", "progressing")
@@ -231,16 +341,18 @@ class ChannelResponse(_message.Message):
     def __init__(self, channel: _Optional[int] = ..., message: _Optional[_Union[AcquireResponse, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Failure(_message.Message):
-    __slots__ = ("reason", "message", "lock", "retry_after")
+    __slots__ = ("reason", "message", "lock", "retry_after", "deadlock")
     REASON_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     LOCK_FIELD_NUMBER: _ClassVar[int]
     RETRY_AFTER_FIELD_NUMBER: _ClassVar[int]
+    DEADLOCK_FIELD_NUMBER: _ClassVar[int]
     reason: Reason
     message: str
     lock: LockState
     retry_after: _duration_pb2.Duration
-    def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ..., lock: _Optional[_Union[LockState, _Mapping]] = ..., retry_after: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    deadlock: Deadlock
+    def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ..., lock: _Optional[_Union[LockState, _Mapping]] = ..., retry_after: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., deadlock: _Optional[_Union[Deadlock, _Mapping]] = ...) -> None: ...
 
 class LockState(_message.Message):
     __slots__ = ("name", "kind", "permits", "holders", "waiters", "holder_count", "waiter_count", "path")
@@ -263,7 +375,7 @@ class LockState(_message.Message):
     def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[Kind, str]] = ..., permits: _Optional[int] = ..., holders: _Optional[_Iterable[_Union[Contender, _Mapping]]] = ..., waiters: _Optional[_Iterable[_Union[Contender, _Mapping]]] = ..., holder_count: _Optional[int] = ..., waiter_count: _Optional[int] = ..., path: _Optional[str] = ...) -> None: ...
 
 class Contender(_message.Message):
-    __slots__ = ("owner", "mode", "policy", "fencing_token", "since", "age", "value", "revoked", "foreign", "znode")
+    __slots__ = ("owner", "mode", "policy", "fencing_token", "since", "age", "value", "revoked", "foreign", "znode", "expires_in", "released", "waited", "waits_for")
     OWNER_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
@@ -274,6 +386,10 @@ class Contender(_message.Message):
     REVOKED_FIELD_NUMBER: _ClassVar[int]
     FOREIGN_FIELD_NUMBER: _ClassVar[int]
     ZNODE_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_IN_FIELD_NUMBER: _ClassVar[int]
+    RELEASED_FIELD_NUMBER: _ClassVar[int]
+    WAITED_FIELD_NUMBER: _ClassVar[int]
+    WAITS_FOR_FIELD_NUMBER: _ClassVar[int]
     owner: str
     mode: Mode
     policy: Policy
@@ -284,7 +400,19 @@ class Contender(_message.Message):
     revoked: bool
     foreign: bool
     znode: str
-    def __init__(self, owner: _Optional[str] = ..., mode: _Optional[_Union[Mode, str]] = ..., policy: _Optional[_Union[Policy, str]] = ..., fencing_token: _Optional[int] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., value: _Optional[str] = ..., revoked: bool = ..., foreign: bool = ..., znode: _Optional[str] = ...) -> None: ...
+    expires_in: _duration_pb2.Duration
+    released: bool
+    waited: _duration_pb2.Duration
+    waits_for: _containers.RepeatedCompositeFieldContainer[Wait]
+    def __init__(self, owner: _Optional[str] = ..., mode: _Optional[_Union[Mode, str]] = ..., policy: _Optional[_Union[Policy, str]] = ..., fencing_token: _Optional[int] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., value: _Optional[str] = ..., revoked: bool = ..., foreign: bool = ..., znode: _Optional[str] = ..., expires_in: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., released: bool = ..., waited: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., waits_for: _Optional[_Iterable[_Union[Wait, _Mapping]]] = ...) -> None: ...
+
+class Wait(_message.Message):
+    __slots__ = ("name", "age")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    AGE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    age: _duration_pb2.Duration
+    def __init__(self, name: _Optional[str] = ..., age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class InspectRequest(_message.Message):
     __slots__ = ("name",)

@@ -108,7 +108,7 @@ export interface AcquireRequest {
     | undefined;
   /**
    * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-   * stream-bound lease.
+   * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
    */
   ttl:
     | Duration
@@ -163,7 +163,150 @@ export interface AcquireRequest {
    * after the heartbeat was sent. Lower your own deadline before you send it, and take no later
    * promise for longer. It lets a process that is exiting pass its locks on soon after its death.
    */
-  shortenTtl: Duration | undefined;
+  shortenTtl:
+    | Duration
+    | undefined;
+  /**
+   * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+   * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+   */
+  minHold:
+    | Duration
+    | undefined;
+  /** No promise reaches past this long after the grant. Needs a `ttl` too. */
+  maxHold:
+    | Duration
+    | undefined;
+  /** What the caller holds while it waits, so that a deadlock can be found. */
+  scope: Scope | undefined;
+}
+
+/** The locks that a request's thread, task, context or enclosing command holds. */
+export interface Scope {
+  /** Up to 64. Those that the caller may not acquire are ignored. */
+  holds: HeldLock[];
+  /**
+   * The holds are certain to last for as long as this request waits, as when one thread has both.
+   * Only then can a deadlock fail anybody. Otherwise it is logged.
+   */
+  blocked: boolean;
+  /** When the caller will cancel the wait, if that is sooner than `wait`. */
+  givesUpIn: Duration | undefined;
+}
+
+/** One lock of a Scope. */
+export interface HeldLock {
+  /** Its name. */
+  name: string;
+  /** Its token. */
+  fencingToken: bigint;
+}
+
+/** Why a wait was failed before its time, with REASON_BUSY. It is also a detail of that status. */
+export interface Deadlock {
+  /**
+   * Starts with the caller's own wait. Each step's holder waits in the next, and the last one's is
+   * the caller.
+   */
+  cycle: DeadlockStep[];
+}
+
+/** One wait in a deadlock. Both fields are empty if the caller may not read the name. */
+export interface DeadlockStep {
+  /** The lock that is awaited. */
+  name: string;
+  /** The owner of the holder, or of the earlier waiter, that is in the way. */
+  blockedBy: string;
+}
+
+/** The fields mean what they do in AcquireRequest. */
+export interface AcquireLeaseRequest {
+  /** The lock. */
+  name: string;
+  /** In place of `name`: several, all or none. */
+  names: string[];
+  /** Required: how long the lease lasts without a renewal. */
+  ttl:
+    | Duration
+    | undefined;
+  /** How long to wait. Absent: without limit. Zero: try once. */
+  wait:
+    | Duration
+    | undefined;
+  /** What others see. */
+  owner: string;
+  /** Exclusive or shared. */
+  mode: Mode;
+  /** Above zero: a semaphore of that size. */
+  permits: number;
+  /** Present: an election. */
+  campaign:
+    | Campaign
+    | undefined;
+  /** The lock stays taken until this long after the grant. */
+  minHold:
+    | Duration
+    | undefined;
+  /** No renewal reaches past this long after the grant. */
+  maxHold:
+    | Duration
+    | undefined;
+  /**
+   * Optional: 16 to 64 secret bytes of text, such as a random UUID, new for each lease. A repeat with
+   * the same one takes over the earlier call's place, or renews its lease.
+   */
+  leaseId: string;
+  /** Says that no call with this `lease_id` has been made before, which saves a read. */
+  firstAttempt: boolean;
+  /** What the caller holds while it waits. */
+  scope: Scope | undefined;
+}
+
+/** A lease that needs no stream. */
+export interface AcquireLeaseResponse {
+  /** The handle for RenewLease and ReleaseLease. Keep it secret. */
+  lease: string;
+  /** As in Granted. */
+  fencingToken: bigint;
+  /** With `names`: a token for each. */
+  fencingTokens: bigint[];
+  /**
+   * The lock is yours until `waited` plus this after you SENT the call. After a wait of many times the
+   * `ttl`, the margin for clocks leaves little or nothing of it: renew first.
+   */
+  validFor:
+    | Duration
+    | undefined;
+  /** How long the call waited for the lock. */
+  waited: Duration | undefined;
+}
+
+/** Asks to renew a lease. */
+export interface RenewLeaseRequest {
+  /** From AcquireLeaseResponse. */
+  lease: string;
+}
+
+/** A renewed lease. */
+export interface RenewLeaseResponse {
+  /** The lock is yours for this long, counted from when you SENT the call. */
+  validFor:
+    | Duration
+    | undefined;
+  /** As in the grant. */
+  fencingToken: bigint;
+}
+
+/** Asks to release a lease. */
+export interface ReleaseLeaseRequest {
+  /** From AcquireLeaseResponse. */
+  lease: string;
+}
+
+/** The lock is free, or will be when its minimum hold is over. */
+export interface ReleaseLeaseResponse {
+  /** False if the lease had already lapsed, or been revoked or released. */
+  wasHeld: boolean;
 }
 
 /** A bid to lead an election. */
@@ -278,13 +421,21 @@ export interface Granted {
   canDowngrade: boolean;
   /** If not empty, keep it for Resume. */
   bookmark: Uint8Array;
+  /**
+   * The lease does not depend on the broker's ZooKeeper session. A client that asked for `min_hold` or
+   * `max_hold` and does not get this has a broker that ignored them, and should release.
+   */
+  durable: boolean;
 }
 
 /** "The lock is yours for `valid_for`, counted from when you sent the message that this answers." */
 export interface Promise {
   /** The heartbeat that this answers. 0 is the stream's first message. */
   heartbeat: bigint;
-  /** At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session. */
+  /**
+   * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+   * from ZooKeeper.
+   */
   validFor:
     | Duration
     | undefined;
@@ -371,7 +522,11 @@ export interface Failure {
     | LockState
     | undefined;
   /** With REASON_LIMIT_EXCEEDED: the broker is overloaded, and this is the retry delay. */
-  retryAfter: Duration | undefined;
+  retryAfter:
+    | Duration
+    | undefined;
+  /** With REASON_BUSY: the wait was part of this deadlock. */
+  deadlock: Deadlock | undefined;
 }
 
 /** Who holds and who awaits a name. */
@@ -388,7 +543,10 @@ export interface LockState {
    * holders and no waiters.
    */
   holders: Contender[];
-  /** In queue order. The unfair waiters of one broker show as one at most. */
+  /**
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
+   */
   waiters: Contender[];
   /** The number of holders, shown or not. */
   holderCount: number;
@@ -424,6 +582,29 @@ export interface Contender {
   foreign: boolean;
   /** Its znode's name in the directory. */
   znode: string;
+  /** For a lease that needs no session: at most how long it lasts without another renewal. */
+  expiresIn:
+    | Duration
+    | undefined;
+  /** It has been released, and keeps the lock taken until its minimum hold is over. */
+  released: boolean;
+  /** For a holder: the part of `age` for which it waited. The rest is how long it has held. */
+  waited:
+    | Duration
+    | undefined;
+  /**
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   */
+  waitsFor: Wait[];
+}
+
+/** A holder's own wait for another lock. */
+export interface Wait {
+  /** Empty if the caller may not read that name. */
+  name: string;
+  /** How long it has lasted. */
+  age: Duration | undefined;
 }
 
 /** Asks for one name's state. */
@@ -526,6 +707,9 @@ function createBaseAcquireRequest(): AcquireRequest {
     resume: undefined,
     freeOnClose: false,
     shortenTtl: undefined,
+    minHold: undefined,
+    maxHold: undefined,
+    scope: undefined,
   };
 }
 
@@ -581,6 +765,15 @@ export const AcquireRequest: MessageFns<AcquireRequest> = {
     }
     if (message.shortenTtl !== undefined) {
       Duration.encode(message.shortenTtl, writer.uint32(130).fork()).join();
+    }
+    if (message.minHold !== undefined) {
+      Duration.encode(message.minHold, writer.uint32(138).fork()).join();
+    }
+    if (message.maxHold !== undefined) {
+      Duration.encode(message.maxHold, writer.uint32(146).fork()).join();
+    }
+    if (message.scope !== undefined) {
+      Scope.encode(message.scope, writer.uint32(154).fork()).join();
     }
     return writer;
   },
@@ -726,6 +919,30 @@ export const AcquireRequest: MessageFns<AcquireRequest> = {
             message.shortenTtl = Duration.decode(reader, reader.uint32());
             continue;
           }
+          case 17: {
+            if (tag !== 138) {
+              break;
+            }
+
+            message.minHold = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 18: {
+            if (tag !== 146) {
+              break;
+            }
+
+            message.maxHold = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 19: {
+            if (tag !== 154) {
+              break;
+            }
+
+            message.scope = Scope.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -765,6 +982,875 @@ export const AcquireRequest: MessageFns<AcquireRequest> = {
     message.shortenTtl = (object.shortenTtl !== undefined && object.shortenTtl !== null)
       ? Duration.fromPartial(object.shortenTtl)
       : undefined;
+    message.minHold = (object.minHold !== undefined && object.minHold !== null)
+      ? Duration.fromPartial(object.minHold)
+      : undefined;
+    message.maxHold = (object.maxHold !== undefined && object.maxHold !== null)
+      ? Duration.fromPartial(object.maxHold)
+      : undefined;
+    message.scope = (object.scope !== undefined && object.scope !== null) ? Scope.fromPartial(object.scope) : undefined;
+    return message;
+  },
+};
+
+function createBaseScope(): Scope {
+  return { holds: [], blocked: false, givesUpIn: undefined };
+}
+
+export const Scope: MessageFns<Scope> = {
+  encode(message: Scope, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.holds) {
+      HeldLock.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.blocked !== false) {
+      writer.uint32(16).bool(message.blocked);
+    }
+    if (message.givesUpIn !== undefined) {
+      Duration.encode(message.givesUpIn, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Scope {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseScope();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.holds.push(HeldLock.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.blocked = reader.bool();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.givesUpIn = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Scope>): Scope {
+    return Scope.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Scope>): Scope {
+    const message = createBaseScope();
+    message.holds = object.holds?.map((e) => HeldLock.fromPartial(e)) || [];
+    message.blocked = object.blocked ?? false;
+    message.givesUpIn = (object.givesUpIn !== undefined && object.givesUpIn !== null)
+      ? Duration.fromPartial(object.givesUpIn)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseHeldLock(): HeldLock {
+  return { name: "", fencingToken: 0n };
+}
+
+export const HeldLock: MessageFns<HeldLock> = {
+  encode(message: HeldLock, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.name !== "") {
+      writer.uint32(10).string(message.name);
+    }
+    if (message.fencingToken !== 0n) {
+      if (BigInt.asIntN(64, message.fencingToken) !== message.fencingToken) {
+        throw new globalThis.Error("value provided for field message.fencingToken of type int64 too large");
+      }
+      writer.uint32(16).int64(message.fencingToken);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): HeldLock {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseHeldLock();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.fencingToken = reader.int64() as bigint;
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<HeldLock>): HeldLock {
+    return HeldLock.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<HeldLock>): HeldLock {
+    const message = createBaseHeldLock();
+    message.name = object.name ?? "";
+    message.fencingToken = (object.fencingToken !== undefined && object.fencingToken !== null)
+      ? BigInt(object.fencingToken)
+      : 0n;
+    return message;
+  },
+};
+
+function createBaseDeadlock(): Deadlock {
+  return { cycle: [] };
+}
+
+export const Deadlock: MessageFns<Deadlock> = {
+  encode(message: Deadlock, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.cycle) {
+      DeadlockStep.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Deadlock {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDeadlock();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.cycle.push(DeadlockStep.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Deadlock>): Deadlock {
+    return Deadlock.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Deadlock>): Deadlock {
+    const message = createBaseDeadlock();
+    message.cycle = object.cycle?.map((e) => DeadlockStep.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseDeadlockStep(): DeadlockStep {
+  return { name: "", blockedBy: "" };
+}
+
+export const DeadlockStep: MessageFns<DeadlockStep> = {
+  encode(message: DeadlockStep, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.name !== "") {
+      writer.uint32(10).string(message.name);
+    }
+    if (message.blockedBy !== "") {
+      writer.uint32(18).string(message.blockedBy);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): DeadlockStep {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDeadlockStep();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.blockedBy = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<DeadlockStep>): DeadlockStep {
+    return DeadlockStep.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<DeadlockStep>): DeadlockStep {
+    const message = createBaseDeadlockStep();
+    message.name = object.name ?? "";
+    message.blockedBy = object.blockedBy ?? "";
+    return message;
+  },
+};
+
+function createBaseAcquireLeaseRequest(): AcquireLeaseRequest {
+  return {
+    name: "",
+    names: [],
+    ttl: undefined,
+    wait: undefined,
+    owner: "",
+    mode: 0,
+    permits: 0,
+    campaign: undefined,
+    minHold: undefined,
+    maxHold: undefined,
+    leaseId: "",
+    firstAttempt: false,
+    scope: undefined,
+  };
+}
+
+export const AcquireLeaseRequest: MessageFns<AcquireLeaseRequest> = {
+  encode(message: AcquireLeaseRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.name !== "") {
+      writer.uint32(10).string(message.name);
+    }
+    for (const v of message.names) {
+      writer.uint32(18).string(v!);
+    }
+    if (message.ttl !== undefined) {
+      Duration.encode(message.ttl, writer.uint32(26).fork()).join();
+    }
+    if (message.wait !== undefined) {
+      Duration.encode(message.wait, writer.uint32(34).fork()).join();
+    }
+    if (message.owner !== "") {
+      writer.uint32(42).string(message.owner);
+    }
+    if (message.mode !== 0) {
+      writer.uint32(48).int32(message.mode);
+    }
+    if (message.permits !== 0) {
+      writer.uint32(56).uint32(message.permits);
+    }
+    if (message.campaign !== undefined) {
+      Campaign.encode(message.campaign, writer.uint32(66).fork()).join();
+    }
+    if (message.minHold !== undefined) {
+      Duration.encode(message.minHold, writer.uint32(74).fork()).join();
+    }
+    if (message.maxHold !== undefined) {
+      Duration.encode(message.maxHold, writer.uint32(82).fork()).join();
+    }
+    if (message.leaseId !== "") {
+      writer.uint32(90).string(message.leaseId);
+    }
+    if (message.firstAttempt !== false) {
+      writer.uint32(96).bool(message.firstAttempt);
+    }
+    if (message.scope !== undefined) {
+      Scope.encode(message.scope, writer.uint32(106).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): AcquireLeaseRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAcquireLeaseRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.names.push(reader.string());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.ttl = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.wait = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.owner = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.mode = reader.int32() as any;
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.permits = reader.uint32();
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.campaign = Campaign.decode(reader, reader.uint32());
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.minHold = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.maxHold = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.leaseId = reader.string();
+            continue;
+          }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.firstAttempt = reader.bool();
+            continue;
+          }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.scope = Scope.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<AcquireLeaseRequest>): AcquireLeaseRequest {
+    return AcquireLeaseRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<AcquireLeaseRequest>): AcquireLeaseRequest {
+    const message = createBaseAcquireLeaseRequest();
+    message.name = object.name ?? "";
+    message.names = object.names?.map((e) => e) || [];
+    message.ttl = (object.ttl !== undefined && object.ttl !== null) ? Duration.fromPartial(object.ttl) : undefined;
+    message.wait = (object.wait !== undefined && object.wait !== null) ? Duration.fromPartial(object.wait) : undefined;
+    message.owner = object.owner ?? "";
+    message.mode = object.mode ?? 0;
+    message.permits = object.permits ?? 0;
+    message.campaign = (object.campaign !== undefined && object.campaign !== null)
+      ? Campaign.fromPartial(object.campaign)
+      : undefined;
+    message.minHold = (object.minHold !== undefined && object.minHold !== null)
+      ? Duration.fromPartial(object.minHold)
+      : undefined;
+    message.maxHold = (object.maxHold !== undefined && object.maxHold !== null)
+      ? Duration.fromPartial(object.maxHold)
+      : undefined;
+    message.leaseId = object.leaseId ?? "";
+    message.firstAttempt = object.firstAttempt ?? false;
+    message.scope = (object.scope !== undefined && object.scope !== null) ? Scope.fromPartial(object.scope) : undefined;
+    return message;
+  },
+};
+
+function createBaseAcquireLeaseResponse(): AcquireLeaseResponse {
+  return { lease: "", fencingToken: 0n, fencingTokens: [], validFor: undefined, waited: undefined };
+}
+
+export const AcquireLeaseResponse: MessageFns<AcquireLeaseResponse> = {
+  encode(message: AcquireLeaseResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.lease !== "") {
+      writer.uint32(10).string(message.lease);
+    }
+    if (message.fencingToken !== 0n) {
+      if (BigInt.asIntN(64, message.fencingToken) !== message.fencingToken) {
+        throw new globalThis.Error("value provided for field message.fencingToken of type int64 too large");
+      }
+      writer.uint32(16).int64(message.fencingToken);
+    }
+    if (message.fencingTokens.length !== 0) {
+      writer.uint32(26).fork();
+      for (const v of message.fencingTokens) {
+        if (BigInt.asIntN(64, v) !== v) {
+          throw new globalThis.Error("a value provided in array field fencingTokens of type int64 is too large");
+        }
+        writer.int64(v);
+      }
+      writer.join();
+    }
+    if (message.validFor !== undefined) {
+      Duration.encode(message.validFor, writer.uint32(34).fork()).join();
+    }
+    if (message.waited !== undefined) {
+      Duration.encode(message.waited, writer.uint32(42).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): AcquireLeaseResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAcquireLeaseResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.lease = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.fencingToken = reader.int64() as bigint;
+            continue;
+          }
+          case 3: {
+            if (tag === 24) {
+              message.fencingTokens.push(reader.int64() as bigint);
+
+              continue;
+            }
+
+            if (tag === 26) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.fencingTokens.push(reader.int64() as bigint);
+              }
+
+              continue;
+            }
+
+            break;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.validFor = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.waited = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<AcquireLeaseResponse>): AcquireLeaseResponse {
+    return AcquireLeaseResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<AcquireLeaseResponse>): AcquireLeaseResponse {
+    const message = createBaseAcquireLeaseResponse();
+    message.lease = object.lease ?? "";
+    message.fencingToken = (object.fencingToken !== undefined && object.fencingToken !== null)
+      ? BigInt(object.fencingToken)
+      : 0n;
+    message.fencingTokens = object.fencingTokens?.map((e) => BigInt(e)) || [];
+    message.validFor = (object.validFor !== undefined && object.validFor !== null)
+      ? Duration.fromPartial(object.validFor)
+      : undefined;
+    message.waited = (object.waited !== undefined && object.waited !== null)
+      ? Duration.fromPartial(object.waited)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseRenewLeaseRequest(): RenewLeaseRequest {
+  return { lease: "" };
+}
+
+export const RenewLeaseRequest: MessageFns<RenewLeaseRequest> = {
+  encode(message: RenewLeaseRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.lease !== "") {
+      writer.uint32(10).string(message.lease);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RenewLeaseRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRenewLeaseRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.lease = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RenewLeaseRequest>): RenewLeaseRequest {
+    return RenewLeaseRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RenewLeaseRequest>): RenewLeaseRequest {
+    const message = createBaseRenewLeaseRequest();
+    message.lease = object.lease ?? "";
+    return message;
+  },
+};
+
+function createBaseRenewLeaseResponse(): RenewLeaseResponse {
+  return { validFor: undefined, fencingToken: 0n };
+}
+
+export const RenewLeaseResponse: MessageFns<RenewLeaseResponse> = {
+  encode(message: RenewLeaseResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.validFor !== undefined) {
+      Duration.encode(message.validFor, writer.uint32(10).fork()).join();
+    }
+    if (message.fencingToken !== 0n) {
+      if (BigInt.asIntN(64, message.fencingToken) !== message.fencingToken) {
+        throw new globalThis.Error("value provided for field message.fencingToken of type int64 too large");
+      }
+      writer.uint32(16).int64(message.fencingToken);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RenewLeaseResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRenewLeaseResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.validFor = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.fencingToken = reader.int64() as bigint;
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RenewLeaseResponse>): RenewLeaseResponse {
+    return RenewLeaseResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RenewLeaseResponse>): RenewLeaseResponse {
+    const message = createBaseRenewLeaseResponse();
+    message.validFor = (object.validFor !== undefined && object.validFor !== null)
+      ? Duration.fromPartial(object.validFor)
+      : undefined;
+    message.fencingToken = (object.fencingToken !== undefined && object.fencingToken !== null)
+      ? BigInt(object.fencingToken)
+      : 0n;
+    return message;
+  },
+};
+
+function createBaseReleaseLeaseRequest(): ReleaseLeaseRequest {
+  return { lease: "" };
+}
+
+export const ReleaseLeaseRequest: MessageFns<ReleaseLeaseRequest> = {
+  encode(message: ReleaseLeaseRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.lease !== "") {
+      writer.uint32(10).string(message.lease);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ReleaseLeaseRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseReleaseLeaseRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.lease = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ReleaseLeaseRequest>): ReleaseLeaseRequest {
+    return ReleaseLeaseRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ReleaseLeaseRequest>): ReleaseLeaseRequest {
+    const message = createBaseReleaseLeaseRequest();
+    message.lease = object.lease ?? "";
+    return message;
+  },
+};
+
+function createBaseReleaseLeaseResponse(): ReleaseLeaseResponse {
+  return { wasHeld: false };
+}
+
+export const ReleaseLeaseResponse: MessageFns<ReleaseLeaseResponse> = {
+  encode(message: ReleaseLeaseResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.wasHeld !== false) {
+      writer.uint32(8).bool(message.wasHeld);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ReleaseLeaseResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseReleaseLeaseResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.wasHeld = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ReleaseLeaseResponse>): ReleaseLeaseResponse {
+    return ReleaseLeaseResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ReleaseLeaseResponse>): ReleaseLeaseResponse {
+    const message = createBaseReleaseLeaseResponse();
+    message.wasHeld = object.wasHeld ?? false;
     return message;
   },
 };
@@ -1178,6 +2264,7 @@ function createBaseGranted(): Granted {
     ticket: new Uint8Array(0),
     canDowngrade: false,
     bookmark: new Uint8Array(0),
+    durable: false,
   };
 }
 
@@ -1210,6 +2297,9 @@ export const Granted: MessageFns<Granted> = {
     }
     if (message.bookmark.length !== 0) {
       writer.uint32(50).bytes(message.bookmark);
+    }
+    if (message.durable !== false) {
+      writer.uint32(56).bool(message.durable);
     }
     return writer;
   },
@@ -1285,6 +2375,14 @@ export const Granted: MessageFns<Granted> = {
             message.bookmark = reader.bytes();
             continue;
           }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.durable = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1312,6 +2410,7 @@ export const Granted: MessageFns<Granted> = {
     message.ticket = object.ticket ?? new Uint8Array(0);
     message.canDowngrade = object.canDowngrade ?? false;
     message.bookmark = object.bookmark ?? new Uint8Array(0);
+    message.durable = object.durable ?? false;
     return message;
   },
 };
@@ -1877,7 +2976,7 @@ export const ChannelResponse: MessageFns<ChannelResponse> = {
 };
 
 function createBaseFailure(): Failure {
-  return { reason: 0, message: "", lock: undefined, retryAfter: undefined };
+  return { reason: 0, message: "", lock: undefined, retryAfter: undefined, deadlock: undefined };
 }
 
 export const Failure: MessageFns<Failure> = {
@@ -1893,6 +2992,9 @@ export const Failure: MessageFns<Failure> = {
     }
     if (message.retryAfter !== undefined) {
       Duration.encode(message.retryAfter, writer.uint32(34).fork()).join();
+    }
+    if (message.deadlock !== undefined) {
+      Deadlock.encode(message.deadlock, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -1942,6 +3044,14 @@ export const Failure: MessageFns<Failure> = {
             message.retryAfter = Duration.decode(reader, reader.uint32());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.deadlock = Deadlock.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1964,6 +3074,9 @@ export const Failure: MessageFns<Failure> = {
     message.lock = (object.lock !== undefined && object.lock !== null) ? LockState.fromPartial(object.lock) : undefined;
     message.retryAfter = (object.retryAfter !== undefined && object.retryAfter !== null)
       ? Duration.fromPartial(object.retryAfter)
+      : undefined;
+    message.deadlock = (object.deadlock !== undefined && object.deadlock !== null)
+      ? Deadlock.fromPartial(object.deadlock)
       : undefined;
     return message;
   },
@@ -2120,6 +3233,10 @@ function createBaseContender(): Contender {
     revoked: false,
     foreign: false,
     znode: "",
+    expiresIn: undefined,
+    released: false,
+    waited: undefined,
+    waitsFor: [],
   };
 }
 
@@ -2157,6 +3274,18 @@ export const Contender: MessageFns<Contender> = {
     }
     if (message.znode !== "") {
       writer.uint32(82).string(message.znode);
+    }
+    if (message.expiresIn !== undefined) {
+      Duration.encode(message.expiresIn, writer.uint32(90).fork()).join();
+    }
+    if (message.released !== false) {
+      writer.uint32(96).bool(message.released);
+    }
+    if (message.waited !== undefined) {
+      Duration.encode(message.waited, writer.uint32(106).fork()).join();
+    }
+    for (const v of message.waitsFor) {
+      Wait.encode(v!, writer.uint32(114).fork()).join();
     }
     return writer;
   },
@@ -2254,6 +3383,38 @@ export const Contender: MessageFns<Contender> = {
             message.znode = reader.string();
             continue;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.expiresIn = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.released = reader.bool();
+            continue;
+          }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.waited = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.waitsFor.push(Wait.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2283,6 +3444,81 @@ export const Contender: MessageFns<Contender> = {
     message.revoked = object.revoked ?? false;
     message.foreign = object.foreign ?? false;
     message.znode = object.znode ?? "";
+    message.expiresIn = (object.expiresIn !== undefined && object.expiresIn !== null)
+      ? Duration.fromPartial(object.expiresIn)
+      : undefined;
+    message.released = object.released ?? false;
+    message.waited = (object.waited !== undefined && object.waited !== null)
+      ? Duration.fromPartial(object.waited)
+      : undefined;
+    message.waitsFor = object.waitsFor?.map((e) => Wait.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseWait(): Wait {
+  return { name: "", age: undefined };
+}
+
+export const Wait: MessageFns<Wait> = {
+  encode(message: Wait, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.name !== "") {
+      writer.uint32(10).string(message.name);
+    }
+    if (message.age !== undefined) {
+      Duration.encode(message.age, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Wait {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseWait();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.age = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Wait>): Wait {
+    return Wait.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Wait>): Wait {
+    const message = createBaseWait();
+    message.name = object.name ?? "";
+    message.age = (object.age !== undefined && object.age !== null) ? Duration.fromPartial(object.age) : undefined;
     return message;
   },
 };

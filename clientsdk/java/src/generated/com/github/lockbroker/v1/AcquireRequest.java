@@ -184,7 +184,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-   * stream-bound lease.
+   * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
    * </pre>
    *
    * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -197,7 +197,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-   * stream-bound lease.
+   * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
    * </pre>
    *
    * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -210,7 +210,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-   * stream-bound lease.
+   * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
    * </pre>
    *
    * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -568,6 +568,123 @@ private static final long serialVersionUID = 0L;
     return shortenTtl_ == null ? com.google.protobuf.Duration.getDefaultInstance() : shortenTtl_;
   }
 
+  public static final int MIN_HOLD_FIELD_NUMBER = 17;
+  private com.google.protobuf.Duration minHold_;
+  /**
+   * <pre>
+   * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+   * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+   * @return Whether the minHold field is set.
+   */
+  @java.lang.Override
+  public boolean hasMinHold() {
+    return ((bitField0_ & 0x00000020) != 0);
+  }
+  /**
+   * <pre>
+   * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+   * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+   * @return The minHold.
+   */
+  @java.lang.Override
+  public com.google.protobuf.Duration getMinHold() {
+    return minHold_ == null ? com.google.protobuf.Duration.getDefaultInstance() : minHold_;
+  }
+  /**
+   * <pre>
+   * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+   * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+   */
+  @java.lang.Override
+  public com.google.protobuf.DurationOrBuilder getMinHoldOrBuilder() {
+    return minHold_ == null ? com.google.protobuf.Duration.getDefaultInstance() : minHold_;
+  }
+
+  public static final int MAX_HOLD_FIELD_NUMBER = 18;
+  private com.google.protobuf.Duration maxHold_;
+  /**
+   * <pre>
+   * No promise reaches past this long after the grant. Needs a `ttl` too.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+   * @return Whether the maxHold field is set.
+   */
+  @java.lang.Override
+  public boolean hasMaxHold() {
+    return ((bitField0_ & 0x00000040) != 0);
+  }
+  /**
+   * <pre>
+   * No promise reaches past this long after the grant. Needs a `ttl` too.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+   * @return The maxHold.
+   */
+  @java.lang.Override
+  public com.google.protobuf.Duration getMaxHold() {
+    return maxHold_ == null ? com.google.protobuf.Duration.getDefaultInstance() : maxHold_;
+  }
+  /**
+   * <pre>
+   * No promise reaches past this long after the grant. Needs a `ttl` too.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+   */
+  @java.lang.Override
+  public com.google.protobuf.DurationOrBuilder getMaxHoldOrBuilder() {
+    return maxHold_ == null ? com.google.protobuf.Duration.getDefaultInstance() : maxHold_;
+  }
+
+  public static final int SCOPE_FIELD_NUMBER = 19;
+  private com.github.lockbroker.v1.Scope scope_;
+  /**
+   * <pre>
+   * What the caller holds while it waits, so that a deadlock can be found.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+   * @return Whether the scope field is set.
+   */
+  @java.lang.Override
+  public boolean hasScope() {
+    return ((bitField0_ & 0x00000080) != 0);
+  }
+  /**
+   * <pre>
+   * What the caller holds while it waits, so that a deadlock can be found.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+   * @return The scope.
+   */
+  @java.lang.Override
+  public com.github.lockbroker.v1.Scope getScope() {
+    return scope_ == null ? com.github.lockbroker.v1.Scope.getDefaultInstance() : scope_;
+  }
+  /**
+   * <pre>
+   * What the caller holds while it waits, so that a deadlock can be found.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+   */
+  @java.lang.Override
+  public com.github.lockbroker.v1.ScopeOrBuilder getScopeOrBuilder() {
+    return scope_ == null ? com.github.lockbroker.v1.Scope.getDefaultInstance() : scope_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -629,6 +746,15 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x00000010) != 0)) {
       output.writeMessage(16, getShortenTtl());
+    }
+    if (((bitField0_ & 0x00000020) != 0)) {
+      output.writeMessage(17, getMinHold());
+    }
+    if (((bitField0_ & 0x00000040) != 0)) {
+      output.writeMessage(18, getMaxHold());
+    }
+    if (((bitField0_ & 0x00000080) != 0)) {
+      output.writeMessage(19, getScope());
     }
     getUnknownFields().writeTo(output);
   }
@@ -700,6 +826,18 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(16, getShortenTtl());
     }
+    if (((bitField0_ & 0x00000020) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(17, getMinHold());
+    }
+    if (((bitField0_ & 0x00000040) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(18, getMaxHold());
+    }
+    if (((bitField0_ & 0x00000080) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(19, getScope());
+    }
     return size;
   }
   @java.lang.Override
@@ -769,6 +907,21 @@ private static final long serialVersionUID = 0L;
       if (!getShortenTtl()
           .equals(other.getShortenTtl())) return false;
     }
+    if (hasMinHold() != other.hasMinHold()) return false;
+    if (hasMinHold()) {
+      if (!getMinHold()
+          .equals(other.getMinHold())) return false;
+    }
+    if (hasMaxHold() != other.hasMaxHold()) return false;
+    if (hasMaxHold()) {
+      if (!getMaxHold()
+          .equals(other.getMaxHold())) return false;
+    }
+    if (hasScope() != other.hasScope()) return false;
+    if (hasScope()) {
+      if (!getScope()
+          .equals(other.getScope())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -827,6 +980,18 @@ private static final long serialVersionUID = 0L;
     if (hasShortenTtl()) {
       hash = (37 * hash) + SHORTEN_TTL_FIELD_NUMBER;
       hash = (53 * hash) + getShortenTtl().hashCode();
+    }
+    if (hasMinHold()) {
+      hash = (37 * hash) + MIN_HOLD_FIELD_NUMBER;
+      hash = (53 * hash) + getMinHold().hashCode();
+    }
+    if (hasMaxHold()) {
+      hash = (37 * hash) + MAX_HOLD_FIELD_NUMBER;
+      hash = (53 * hash) + getMaxHold().hashCode();
+    }
+    if (hasScope()) {
+      hash = (37 * hash) + SCOPE_FIELD_NUMBER;
+      hash = (53 * hash) + getScope().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -969,6 +1134,9 @@ private static final long serialVersionUID = 0L;
         internalGetCampaignFieldBuilder();
         internalGetResumeFieldBuilder();
         internalGetShortenTtlFieldBuilder();
+        internalGetMinHoldFieldBuilder();
+        internalGetMaxHoldFieldBuilder();
+        internalGetScopeFieldBuilder();
       }
     }
     @java.lang.Override
@@ -1011,6 +1179,21 @@ private static final long serialVersionUID = 0L;
       if (shortenTtlBuilder_ != null) {
         shortenTtlBuilder_.dispose();
         shortenTtlBuilder_ = null;
+      }
+      minHold_ = null;
+      if (minHoldBuilder_ != null) {
+        minHoldBuilder_.dispose();
+        minHoldBuilder_ = null;
+      }
+      maxHold_ = null;
+      if (maxHoldBuilder_ != null) {
+        maxHoldBuilder_.dispose();
+        maxHoldBuilder_ = null;
+      }
+      scope_ = null;
+      if (scopeBuilder_ != null) {
+        scopeBuilder_.dispose();
+        scopeBuilder_ = null;
       }
       return this;
     }
@@ -1110,6 +1293,24 @@ private static final long serialVersionUID = 0L;
             : shortenTtlBuilder_.build();
         to_bitField0_ |= 0x00000010;
       }
+      if (((from_bitField0_ & 0x00010000) != 0)) {
+        result.minHold_ = minHoldBuilder_ == null
+            ? minHold_
+            : minHoldBuilder_.build();
+        to_bitField0_ |= 0x00000020;
+      }
+      if (((from_bitField0_ & 0x00020000) != 0)) {
+        result.maxHold_ = maxHoldBuilder_ == null
+            ? maxHold_
+            : maxHoldBuilder_.build();
+        to_bitField0_ |= 0x00000040;
+      }
+      if (((from_bitField0_ & 0x00040000) != 0)) {
+        result.scope_ = scopeBuilder_ == null
+            ? scope_
+            : scopeBuilder_.build();
+        to_bitField0_ |= 0x00000080;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -1183,6 +1384,15 @@ private static final long serialVersionUID = 0L;
       }
       if (other.hasShortenTtl()) {
         mergeShortenTtl(other.getShortenTtl());
+      }
+      if (other.hasMinHold()) {
+        mergeMinHold(other.getMinHold());
+      }
+      if (other.hasMaxHold()) {
+        mergeMaxHold(other.getMaxHold());
+      }
+      if (other.hasScope()) {
+        mergeScope(other.getScope());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -1298,6 +1508,27 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00008000;
               break;
             } // case 130
+            case 138: {
+              input.readMessage(
+                  internalGetMinHoldFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00010000;
+              break;
+            } // case 138
+            case 146: {
+              input.readMessage(
+                  internalGetMaxHoldFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00020000;
+              break;
+            } // case 146
+            case 154: {
+              input.readMessage(
+                  internalGetScopeFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00040000;
+              break;
+            } // case 154
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1658,7 +1889,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-     * stream-bound lease.
+     * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
      * </pre>
      *
      * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -1670,7 +1901,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-     * stream-bound lease.
+     * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
      * </pre>
      *
      * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -1686,7 +1917,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-     * stream-bound lease.
+     * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
      * </pre>
      *
      * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -1705,7 +1936,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-     * stream-bound lease.
+     * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
      * </pre>
      *
      * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -1724,7 +1955,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-     * stream-bound lease.
+     * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
      * </pre>
      *
      * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -1750,7 +1981,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-     * stream-bound lease.
+     * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
      * </pre>
      *
      * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -1768,7 +1999,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-     * stream-bound lease.
+     * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
      * </pre>
      *
      * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -1781,7 +2012,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-     * stream-bound lease.
+     * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
      * </pre>
      *
      * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -1797,7 +2028,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-     * stream-bound lease.
+     * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
      * </pre>
      *
      * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -2905,6 +3136,480 @@ private static final long serialVersionUID = 0L;
         shortenTtl_ = null;
       }
       return shortenTtlBuilder_;
+    }
+
+    private com.google.protobuf.Duration minHold_;
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> minHoldBuilder_;
+    /**
+     * <pre>
+     * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+     * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+     * @return Whether the minHold field is set.
+     */
+    public boolean hasMinHold() {
+      return ((bitField0_ & 0x00010000) != 0);
+    }
+    /**
+     * <pre>
+     * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+     * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+     * @return The minHold.
+     */
+    public com.google.protobuf.Duration getMinHold() {
+      if (minHoldBuilder_ == null) {
+        return minHold_ == null ? com.google.protobuf.Duration.getDefaultInstance() : minHold_;
+      } else {
+        return minHoldBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+     * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+     */
+    public Builder setMinHold(com.google.protobuf.Duration value) {
+      if (minHoldBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        minHold_ = value;
+      } else {
+        minHoldBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00010000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+     * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+     */
+    public Builder setMinHold(
+        com.google.protobuf.Duration.Builder builderForValue) {
+      if (minHoldBuilder_ == null) {
+        minHold_ = builderForValue.build();
+      } else {
+        minHoldBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00010000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+     * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+     */
+    public Builder mergeMinHold(com.google.protobuf.Duration value) {
+      if (minHoldBuilder_ == null) {
+        if (((bitField0_ & 0x00010000) != 0) &&
+          minHold_ != null &&
+          minHold_ != com.google.protobuf.Duration.getDefaultInstance()) {
+          getMinHoldBuilder().mergeFrom(value);
+        } else {
+          minHold_ = value;
+        }
+      } else {
+        minHoldBuilder_.mergeFrom(value);
+      }
+      if (minHold_ != null) {
+        bitField0_ |= 0x00010000;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+     * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+     */
+    public Builder clearMinHold() {
+      bitField0_ = (bitField0_ & ~0x00010000);
+      minHold_ = null;
+      if (minHoldBuilder_ != null) {
+        minHoldBuilder_.dispose();
+        minHoldBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+     * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+     */
+    public com.google.protobuf.Duration.Builder getMinHoldBuilder() {
+      bitField0_ |= 0x00010000;
+      onChanged();
+      return internalGetMinHoldFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+     * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+     */
+    public com.google.protobuf.DurationOrBuilder getMinHoldOrBuilder() {
+      if (minHoldBuilder_ != null) {
+        return minHoldBuilder_.getMessageOrBuilder();
+      } else {
+        return minHold_ == null ?
+            com.google.protobuf.Duration.getDefaultInstance() : minHold_;
+      }
+    }
+    /**
+     * <pre>
+     * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+     * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> 
+        internalGetMinHoldFieldBuilder() {
+      if (minHoldBuilder_ == null) {
+        minHoldBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder>(
+                getMinHold(),
+                getParentForChildren(),
+                isClean());
+        minHold_ = null;
+      }
+      return minHoldBuilder_;
+    }
+
+    private com.google.protobuf.Duration maxHold_;
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> maxHoldBuilder_;
+    /**
+     * <pre>
+     * No promise reaches past this long after the grant. Needs a `ttl` too.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+     * @return Whether the maxHold field is set.
+     */
+    public boolean hasMaxHold() {
+      return ((bitField0_ & 0x00020000) != 0);
+    }
+    /**
+     * <pre>
+     * No promise reaches past this long after the grant. Needs a `ttl` too.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+     * @return The maxHold.
+     */
+    public com.google.protobuf.Duration getMaxHold() {
+      if (maxHoldBuilder_ == null) {
+        return maxHold_ == null ? com.google.protobuf.Duration.getDefaultInstance() : maxHold_;
+      } else {
+        return maxHoldBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * No promise reaches past this long after the grant. Needs a `ttl` too.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+     */
+    public Builder setMaxHold(com.google.protobuf.Duration value) {
+      if (maxHoldBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        maxHold_ = value;
+      } else {
+        maxHoldBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00020000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * No promise reaches past this long after the grant. Needs a `ttl` too.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+     */
+    public Builder setMaxHold(
+        com.google.protobuf.Duration.Builder builderForValue) {
+      if (maxHoldBuilder_ == null) {
+        maxHold_ = builderForValue.build();
+      } else {
+        maxHoldBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00020000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * No promise reaches past this long after the grant. Needs a `ttl` too.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+     */
+    public Builder mergeMaxHold(com.google.protobuf.Duration value) {
+      if (maxHoldBuilder_ == null) {
+        if (((bitField0_ & 0x00020000) != 0) &&
+          maxHold_ != null &&
+          maxHold_ != com.google.protobuf.Duration.getDefaultInstance()) {
+          getMaxHoldBuilder().mergeFrom(value);
+        } else {
+          maxHold_ = value;
+        }
+      } else {
+        maxHoldBuilder_.mergeFrom(value);
+      }
+      if (maxHold_ != null) {
+        bitField0_ |= 0x00020000;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * No promise reaches past this long after the grant. Needs a `ttl` too.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+     */
+    public Builder clearMaxHold() {
+      bitField0_ = (bitField0_ & ~0x00020000);
+      maxHold_ = null;
+      if (maxHoldBuilder_ != null) {
+        maxHoldBuilder_.dispose();
+        maxHoldBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * No promise reaches past this long after the grant. Needs a `ttl` too.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+     */
+    public com.google.protobuf.Duration.Builder getMaxHoldBuilder() {
+      bitField0_ |= 0x00020000;
+      onChanged();
+      return internalGetMaxHoldFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * No promise reaches past this long after the grant. Needs a `ttl` too.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+     */
+    public com.google.protobuf.DurationOrBuilder getMaxHoldOrBuilder() {
+      if (maxHoldBuilder_ != null) {
+        return maxHoldBuilder_.getMessageOrBuilder();
+      } else {
+        return maxHold_ == null ?
+            com.google.protobuf.Duration.getDefaultInstance() : maxHold_;
+      }
+    }
+    /**
+     * <pre>
+     * No promise reaches past this long after the grant. Needs a `ttl` too.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> 
+        internalGetMaxHoldFieldBuilder() {
+      if (maxHoldBuilder_ == null) {
+        maxHoldBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder>(
+                getMaxHold(),
+                getParentForChildren(),
+                isClean());
+        maxHold_ = null;
+      }
+      return maxHoldBuilder_;
+    }
+
+    private com.github.lockbroker.v1.Scope scope_;
+    private com.google.protobuf.SingleFieldBuilder<
+        com.github.lockbroker.v1.Scope, com.github.lockbroker.v1.Scope.Builder, com.github.lockbroker.v1.ScopeOrBuilder> scopeBuilder_;
+    /**
+     * <pre>
+     * What the caller holds while it waits, so that a deadlock can be found.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+     * @return Whether the scope field is set.
+     */
+    public boolean hasScope() {
+      return ((bitField0_ & 0x00040000) != 0);
+    }
+    /**
+     * <pre>
+     * What the caller holds while it waits, so that a deadlock can be found.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+     * @return The scope.
+     */
+    public com.github.lockbroker.v1.Scope getScope() {
+      if (scopeBuilder_ == null) {
+        return scope_ == null ? com.github.lockbroker.v1.Scope.getDefaultInstance() : scope_;
+      } else {
+        return scopeBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * What the caller holds while it waits, so that a deadlock can be found.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+     */
+    public Builder setScope(com.github.lockbroker.v1.Scope value) {
+      if (scopeBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        scope_ = value;
+      } else {
+        scopeBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00040000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * What the caller holds while it waits, so that a deadlock can be found.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+     */
+    public Builder setScope(
+        com.github.lockbroker.v1.Scope.Builder builderForValue) {
+      if (scopeBuilder_ == null) {
+        scope_ = builderForValue.build();
+      } else {
+        scopeBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00040000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * What the caller holds while it waits, so that a deadlock can be found.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+     */
+    public Builder mergeScope(com.github.lockbroker.v1.Scope value) {
+      if (scopeBuilder_ == null) {
+        if (((bitField0_ & 0x00040000) != 0) &&
+          scope_ != null &&
+          scope_ != com.github.lockbroker.v1.Scope.getDefaultInstance()) {
+          getScopeBuilder().mergeFrom(value);
+        } else {
+          scope_ = value;
+        }
+      } else {
+        scopeBuilder_.mergeFrom(value);
+      }
+      if (scope_ != null) {
+        bitField0_ |= 0x00040000;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What the caller holds while it waits, so that a deadlock can be found.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+     */
+    public Builder clearScope() {
+      bitField0_ = (bitField0_ & ~0x00040000);
+      scope_ = null;
+      if (scopeBuilder_ != null) {
+        scopeBuilder_.dispose();
+        scopeBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * What the caller holds while it waits, so that a deadlock can be found.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+     */
+    public com.github.lockbroker.v1.Scope.Builder getScopeBuilder() {
+      bitField0_ |= 0x00040000;
+      onChanged();
+      return internalGetScopeFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * What the caller holds while it waits, so that a deadlock can be found.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+     */
+    public com.github.lockbroker.v1.ScopeOrBuilder getScopeOrBuilder() {
+      if (scopeBuilder_ != null) {
+        return scopeBuilder_.getMessageOrBuilder();
+      } else {
+        return scope_ == null ?
+            com.github.lockbroker.v1.Scope.getDefaultInstance() : scope_;
+      }
+    }
+    /**
+     * <pre>
+     * What the caller holds while it waits, so that a deadlock can be found.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        com.github.lockbroker.v1.Scope, com.github.lockbroker.v1.Scope.Builder, com.github.lockbroker.v1.ScopeOrBuilder> 
+        internalGetScopeFieldBuilder() {
+      if (scopeBuilder_ == null) {
+        scopeBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            com.github.lockbroker.v1.Scope, com.github.lockbroker.v1.Scope.Builder, com.github.lockbroker.v1.ScopeOrBuilder>(
+                getScope(),
+                getParentForChildren(),
+                isClean());
+        scope_ = null;
+      }
+      return scopeBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:lockbroker.v1.AcquireRequest)

@@ -85,7 +85,7 @@ public interface AcquireRequestOrBuilder extends
   /**
    * <pre>
    * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-   * stream-bound lease.
+   * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
    * </pre>
    *
    * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -95,7 +95,7 @@ public interface AcquireRequestOrBuilder extends
   /**
    * <pre>
    * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-   * stream-bound lease.
+   * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
    * </pre>
    *
    * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -105,7 +105,7 @@ public interface AcquireRequestOrBuilder extends
   /**
    * <pre>
    * Present: a timed lease, which lapses this long after the last heartbeat. Absent: a
-   * stream-bound lease.
+   * stream-bound lease. A waiter whose stream breaks keeps its place for 30 s at most.
    * </pre>
    *
    * <code>.google.protobuf.Duration ttl = 4 [json_name = "ttl"];</code>
@@ -350,4 +350,88 @@ public interface AcquireRequestOrBuilder extends
    * <code>.google.protobuf.Duration shorten_ttl = 16 [json_name = "shortenTtl"];</code>
    */
   com.google.protobuf.DurationOrBuilder getShortenTtlOrBuilder();
+
+  /**
+   * <pre>
+   * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+   * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+   * @return Whether the minHold field is set.
+   */
+  boolean hasMinHold();
+  /**
+   * <pre>
+   * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+   * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+   * @return The minHold.
+   */
+  com.google.protobuf.Duration getMinHold();
+  /**
+   * <pre>
+   * The lock stays taken until this long after the grant, even if it is released sooner or its holder
+   * dies. Needs a `ttl`. An older broker ignores it: see Granted.durable.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration min_hold = 17 [json_name = "minHold"];</code>
+   */
+  com.google.protobuf.DurationOrBuilder getMinHoldOrBuilder();
+
+  /**
+   * <pre>
+   * No promise reaches past this long after the grant. Needs a `ttl` too.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+   * @return Whether the maxHold field is set.
+   */
+  boolean hasMaxHold();
+  /**
+   * <pre>
+   * No promise reaches past this long after the grant. Needs a `ttl` too.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+   * @return The maxHold.
+   */
+  com.google.protobuf.Duration getMaxHold();
+  /**
+   * <pre>
+   * No promise reaches past this long after the grant. Needs a `ttl` too.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration max_hold = 18 [json_name = "maxHold"];</code>
+   */
+  com.google.protobuf.DurationOrBuilder getMaxHoldOrBuilder();
+
+  /**
+   * <pre>
+   * What the caller holds while it waits, so that a deadlock can be found.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+   * @return Whether the scope field is set.
+   */
+  boolean hasScope();
+  /**
+   * <pre>
+   * What the caller holds while it waits, so that a deadlock can be found.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+   * @return The scope.
+   */
+  com.github.lockbroker.v1.Scope getScope();
+  /**
+   * <pre>
+   * What the caller holds while it waits, so that a deadlock can be found.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Scope scope = 19 [json_name = "scope"];</code>
+   */
+  com.github.lockbroker.v1.ScopeOrBuilder getScopeOrBuilder();
 }

@@ -37,6 +37,7 @@ private static final long serialVersionUID = 0L;
     policy_ = 0;
     value_ = "";
     znode_ = "";
+    waitsFor_ = java.util.Collections.emptyList();
   }
 
   public static final com.google.protobuf.Descriptors.Descriptor
@@ -372,6 +373,163 @@ private static final long serialVersionUID = 0L;
     }
   }
 
+  public static final int EXPIRES_IN_FIELD_NUMBER = 11;
+  private com.google.protobuf.Duration expiresIn_;
+  /**
+   * <pre>
+   * For a lease that needs no session: at most how long it lasts without another renewal.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+   * @return Whether the expiresIn field is set.
+   */
+  @java.lang.Override
+  public boolean hasExpiresIn() {
+    return ((bitField0_ & 0x00000004) != 0);
+  }
+  /**
+   * <pre>
+   * For a lease that needs no session: at most how long it lasts without another renewal.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+   * @return The expiresIn.
+   */
+  @java.lang.Override
+  public com.google.protobuf.Duration getExpiresIn() {
+    return expiresIn_ == null ? com.google.protobuf.Duration.getDefaultInstance() : expiresIn_;
+  }
+  /**
+   * <pre>
+   * For a lease that needs no session: at most how long it lasts without another renewal.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+   */
+  @java.lang.Override
+  public com.google.protobuf.DurationOrBuilder getExpiresInOrBuilder() {
+    return expiresIn_ == null ? com.google.protobuf.Duration.getDefaultInstance() : expiresIn_;
+  }
+
+  public static final int RELEASED_FIELD_NUMBER = 12;
+  private boolean released_ = false;
+  /**
+   * <pre>
+   * It has been released, and keeps the lock taken until its minimum hold is over.
+   * </pre>
+   *
+   * <code>bool released = 12 [json_name = "released"];</code>
+   * @return The released.
+   */
+  @java.lang.Override
+  public boolean getReleased() {
+    return released_;
+  }
+
+  public static final int WAITED_FIELD_NUMBER = 13;
+  private com.google.protobuf.Duration waited_;
+  /**
+   * <pre>
+   * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+   * @return Whether the waited field is set.
+   */
+  @java.lang.Override
+  public boolean hasWaited() {
+    return ((bitField0_ & 0x00000008) != 0);
+  }
+  /**
+   * <pre>
+   * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+   * @return The waited.
+   */
+  @java.lang.Override
+  public com.google.protobuf.Duration getWaited() {
+    return waited_ == null ? com.google.protobuf.Duration.getDefaultInstance() : waited_;
+  }
+  /**
+   * <pre>
+   * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+   */
+  @java.lang.Override
+  public com.google.protobuf.DurationOrBuilder getWaitedOrBuilder() {
+    return waited_ == null ? com.google.protobuf.Duration.getDefaultInstance() : waited_;
+  }
+
+  public static final int WAITS_FOR_FIELD_NUMBER = 14;
+  @SuppressWarnings("serial")
+  private java.util.List<com.github.lockbroker.v1.Wait> waitsFor_;
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.github.lockbroker.v1.Wait> getWaitsForList() {
+    return waitsFor_;
+  }
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.github.lockbroker.v1.WaitOrBuilder> 
+      getWaitsForOrBuilderList() {
+    return waitsFor_;
+  }
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  @java.lang.Override
+  public int getWaitsForCount() {
+    return waitsFor_.size();
+  }
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  @java.lang.Override
+  public com.github.lockbroker.v1.Wait getWaitsFor(int index) {
+    return waitsFor_.get(index);
+  }
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  @java.lang.Override
+  public com.github.lockbroker.v1.WaitOrBuilder getWaitsForOrBuilder(
+      int index) {
+    return waitsFor_.get(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -416,6 +574,18 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessage.isStringEmpty(znode_)) {
       com.google.protobuf.GeneratedMessage.writeString(output, 10, znode_);
     }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      output.writeMessage(11, getExpiresIn());
+    }
+    if (released_ != false) {
+      output.writeBool(12, released_);
+    }
+    if (((bitField0_ & 0x00000008) != 0)) {
+      output.writeMessage(13, getWaited());
+    }
+    for (int i = 0; i < waitsFor_.size(); i++) {
+      output.writeMessage(14, waitsFor_.get(i));
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -457,6 +627,27 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessage.isStringEmpty(znode_)) {
       size += com.google.protobuf.GeneratedMessage.computeStringSize(10, znode_);
     }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(11, getExpiresIn());
+    }
+    if (released_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(12, released_);
+    }
+    if (((bitField0_ & 0x00000008) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(13, getWaited());
+    }
+
+        {
+          final int count = waitsFor_.size();
+          for (int i = 0; i < count; i++) {
+            size += com.google.protobuf.CodedOutputStream
+              .computeMessageSizeNoTag(waitsFor_.get(i));
+          }
+          size += 1 * count;
+        }
     return size;
   }
   @java.lang.Override
@@ -505,6 +696,20 @@ private static final long serialVersionUID = 0L;
         != other.getForeign()) return false;
     if (!getZnode()
         .equals(other.getZnode())) return false;
+    if (hasExpiresIn() != other.hasExpiresIn()) return false;
+    if (hasExpiresIn()) {
+      if (!getExpiresIn()
+          .equals(other.getExpiresIn())) return false;
+    }
+    if (getReleased()
+        != other.getReleased()) return false;
+    if (hasWaited() != other.hasWaited()) return false;
+    if (hasWaited()) {
+      if (!getWaited()
+          .equals(other.getWaited())) return false;
+    }
+    if (!getWaitsForList()
+        .equals(other.getWaitsForList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -543,6 +748,21 @@ private static final long serialVersionUID = 0L;
         getForeign());
     hash = (37 * hash) + ZNODE_FIELD_NUMBER;
     hash = (53 * hash) + getZnode().hashCode();
+    if (hasExpiresIn()) {
+      hash = (37 * hash) + EXPIRES_IN_FIELD_NUMBER;
+      hash = (53 * hash) + getExpiresIn().hashCode();
+    }
+    hash = (37 * hash) + RELEASED_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getReleased());
+    if (hasWaited()) {
+      hash = (37 * hash) + WAITED_FIELD_NUMBER;
+      hash = (53 * hash) + getWaited().hashCode();
+    }
+    if (getWaitsForCount() > 0) {
+      hash = (37 * hash) + WAITS_FOR_FIELD_NUMBER;
+      hash = (53 * hash) + getWaitsForList().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -679,6 +899,9 @@ private static final long serialVersionUID = 0L;
               .alwaysUseFieldBuilders) {
         internalGetSinceFieldBuilder();
         internalGetAgeFieldBuilder();
+        internalGetExpiresInFieldBuilder();
+        internalGetWaitedFieldBuilder();
+        internalGetWaitsForFieldBuilder();
       }
     }
     @java.lang.Override
@@ -703,6 +926,24 @@ private static final long serialVersionUID = 0L;
       revoked_ = false;
       foreign_ = false;
       znode_ = "";
+      expiresIn_ = null;
+      if (expiresInBuilder_ != null) {
+        expiresInBuilder_.dispose();
+        expiresInBuilder_ = null;
+      }
+      released_ = false;
+      waited_ = null;
+      if (waitedBuilder_ != null) {
+        waitedBuilder_.dispose();
+        waitedBuilder_ = null;
+      }
+      if (waitsForBuilder_ == null) {
+        waitsFor_ = java.util.Collections.emptyList();
+      } else {
+        waitsFor_ = null;
+        waitsForBuilder_.clear();
+      }
+      bitField0_ = (bitField0_ & ~0x00002000);
       return this;
     }
 
@@ -729,9 +970,22 @@ private static final long serialVersionUID = 0L;
     @java.lang.Override
     public com.github.lockbroker.v1.Contender buildPartial() {
       com.github.lockbroker.v1.Contender result = new com.github.lockbroker.v1.Contender(this);
+      buildPartialRepeatedFields(result);
       if (bitField0_ != 0) { buildPartial0(result); }
       onBuilt();
       return result;
+    }
+
+    private void buildPartialRepeatedFields(com.github.lockbroker.v1.Contender result) {
+      if (waitsForBuilder_ == null) {
+        if (((bitField0_ & 0x00002000) != 0)) {
+          waitsFor_ = java.util.Collections.unmodifiableList(waitsFor_);
+          bitField0_ = (bitField0_ & ~0x00002000);
+        }
+        result.waitsFor_ = waitsFor_;
+      } else {
+        result.waitsFor_ = waitsForBuilder_.build();
+      }
     }
 
     private void buildPartial0(com.github.lockbroker.v1.Contender result) {
@@ -772,6 +1026,21 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000200) != 0)) {
         result.znode_ = znode_;
+      }
+      if (((from_bitField0_ & 0x00000400) != 0)) {
+        result.expiresIn_ = expiresInBuilder_ == null
+            ? expiresIn_
+            : expiresInBuilder_.build();
+        to_bitField0_ |= 0x00000004;
+      }
+      if (((from_bitField0_ & 0x00000800) != 0)) {
+        result.released_ = released_;
+      }
+      if (((from_bitField0_ & 0x00001000) != 0)) {
+        result.waited_ = waitedBuilder_ == null
+            ? waited_
+            : waitedBuilder_.build();
+        to_bitField0_ |= 0x00000008;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -823,6 +1092,41 @@ private static final long serialVersionUID = 0L;
         znode_ = other.znode_;
         bitField0_ |= 0x00000200;
         onChanged();
+      }
+      if (other.hasExpiresIn()) {
+        mergeExpiresIn(other.getExpiresIn());
+      }
+      if (other.getReleased() != false) {
+        setReleased(other.getReleased());
+      }
+      if (other.hasWaited()) {
+        mergeWaited(other.getWaited());
+      }
+      if (waitsForBuilder_ == null) {
+        if (!other.waitsFor_.isEmpty()) {
+          if (waitsFor_.isEmpty()) {
+            waitsFor_ = other.waitsFor_;
+            bitField0_ = (bitField0_ & ~0x00002000);
+          } else {
+            ensureWaitsForIsMutable();
+            waitsFor_.addAll(other.waitsFor_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.waitsFor_.isEmpty()) {
+          if (waitsForBuilder_.isEmpty()) {
+            waitsForBuilder_.dispose();
+            waitsForBuilder_ = null;
+            waitsFor_ = other.waitsFor_;
+            bitField0_ = (bitField0_ & ~0x00002000);
+            waitsForBuilder_ = 
+              com.google.protobuf.GeneratedMessage.alwaysUseFieldBuilders ?
+                 internalGetWaitsForFieldBuilder() : null;
+          } else {
+            waitsForBuilder_.addAllMessages(other.waitsFor_);
+          }
+        }
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -902,6 +1206,38 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000200;
               break;
             } // case 82
+            case 90: {
+              input.readMessage(
+                  internalGetExpiresInFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000400;
+              break;
+            } // case 90
+            case 96: {
+              released_ = input.readBool();
+              bitField0_ |= 0x00000800;
+              break;
+            } // case 96
+            case 106: {
+              input.readMessage(
+                  internalGetWaitedFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00001000;
+              break;
+            } // case 106
+            case 114: {
+              com.github.lockbroker.v1.Wait m =
+                  input.readMessage(
+                      com.github.lockbroker.v1.Wait.parser(),
+                      extensionRegistry);
+              if (waitsForBuilder_ == null) {
+                ensureWaitsForIsMutable();
+                waitsFor_.add(m);
+              } else {
+                waitsForBuilder_.addMessage(m);
+              }
+              break;
+            } // case 114
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1779,6 +2115,684 @@ private static final long serialVersionUID = 0L;
       bitField0_ |= 0x00000200;
       onChanged();
       return this;
+    }
+
+    private com.google.protobuf.Duration expiresIn_;
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> expiresInBuilder_;
+    /**
+     * <pre>
+     * For a lease that needs no session: at most how long it lasts without another renewal.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+     * @return Whether the expiresIn field is set.
+     */
+    public boolean hasExpiresIn() {
+      return ((bitField0_ & 0x00000400) != 0);
+    }
+    /**
+     * <pre>
+     * For a lease that needs no session: at most how long it lasts without another renewal.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+     * @return The expiresIn.
+     */
+    public com.google.protobuf.Duration getExpiresIn() {
+      if (expiresInBuilder_ == null) {
+        return expiresIn_ == null ? com.google.protobuf.Duration.getDefaultInstance() : expiresIn_;
+      } else {
+        return expiresInBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * For a lease that needs no session: at most how long it lasts without another renewal.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+     */
+    public Builder setExpiresIn(com.google.protobuf.Duration value) {
+      if (expiresInBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        expiresIn_ = value;
+      } else {
+        expiresInBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For a lease that needs no session: at most how long it lasts without another renewal.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+     */
+    public Builder setExpiresIn(
+        com.google.protobuf.Duration.Builder builderForValue) {
+      if (expiresInBuilder_ == null) {
+        expiresIn_ = builderForValue.build();
+      } else {
+        expiresInBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For a lease that needs no session: at most how long it lasts without another renewal.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+     */
+    public Builder mergeExpiresIn(com.google.protobuf.Duration value) {
+      if (expiresInBuilder_ == null) {
+        if (((bitField0_ & 0x00000400) != 0) &&
+          expiresIn_ != null &&
+          expiresIn_ != com.google.protobuf.Duration.getDefaultInstance()) {
+          getExpiresInBuilder().mergeFrom(value);
+        } else {
+          expiresIn_ = value;
+        }
+      } else {
+        expiresInBuilder_.mergeFrom(value);
+      }
+      if (expiresIn_ != null) {
+        bitField0_ |= 0x00000400;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a lease that needs no session: at most how long it lasts without another renewal.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+     */
+    public Builder clearExpiresIn() {
+      bitField0_ = (bitField0_ & ~0x00000400);
+      expiresIn_ = null;
+      if (expiresInBuilder_ != null) {
+        expiresInBuilder_.dispose();
+        expiresInBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For a lease that needs no session: at most how long it lasts without another renewal.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+     */
+    public com.google.protobuf.Duration.Builder getExpiresInBuilder() {
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return internalGetExpiresInFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * For a lease that needs no session: at most how long it lasts without another renewal.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+     */
+    public com.google.protobuf.DurationOrBuilder getExpiresInOrBuilder() {
+      if (expiresInBuilder_ != null) {
+        return expiresInBuilder_.getMessageOrBuilder();
+      } else {
+        return expiresIn_ == null ?
+            com.google.protobuf.Duration.getDefaultInstance() : expiresIn_;
+      }
+    }
+    /**
+     * <pre>
+     * For a lease that needs no session: at most how long it lasts without another renewal.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> 
+        internalGetExpiresInFieldBuilder() {
+      if (expiresInBuilder_ == null) {
+        expiresInBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder>(
+                getExpiresIn(),
+                getParentForChildren(),
+                isClean());
+        expiresIn_ = null;
+      }
+      return expiresInBuilder_;
+    }
+
+    private boolean released_ ;
+    /**
+     * <pre>
+     * It has been released, and keeps the lock taken until its minimum hold is over.
+     * </pre>
+     *
+     * <code>bool released = 12 [json_name = "released"];</code>
+     * @return The released.
+     */
+    @java.lang.Override
+    public boolean getReleased() {
+      return released_;
+    }
+    /**
+     * <pre>
+     * It has been released, and keeps the lock taken until its minimum hold is over.
+     * </pre>
+     *
+     * <code>bool released = 12 [json_name = "released"];</code>
+     * @param value The released to set.
+     * @return This builder for chaining.
+     */
+    public Builder setReleased(boolean value) {
+
+      released_ = value;
+      bitField0_ |= 0x00000800;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * It has been released, and keeps the lock taken until its minimum hold is over.
+     * </pre>
+     *
+     * <code>bool released = 12 [json_name = "released"];</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearReleased() {
+      bitField0_ = (bitField0_ & ~0x00000800);
+      released_ = false;
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.Duration waited_;
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> waitedBuilder_;
+    /**
+     * <pre>
+     * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+     * @return Whether the waited field is set.
+     */
+    public boolean hasWaited() {
+      return ((bitField0_ & 0x00001000) != 0);
+    }
+    /**
+     * <pre>
+     * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+     * @return The waited.
+     */
+    public com.google.protobuf.Duration getWaited() {
+      if (waitedBuilder_ == null) {
+        return waited_ == null ? com.google.protobuf.Duration.getDefaultInstance() : waited_;
+      } else {
+        return waitedBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+     */
+    public Builder setWaited(com.google.protobuf.Duration value) {
+      if (waitedBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        waited_ = value;
+      } else {
+        waitedBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00001000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+     */
+    public Builder setWaited(
+        com.google.protobuf.Duration.Builder builderForValue) {
+      if (waitedBuilder_ == null) {
+        waited_ = builderForValue.build();
+      } else {
+        waitedBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00001000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+     */
+    public Builder mergeWaited(com.google.protobuf.Duration value) {
+      if (waitedBuilder_ == null) {
+        if (((bitField0_ & 0x00001000) != 0) &&
+          waited_ != null &&
+          waited_ != com.google.protobuf.Duration.getDefaultInstance()) {
+          getWaitedBuilder().mergeFrom(value);
+        } else {
+          waited_ = value;
+        }
+      } else {
+        waitedBuilder_.mergeFrom(value);
+      }
+      if (waited_ != null) {
+        bitField0_ |= 0x00001000;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+     */
+    public Builder clearWaited() {
+      bitField0_ = (bitField0_ & ~0x00001000);
+      waited_ = null;
+      if (waitedBuilder_ != null) {
+        waitedBuilder_.dispose();
+        waitedBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+     */
+    public com.google.protobuf.Duration.Builder getWaitedBuilder() {
+      bitField0_ |= 0x00001000;
+      onChanged();
+      return internalGetWaitedFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+     */
+    public com.google.protobuf.DurationOrBuilder getWaitedOrBuilder() {
+      if (waitedBuilder_ != null) {
+        return waitedBuilder_.getMessageOrBuilder();
+      } else {
+        return waited_ == null ?
+            com.google.protobuf.Duration.getDefaultInstance() : waited_;
+      }
+    }
+    /**
+     * <pre>
+     * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+     * </pre>
+     *
+     * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> 
+        internalGetWaitedFieldBuilder() {
+      if (waitedBuilder_ == null) {
+        waitedBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder>(
+                getWaited(),
+                getParentForChildren(),
+                isClean());
+        waited_ = null;
+      }
+      return waitedBuilder_;
+    }
+
+    private java.util.List<com.github.lockbroker.v1.Wait> waitsFor_ =
+      java.util.Collections.emptyList();
+    private void ensureWaitsForIsMutable() {
+      if (!((bitField0_ & 0x00002000) != 0)) {
+        waitsFor_ = new java.util.ArrayList<com.github.lockbroker.v1.Wait>(waitsFor_);
+        bitField0_ |= 0x00002000;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilder<
+        com.github.lockbroker.v1.Wait, com.github.lockbroker.v1.Wait.Builder, com.github.lockbroker.v1.WaitOrBuilder> waitsForBuilder_;
+
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public java.util.List<com.github.lockbroker.v1.Wait> getWaitsForList() {
+      if (waitsForBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(waitsFor_);
+      } else {
+        return waitsForBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public int getWaitsForCount() {
+      if (waitsForBuilder_ == null) {
+        return waitsFor_.size();
+      } else {
+        return waitsForBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public com.github.lockbroker.v1.Wait getWaitsFor(int index) {
+      if (waitsForBuilder_ == null) {
+        return waitsFor_.get(index);
+      } else {
+        return waitsForBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public Builder setWaitsFor(
+        int index, com.github.lockbroker.v1.Wait value) {
+      if (waitsForBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureWaitsForIsMutable();
+        waitsFor_.set(index, value);
+        onChanged();
+      } else {
+        waitsForBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public Builder setWaitsFor(
+        int index, com.github.lockbroker.v1.Wait.Builder builderForValue) {
+      if (waitsForBuilder_ == null) {
+        ensureWaitsForIsMutable();
+        waitsFor_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        waitsForBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public Builder addWaitsFor(com.github.lockbroker.v1.Wait value) {
+      if (waitsForBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureWaitsForIsMutable();
+        waitsFor_.add(value);
+        onChanged();
+      } else {
+        waitsForBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public Builder addWaitsFor(
+        int index, com.github.lockbroker.v1.Wait value) {
+      if (waitsForBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureWaitsForIsMutable();
+        waitsFor_.add(index, value);
+        onChanged();
+      } else {
+        waitsForBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public Builder addWaitsFor(
+        com.github.lockbroker.v1.Wait.Builder builderForValue) {
+      if (waitsForBuilder_ == null) {
+        ensureWaitsForIsMutable();
+        waitsFor_.add(builderForValue.build());
+        onChanged();
+      } else {
+        waitsForBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public Builder addWaitsFor(
+        int index, com.github.lockbroker.v1.Wait.Builder builderForValue) {
+      if (waitsForBuilder_ == null) {
+        ensureWaitsForIsMutable();
+        waitsFor_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        waitsForBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public Builder addAllWaitsFor(
+        java.lang.Iterable<? extends com.github.lockbroker.v1.Wait> values) {
+      if (waitsForBuilder_ == null) {
+        ensureWaitsForIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, waitsFor_);
+        onChanged();
+      } else {
+        waitsForBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public Builder clearWaitsFor() {
+      if (waitsForBuilder_ == null) {
+        waitsFor_ = java.util.Collections.emptyList();
+        bitField0_ = (bitField0_ & ~0x00002000);
+        onChanged();
+      } else {
+        waitsForBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public Builder removeWaitsFor(int index) {
+      if (waitsForBuilder_ == null) {
+        ensureWaitsForIsMutable();
+        waitsFor_.remove(index);
+        onChanged();
+      } else {
+        waitsForBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public com.github.lockbroker.v1.Wait.Builder getWaitsForBuilder(
+        int index) {
+      return internalGetWaitsForFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public com.github.lockbroker.v1.WaitOrBuilder getWaitsForOrBuilder(
+        int index) {
+      if (waitsForBuilder_ == null) {
+        return waitsFor_.get(index);  } else {
+        return waitsForBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public java.util.List<? extends com.github.lockbroker.v1.WaitOrBuilder> 
+         getWaitsForOrBuilderList() {
+      if (waitsForBuilder_ != null) {
+        return waitsForBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(waitsFor_);
+      }
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public com.github.lockbroker.v1.Wait.Builder addWaitsForBuilder() {
+      return internalGetWaitsForFieldBuilder().addBuilder(
+          com.github.lockbroker.v1.Wait.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public com.github.lockbroker.v1.Wait.Builder addWaitsForBuilder(
+        int index) {
+      return internalGetWaitsForFieldBuilder().addBuilder(
+          index, com.github.lockbroker.v1.Wait.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+     * them out.
+     * </pre>
+     *
+     * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+     */
+    public java.util.List<com.github.lockbroker.v1.Wait.Builder> 
+         getWaitsForBuilderList() {
+      return internalGetWaitsForFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilder<
+        com.github.lockbroker.v1.Wait, com.github.lockbroker.v1.Wait.Builder, com.github.lockbroker.v1.WaitOrBuilder> 
+        internalGetWaitsForFieldBuilder() {
+      if (waitsForBuilder_ == null) {
+        waitsForBuilder_ = new com.google.protobuf.RepeatedFieldBuilder<
+            com.github.lockbroker.v1.Wait, com.github.lockbroker.v1.Wait.Builder, com.github.lockbroker.v1.WaitOrBuilder>(
+                waitsFor_,
+                ((bitField0_ & 0x00002000) != 0),
+                getParentForChildren(),
+                isClean());
+        waitsFor_ = null;
+      }
+      return waitsForBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:lockbroker.v1.Contender)

@@ -191,4 +191,117 @@ public interface ContenderOrBuilder extends
    */
   com.google.protobuf.ByteString
       getZnodeBytes();
+
+  /**
+   * <pre>
+   * For a lease that needs no session: at most how long it lasts without another renewal.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+   * @return Whether the expiresIn field is set.
+   */
+  boolean hasExpiresIn();
+  /**
+   * <pre>
+   * For a lease that needs no session: at most how long it lasts without another renewal.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+   * @return The expiresIn.
+   */
+  com.google.protobuf.Duration getExpiresIn();
+  /**
+   * <pre>
+   * For a lease that needs no session: at most how long it lasts without another renewal.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration expires_in = 11 [json_name = "expiresIn"];</code>
+   */
+  com.google.protobuf.DurationOrBuilder getExpiresInOrBuilder();
+
+  /**
+   * <pre>
+   * It has been released, and keeps the lock taken until its minimum hold is over.
+   * </pre>
+   *
+   * <code>bool released = 12 [json_name = "released"];</code>
+   * @return The released.
+   */
+  boolean getReleased();
+
+  /**
+   * <pre>
+   * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+   * @return Whether the waited field is set.
+   */
+  boolean hasWaited();
+  /**
+   * <pre>
+   * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+   * @return The waited.
+   */
+  com.google.protobuf.Duration getWaited();
+  /**
+   * <pre>
+   * For a holder: the part of `age` for which it waited. The rest is how long it has held.
+   * </pre>
+   *
+   * <code>.google.protobuf.Duration waited = 13 [json_name = "waited"];</code>
+   */
+  com.google.protobuf.DurationOrBuilder getWaitedOrBuilder();
+
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  java.util.List<com.github.lockbroker.v1.Wait> 
+      getWaitsForList();
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  com.github.lockbroker.v1.Wait getWaitsFor(int index);
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  int getWaitsForCount();
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  java.util.List<? extends com.github.lockbroker.v1.WaitOrBuilder> 
+      getWaitsForOrBuilderList();
+  /**
+   * <pre>
+   * For a holder: the locks that it has itself been waiting for, if that has lasted. Watch leaves
+   * them out.
+   * </pre>
+   *
+   * <code>repeated .lockbroker.v1.Wait waits_for = 14 [json_name = "waitsFor"];</code>
+   */
+  com.github.lockbroker.v1.WaitOrBuilder getWaitsForOrBuilder(
+      int index);
 }

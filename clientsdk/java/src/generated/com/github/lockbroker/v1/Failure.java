@@ -204,6 +204,44 @@ private static final long serialVersionUID = 0L;
     return retryAfter_ == null ? com.google.protobuf.Duration.getDefaultInstance() : retryAfter_;
   }
 
+  public static final int DEADLOCK_FIELD_NUMBER = 5;
+  private com.github.lockbroker.v1.Deadlock deadlock_;
+  /**
+   * <pre>
+   * With REASON_BUSY: the wait was part of this deadlock.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+   * @return Whether the deadlock field is set.
+   */
+  @java.lang.Override
+  public boolean hasDeadlock() {
+    return ((bitField0_ & 0x00000004) != 0);
+  }
+  /**
+   * <pre>
+   * With REASON_BUSY: the wait was part of this deadlock.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+   * @return The deadlock.
+   */
+  @java.lang.Override
+  public com.github.lockbroker.v1.Deadlock getDeadlock() {
+    return deadlock_ == null ? com.github.lockbroker.v1.Deadlock.getDefaultInstance() : deadlock_;
+  }
+  /**
+   * <pre>
+   * With REASON_BUSY: the wait was part of this deadlock.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+   */
+  @java.lang.Override
+  public com.github.lockbroker.v1.DeadlockOrBuilder getDeadlockOrBuilder() {
+    return deadlock_ == null ? com.github.lockbroker.v1.Deadlock.getDefaultInstance() : deadlock_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -230,6 +268,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       output.writeMessage(4, getRetryAfter());
     }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      output.writeMessage(5, getDeadlock());
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -248,6 +289,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(4, getRetryAfter());
+    }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(5, getDeadlock());
     }
     return size;
   }
@@ -286,6 +331,11 @@ private static final long serialVersionUID = 0L;
       if (!getRetryAfter()
           .equals(other.getRetryAfter())) return false;
     }
+    if (hasDeadlock() != other.hasDeadlock()) return false;
+    if (hasDeadlock()) {
+      if (!getDeadlock()
+          .equals(other.getDeadlock())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -308,6 +358,10 @@ private static final long serialVersionUID = 0L;
     if (hasRetryAfter()) {
       hash = (37 * hash) + RETRY_AFTER_FIELD_NUMBER;
       hash = (53 * hash) + getRetryAfter().hashCode();
+    }
+    if (hasDeadlock()) {
+      hash = (37 * hash) + DEADLOCK_FIELD_NUMBER;
+      hash = (53 * hash) + getDeadlock().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -445,6 +499,7 @@ private static final long serialVersionUID = 0L;
               .alwaysUseFieldBuilders) {
         internalGetLockFieldBuilder();
         internalGetRetryAfterFieldBuilder();
+        internalGetDeadlockFieldBuilder();
       }
     }
     @java.lang.Override
@@ -462,6 +517,11 @@ private static final long serialVersionUID = 0L;
       if (retryAfterBuilder_ != null) {
         retryAfterBuilder_.dispose();
         retryAfterBuilder_ = null;
+      }
+      deadlock_ = null;
+      if (deadlockBuilder_ != null) {
+        deadlockBuilder_.dispose();
+        deadlockBuilder_ = null;
       }
       return this;
     }
@@ -515,6 +575,12 @@ private static final long serialVersionUID = 0L;
             : retryAfterBuilder_.build();
         to_bitField0_ |= 0x00000002;
       }
+      if (((from_bitField0_ & 0x00000010) != 0)) {
+        result.deadlock_ = deadlockBuilder_ == null
+            ? deadlock_
+            : deadlockBuilder_.build();
+        to_bitField0_ |= 0x00000004;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -543,6 +609,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.hasRetryAfter()) {
         mergeRetryAfter(other.getRetryAfter());
+      }
+      if (other.hasDeadlock()) {
+        mergeDeadlock(other.getDeadlock());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -592,6 +661,13 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000008;
               break;
             } // case 34
+            case 42: {
+              input.readMessage(
+                  internalGetDeadlockFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000010;
+              break;
+            } // case 42
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1081,6 +1157,161 @@ private static final long serialVersionUID = 0L;
         retryAfter_ = null;
       }
       return retryAfterBuilder_;
+    }
+
+    private com.github.lockbroker.v1.Deadlock deadlock_;
+    private com.google.protobuf.SingleFieldBuilder<
+        com.github.lockbroker.v1.Deadlock, com.github.lockbroker.v1.Deadlock.Builder, com.github.lockbroker.v1.DeadlockOrBuilder> deadlockBuilder_;
+    /**
+     * <pre>
+     * With REASON_BUSY: the wait was part of this deadlock.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+     * @return Whether the deadlock field is set.
+     */
+    public boolean hasDeadlock() {
+      return ((bitField0_ & 0x00000010) != 0);
+    }
+    /**
+     * <pre>
+     * With REASON_BUSY: the wait was part of this deadlock.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+     * @return The deadlock.
+     */
+    public com.github.lockbroker.v1.Deadlock getDeadlock() {
+      if (deadlockBuilder_ == null) {
+        return deadlock_ == null ? com.github.lockbroker.v1.Deadlock.getDefaultInstance() : deadlock_;
+      } else {
+        return deadlockBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * With REASON_BUSY: the wait was part of this deadlock.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+     */
+    public Builder setDeadlock(com.github.lockbroker.v1.Deadlock value) {
+      if (deadlockBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        deadlock_ = value;
+      } else {
+        deadlockBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With REASON_BUSY: the wait was part of this deadlock.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+     */
+    public Builder setDeadlock(
+        com.github.lockbroker.v1.Deadlock.Builder builderForValue) {
+      if (deadlockBuilder_ == null) {
+        deadlock_ = builderForValue.build();
+      } else {
+        deadlockBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With REASON_BUSY: the wait was part of this deadlock.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+     */
+    public Builder mergeDeadlock(com.github.lockbroker.v1.Deadlock value) {
+      if (deadlockBuilder_ == null) {
+        if (((bitField0_ & 0x00000010) != 0) &&
+          deadlock_ != null &&
+          deadlock_ != com.github.lockbroker.v1.Deadlock.getDefaultInstance()) {
+          getDeadlockBuilder().mergeFrom(value);
+        } else {
+          deadlock_ = value;
+        }
+      } else {
+        deadlockBuilder_.mergeFrom(value);
+      }
+      if (deadlock_ != null) {
+        bitField0_ |= 0x00000010;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With REASON_BUSY: the wait was part of this deadlock.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+     */
+    public Builder clearDeadlock() {
+      bitField0_ = (bitField0_ & ~0x00000010);
+      deadlock_ = null;
+      if (deadlockBuilder_ != null) {
+        deadlockBuilder_.dispose();
+        deadlockBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With REASON_BUSY: the wait was part of this deadlock.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+     */
+    public com.github.lockbroker.v1.Deadlock.Builder getDeadlockBuilder() {
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return internalGetDeadlockFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * With REASON_BUSY: the wait was part of this deadlock.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+     */
+    public com.github.lockbroker.v1.DeadlockOrBuilder getDeadlockOrBuilder() {
+      if (deadlockBuilder_ != null) {
+        return deadlockBuilder_.getMessageOrBuilder();
+      } else {
+        return deadlock_ == null ?
+            com.github.lockbroker.v1.Deadlock.getDefaultInstance() : deadlock_;
+      }
+    }
+    /**
+     * <pre>
+     * With REASON_BUSY: the wait was part of this deadlock.
+     * </pre>
+     *
+     * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        com.github.lockbroker.v1.Deadlock, com.github.lockbroker.v1.Deadlock.Builder, com.github.lockbroker.v1.DeadlockOrBuilder> 
+        internalGetDeadlockFieldBuilder() {
+      if (deadlockBuilder_ == null) {
+        deadlockBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            com.github.lockbroker.v1.Deadlock, com.github.lockbroker.v1.Deadlock.Builder, com.github.lockbroker.v1.DeadlockOrBuilder>(
+                getDeadlock(),
+                getParentForChildren(),
+                isClean());
+        deadlock_ = null;
+      }
+      return deadlockBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:lockbroker.v1.Failure)

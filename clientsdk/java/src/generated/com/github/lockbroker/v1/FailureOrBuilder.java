@@ -102,4 +102,31 @@ public interface FailureOrBuilder extends
    * <code>.google.protobuf.Duration retry_after = 4 [json_name = "retryAfter"];</code>
    */
   com.google.protobuf.DurationOrBuilder getRetryAfterOrBuilder();
+
+  /**
+   * <pre>
+   * With REASON_BUSY: the wait was part of this deadlock.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+   * @return Whether the deadlock field is set.
+   */
+  boolean hasDeadlock();
+  /**
+   * <pre>
+   * With REASON_BUSY: the wait was part of this deadlock.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+   * @return The deadlock.
+   */
+  com.github.lockbroker.v1.Deadlock getDeadlock();
+  /**
+   * <pre>
+   * With REASON_BUSY: the wait was part of this deadlock.
+   * </pre>
+   *
+   * <code>.lockbroker.v1.Deadlock deadlock = 5 [json_name = "deadlock"];</code>
+   */
+  com.github.lockbroker.v1.DeadlockOrBuilder getDeadlockOrBuilder();
 }

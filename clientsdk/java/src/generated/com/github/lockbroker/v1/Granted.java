@@ -202,6 +202,22 @@ private static final long serialVersionUID = 0L;
     return bookmark_;
   }
 
+  public static final int DURABLE_FIELD_NUMBER = 7;
+  private boolean durable_ = false;
+  /**
+   * <pre>
+   * The lease does not depend on the broker's ZooKeeper session. A client that asked for `min_hold` or
+   * `max_hold` and does not get this has a broker that ignored them, and should release.
+   * </pre>
+   *
+   * <code>bool durable = 7 [json_name = "durable"];</code>
+   * @return The durable.
+   */
+  @java.lang.Override
+  public boolean getDurable() {
+    return durable_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -238,6 +254,9 @@ private static final long serialVersionUID = 0L;
     }
     if (!bookmark_.isEmpty()) {
       output.writeBytes(6, bookmark_);
+    }
+    if (durable_ != false) {
+      output.writeBool(7, durable_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -276,6 +295,10 @@ private static final long serialVersionUID = 0L;
     if (!bookmark_.isEmpty()) {
       size += com.google.protobuf.CodedOutputStream
         .computeBytesSize(6, bookmark_);
+    }
+    if (durable_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(7, durable_);
     }
     return size;
   }
@@ -316,6 +339,8 @@ private static final long serialVersionUID = 0L;
         != other.getCanDowngrade()) return false;
     if (!getBookmark()
         .equals(other.getBookmark())) return false;
+    if (getDurable()
+        != other.getDurable()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -345,6 +370,9 @@ private static final long serialVersionUID = 0L;
         getCanDowngrade());
     hash = (37 * hash) + BOOKMARK_FIELD_NUMBER;
     hash = (53 * hash) + getBookmark().hashCode();
+    hash = (37 * hash) + DURABLE_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getDurable());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -496,6 +524,7 @@ private static final long serialVersionUID = 0L;
       ticket_ = com.google.protobuf.ByteString.EMPTY;
       canDowngrade_ = false;
       bookmark_ = com.google.protobuf.ByteString.EMPTY;
+      durable_ = false;
       return this;
     }
 
@@ -552,6 +581,9 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000020) != 0)) {
         result.bookmark_ = bookmark_;
       }
+      if (((from_bitField0_ & 0x00000040) != 0)) {
+        result.durable_ = durable_;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -592,6 +624,9 @@ private static final long serialVersionUID = 0L;
       }
       if (!other.getBookmark().isEmpty()) {
         setBookmark(other.getBookmark());
+      }
+      if (other.getDurable() != false) {
+        setDurable(other.getDurable());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -660,6 +695,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000020;
               break;
             } // case 50
+            case 56: {
+              durable_ = input.readBool();
+              bitField0_ |= 0x00000040;
+              break;
+            } // case 56
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1134,6 +1174,53 @@ private static final long serialVersionUID = 0L;
     public Builder clearBookmark() {
       bitField0_ = (bitField0_ & ~0x00000020);
       bookmark_ = getDefaultInstance().getBookmark();
+      onChanged();
+      return this;
+    }
+
+    private boolean durable_ ;
+    /**
+     * <pre>
+     * The lease does not depend on the broker's ZooKeeper session. A client that asked for `min_hold` or
+     * `max_hold` and does not get this has a broker that ignored them, and should release.
+     * </pre>
+     *
+     * <code>bool durable = 7 [json_name = "durable"];</code>
+     * @return The durable.
+     */
+    @java.lang.Override
+    public boolean getDurable() {
+      return durable_;
+    }
+    /**
+     * <pre>
+     * The lease does not depend on the broker's ZooKeeper session. A client that asked for `min_hold` or
+     * `max_hold` and does not get this has a broker that ignored them, and should release.
+     * </pre>
+     *
+     * <code>bool durable = 7 [json_name = "durable"];</code>
+     * @param value The durable to set.
+     * @return This builder for chaining.
+     */
+    public Builder setDurable(boolean value) {
+
+      durable_ = value;
+      bitField0_ |= 0x00000040;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The lease does not depend on the broker's ZooKeeper session. A client that asked for `min_hold` or
+     * `max_hold` and does not get this has a broker that ignored them, and should release.
+     * </pre>
+     *
+     * <code>bool durable = 7 [json_name = "durable"];</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearDurable() {
+      bitField0_ = (bitField0_ & ~0x00000040);
+      durable_ = false;
       onChanged();
       return this;
     }

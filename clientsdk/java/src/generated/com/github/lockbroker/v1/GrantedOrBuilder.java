@@ -111,4 +111,15 @@ public interface GrantedOrBuilder extends
    * @return The bookmark.
    */
   com.google.protobuf.ByteString getBookmark();
+
+  /**
+   * <pre>
+   * The lease does not depend on the broker's ZooKeeper session. A client that asked for `min_hold` or
+   * `max_hold` and does not get this has a broker that ignored them, and should release.
+   * </pre>
+   *
+   * <code>bool durable = 7 [json_name = "durable"];</code>
+   * @return The durable.
+   */
+  boolean getDurable();
 }

@@ -32,6 +32,56 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
       internal_static_lockbroker_v1_AcquireRequest_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_Scope_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_Scope_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_HeldLock_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_HeldLock_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_Deadlock_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_Deadlock_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_DeadlockStep_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_DeadlockStep_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_AcquireLeaseRequest_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_AcquireLeaseRequest_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_AcquireLeaseResponse_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_AcquireLeaseResponse_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_RenewLeaseRequest_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_RenewLeaseRequest_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_RenewLeaseResponse_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_RenewLeaseResponse_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_ReleaseLeaseRequest_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_ReleaseLeaseRequest_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_ReleaseLeaseResponse_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_ReleaseLeaseResponse_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_lockbroker_v1_Campaign_descriptor;
   static final 
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
@@ -117,6 +167,11 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
       internal_static_lockbroker_v1_Contender_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_lockbroker_v1_Wait_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_lockbroker_v1_Wait_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_lockbroker_v1_InspectRequest_descriptor;
   static final 
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
@@ -187,7 +242,7 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     java.lang.String[] descriptorData = {
       "\n\030lockbroker/v1/lock.proto\022\rlockbroker.v" +
       "1\032\036google/protobuf/duration.proto\032\037googl" +
-      "e/protobuf/timestamp.proto\"\323\004\n\016AcquireRe" +
+      "e/protobuf/timestamp.proto\"\353\005\n\016AcquireRe" +
       "quest\022\022\n\004name\030\001 \001(\tR\004name\022-\n\006policy\030\002 \001(" +
       "\0162\025.lockbroker.v1.PolicyR\006policy\022-\n\004wait" +
       "\030\003 \001(\0132\031.google.protobuf.DurationR\004wait\022" +
@@ -202,121 +257,173 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
       "d\022-\n\006resume\030\016 \001(\0132\025.lockbroker.v1.Resume" +
       "R\006resume\022\"\n\rfree_on_close\030\017 \001(\010R\013freeOnC" +
       "lose\022:\n\013shorten_ttl\030\020 \001(\0132\031.google.proto" +
-      "buf.DurationR\nshortenTtl\" \n\010Campaign\022\024\n\005" +
-      "value\030\001 \001(\tR\005value\"\305\001\n\006Resume\022\030\n\007attempt" +
-      "\030\001 \001(\rR\007attempt\022\026\n\006ticket\030\002 \001(\014R\006ticket\022" +
-      "7\n\tremaining\030\003 \001(\0132\031.google.protobuf.Dur" +
-      "ationR\tremaining\022\032\n\010bookmark\030\004 \001(\014R\010book" +
-      "mark\0224\n\010held_for\030\005 \001(\0132\031.google.protobuf" +
-      ".DurationR\007heldFor\"\375\002\n\017AcquireResponse\022/" +
-      "\n\006queued\030\001 \001(\0132\025.lockbroker.v1.QueuedH\000R" +
-      "\006queued\0222\n\007granted\030\002 \001(\0132\026.lockbroker.v1" +
-      ".GrantedH\000R\007granted\0222\n\007renewed\030\003 \001(\0132\026.l" +
-      "ockbroker.v1.PromiseH\000R\007renewed\0225\n\010relea" +
-      "sed\030\004 \001(\0132\027.lockbroker.v1.ReleasedH\000R\010re" +
-      "leased\022)\n\004lost\030\005 \001(\0132\023.lockbroker.v1.Los" +
-      "tH\000R\004lost\022;\n\ndowngraded\030\006 \001(\0132\031.lockbrok" +
-      "er.v1.DowngradedH\000R\ndowngraded\022)\n\004move\030\007" +
-      " \001(\0132\023.lockbroker.v1.MoveH\000R\004moveB\007\n\005eve" +
-      "nt\"@\n\006Queued\022\032\n\010position\030\001 \001(\rR\010position" +
-      "\022\032\n\010bookmark\030\002 \001(\014R\010bookmark\"\340\001\n\007Granted" +
-      "\022#\n\rfencing_token\030\001 \001(\003R\014fencingToken\022%\n" +
-      "\016fencing_tokens\030\002 \003(\003R\rfencingTokens\0220\n\007" +
-      "promise\030\003 \001(\0132\026.lockbroker.v1.PromiseR\007p" +
-      "romise\022\026\n\006ticket\030\004 \001(\014R\006ticket\022#\n\rcan_do" +
-      "wngrade\030\005 \001(\010R\014canDowngrade\022\032\n\010bookmark\030" +
-      "\006 \001(\014R\010bookmark\"\201\001\n\007Promise\022\034\n\theartbeat" +
-      "\030\001 \001(\004R\theartbeat\0226\n\tvalid_for\030\002 \001(\0132\031.g" +
-      "oogle.protobuf.DurationR\010validFor\022 \n\013pro" +
-      "gressing\030\003 \001(\010R\013progressing\"\n\n\010Released\"" +
-      "5\n\004Lost\022-\n\006reason\030\001 \001(\0162\025.lockbroker.v1." +
-      "ReasonR\006reason\"\014\n\nDowngraded\"\006\n\004Move\"M\n\020" +
-      "MultiplexRequest\0229\n\010requests\030\001 \003(\0132\035.loc" +
-      "kbroker.v1.ChannelRequestR\010requests\"\245\001\n\016" +
-      "ChannelRequest\022\030\n\007channel\030\001 \001(\004R\007channel" +
-      "\0227\n\007message\030\002 \001(\0132\035.lockbroker.v1.Acquir" +
-      "eRequestR\007message\022 \n\013traceparent\030\003 \001(\tR\013" +
-      "traceparent\022\036\n\ntracestate\030\004 \001(\tR\ntracest" +
-      "ate\"Q\n\021MultiplexResponse\022<\n\tresponses\030\001 " +
-      "\003(\0132\036.lockbroker.v1.ChannelResponseR\tres" +
-      "ponses\"\227\001\n\017ChannelResponse\022\030\n\007channel\030\001 " +
-      "\001(\004R\007channel\0228\n\007message\030\002 \001(\0132\036.lockbrok" +
-      "er.v1.AcquireResponseR\007message\0220\n\007failur" +
-      "e\030\003 \001(\0132\026.lockbroker.v1.FailureR\007failure" +
-      "\"\274\001\n\007Failure\022-\n\006reason\030\001 \001(\0162\025.lockbroke" +
-      "r.v1.ReasonR\006reason\022\030\n\007message\030\002 \001(\tR\007me" +
-      "ssage\022,\n\004lock\030\003 \001(\0132\030.lockbroker.v1.Lock" +
-      "StateR\004lock\022:\n\013retry_after\030\004 \001(\0132\031.googl" +
-      "e.protobuf.DurationR\nretryAfter\"\244\002\n\tLock" +
-      "State\022\022\n\004name\030\001 \001(\tR\004name\022\'\n\004kind\030\002 \001(\0162" +
-      "\023.lockbroker.v1.KindR\004kind\022\030\n\007permits\030\003 " +
-      "\001(\rR\007permits\0222\n\007holders\030\004 \003(\0132\030.lockbrok" +
-      "er.v1.ContenderR\007holders\0222\n\007waiters\030\005 \003(" +
-      "\0132\030.lockbroker.v1.ContenderR\007waiters\022!\n\014" +
-      "holder_count\030\006 \001(\rR\013holderCount\022!\n\014waite" +
-      "r_count\030\007 \001(\rR\013waiterCount\022\022\n\004path\030\010 \001(\t" +
-      "R\004path\"\335\002\n\tContender\022\024\n\005owner\030\001 \001(\tR\005own" +
-      "er\022\'\n\004mode\030\002 \001(\0162\023.lockbroker.v1.ModeR\004m" +
-      "ode\022-\n\006policy\030\003 \001(\0162\025.lockbroker.v1.Poli" +
-      "cyR\006policy\022#\n\rfencing_token\030\004 \001(\003R\014fenci" +
-      "ngToken\0220\n\005since\030\005 \001(\0132\032.google.protobuf" +
-      ".TimestampR\005since\022+\n\003age\030\006 \001(\0132\031.google." +
-      "protobuf.DurationR\003age\022\024\n\005value\030\007 \001(\tR\005v" +
-      "alue\022\030\n\007revoked\030\010 \001(\010R\007revoked\022\030\n\007foreig" +
-      "n\030\t \001(\010R\007foreign\022\024\n\005znode\030\n \001(\tR\005znode\"$" +
-      "\n\016InspectRequest\022\022\n\004name\030\001 \001(\tR\004name\"?\n\017" +
-      "InspectResponse\022,\n\004lock\030\001 \001(\0132\030.lockbrok" +
-      "er.v1.LockStateR\004lock\"a\n\013ListRequest\022\026\n\006" +
-      "prefix\030\001 \001(\tR\006prefix\022\033\n\tpage_size\030\002 \001(\rR" +
-      "\010pageSize\022\035\n\npage_token\030\003 \001(\tR\tpageToken" +
-      "\"f\n\014ListResponse\022.\n\005locks\030\001 \003(\0132\030.lockbr" +
-      "oker.v1.LockStateR\005locks\022&\n\017next_page_to" +
-      "ken\030\002 \001(\tR\rnextPageToken\"\"\n\014WatchRequest" +
-      "\022\022\n\004name\030\001 \001(\tR\004name\"=\n\rWatchResponse\022,\n" +
-      "\004lock\030\001 \001(\0132\030.lockbroker.v1.LockStateR\004l" +
-      "ock\")\n\023FollowLeaderRequest\022\022\n\004name\030\001 \001(\t" +
-      "R\004name\"H\n\024FollowLeaderResponse\0220\n\006leader" +
-      "\030\001 \001(\0132\030.lockbroker.v1.ContenderR\006leader" +
-      "\"G\n\014CheckRequest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\r" +
-      "fencing_token\030\002 \001(\003R\014fencingToken\")\n\rChe" +
-      "ckResponse\022\030\n\007current\030\001 \001(\010R\007current\"H\n\r" +
-      "RevokeRequest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\rfen" +
-      "cing_token\030\002 \001(\003R\014fencingToken\"7\n\016Revoke" +
-      "Response\022%\n\016fencing_tokens\030\001 \003(\003R\rfencin" +
-      "gTokens*D\n\006Policy\022\026\n\022POLICY_UNSPECIFIED\020" +
-      "\000\022\017\n\013POLICY_FAIR\020\001\022\021\n\rPOLICY_UNFAIR\020\002*A\n" +
-      "\004Mode\022\024\n\020MODE_UNSPECIFIED\020\000\022\022\n\016MODE_EXCL" +
-      "USIVE\020\001\022\017\n\013MODE_SHARED\020\002*\373\002\n\006Reason\022\026\n\022R" +
-      "EASON_UNSPECIFIED\020\000\022\017\n\013REASON_BUSY\020\001\022\032\n\026" +
-      "REASON_INVALID_REQUEST\020\002\022\031\n\025REASON_LIMIT" +
-      "_EXCEEDED\020\003\022\027\n\023REASON_NO_ZOOKEEPER\020\004\022\032\n\026" +
-      "REASON_BROKER_STOPPING\020\005\022\027\n\023REASON_SESSI" +
-      "ON_LOST\020\006\022\035\n\031REASON_HOLDER_UNREACHABLE\020\007" +
-      "\022\030\n\024REASON_KIND_MISMATCH\020\010\022\030\n\024REASON_LEA" +
-      "SE_EXPIRED\020\t\022\022\n\016REASON_REVOKED\020\n\022\030\n\024REAS" +
-      "ON_ZNODE_DELETED\020\013\022\032\n\026REASON_UNAUTHENTIC" +
-      "ATED\020\014\022\021\n\rREASON_DENIED\020\r\022\023\n\017REASON_INTE" +
-      "RNAL\020\016*R\n\004Kind\022\024\n\020KIND_UNSPECIFIED\020\000\022\r\n\t" +
-      "KIND_LOCK\020\001\022\022\n\016KIND_SEMAPHORE\020\002\022\021\n\rKIND_" +
-      "ELECTION\020\0032\346\004\n\013LockService\022L\n\007Acquire\022\035." +
-      "lockbroker.v1.AcquireRequest\032\036.lockbroke" +
-      "r.v1.AcquireResponse(\0010\001\022R\n\tMultiplex\022\037." +
-      "lockbroker.v1.MultiplexRequest\032 .lockbro" +
-      "ker.v1.MultiplexResponse(\0010\001\022H\n\007Inspect\022" +
-      "\035.lockbroker.v1.InspectRequest\032\036.lockbro" +
-      "ker.v1.InspectResponse\022?\n\004List\022\032.lockbro" +
-      "ker.v1.ListRequest\032\033.lockbroker.v1.ListR" +
-      "esponse\022D\n\005Watch\022\033.lockbroker.v1.WatchRe" +
-      "quest\032\034.lockbroker.v1.WatchResponse0\001\022Y\n" +
-      "\014FollowLeader\022\".lockbroker.v1.FollowLead" +
-      "erRequest\032#.lockbroker.v1.FollowLeaderRe" +
-      "sponse0\001\022B\n\005Check\022\033.lockbroker.v1.CheckR" +
-      "equest\032\034.lockbroker.v1.CheckResponse\022E\n\006" +
-      "Revoke\022\034.lockbroker.v1.RevokeRequest\032\035.l" +
-      "ockbroker.v1.RevokeResponseBj\n\030com.githu" +
-      "b.lockbroker.v1B\tLockProtoP\001ZAgithub.com" +
-      "/lockbroker/lockbroker/proto/lockbroker/" +
-      "v1;lockbrokerv1b\006proto3"
+      "buf.DurationR\nshortenTtl\0224\n\010min_hold\030\021 \001" +
+      "(\0132\031.google.protobuf.DurationR\007minHold\0224" +
+      "\n\010max_hold\030\022 \001(\0132\031.google.protobuf.Durat" +
+      "ionR\007maxHold\022*\n\005scope\030\023 \001(\0132\024.lockbroker" +
+      ".v1.ScopeR\005scope\"\213\001\n\005Scope\022-\n\005holds\030\001 \003(" +
+      "\0132\027.lockbroker.v1.HeldLockR\005holds\022\030\n\007blo" +
+      "cked\030\002 \001(\010R\007blocked\0229\n\013gives_up_in\030\003 \001(\013" +
+      "2\031.google.protobuf.DurationR\tgivesUpIn\"C" +
+      "\n\010HeldLock\022\022\n\004name\030\001 \001(\tR\004name\022#\n\rfencin" +
+      "g_token\030\002 \001(\003R\014fencingToken\"=\n\010Deadlock\022" +
+      "1\n\005cycle\030\001 \003(\0132\033.lockbroker.v1.DeadlockS" +
+      "tepR\005cycle\"A\n\014DeadlockStep\022\022\n\004name\030\001 \001(\t" +
+      "R\004name\022\035\n\nblocked_by\030\002 \001(\tR\tblockedBy\"\201\004" +
+      "\n\023AcquireLeaseRequest\022\022\n\004name\030\001 \001(\tR\004nam" +
+      "e\022\024\n\005names\030\002 \003(\tR\005names\022+\n\003ttl\030\003 \001(\0132\031.g" +
+      "oogle.protobuf.DurationR\003ttl\022-\n\004wait\030\004 \001" +
+      "(\0132\031.google.protobuf.DurationR\004wait\022\024\n\005o" +
+      "wner\030\005 \001(\tR\005owner\022\'\n\004mode\030\006 \001(\0162\023.lockbr" +
+      "oker.v1.ModeR\004mode\022\030\n\007permits\030\007 \001(\rR\007per" +
+      "mits\0223\n\010campaign\030\010 \001(\0132\027.lockbroker.v1.C" +
+      "ampaignR\010campaign\0224\n\010min_hold\030\t \001(\0132\031.go" +
+      "ogle.protobuf.DurationR\007minHold\0224\n\010max_h" +
+      "old\030\n \001(\0132\031.google.protobuf.DurationR\007ma" +
+      "xHold\022\031\n\010lease_id\030\013 \001(\tR\007leaseId\022#\n\rfirs" +
+      "t_attempt\030\014 \001(\010R\014firstAttempt\022*\n\005scope\030\r" +
+      " \001(\0132\024.lockbroker.v1.ScopeR\005scope\"\343\001\n\024Ac" +
+      "quireLeaseResponse\022\024\n\005lease\030\001 \001(\tR\005lease" +
+      "\022#\n\rfencing_token\030\002 \001(\003R\014fencingToken\022%\n" +
+      "\016fencing_tokens\030\003 \003(\003R\rfencingTokens\0226\n\t" +
+      "valid_for\030\004 \001(\0132\031.google.protobuf.Durati" +
+      "onR\010validFor\0221\n\006waited\030\005 \001(\0132\031.google.pr" +
+      "otobuf.DurationR\006waited\")\n\021RenewLeaseReq" +
+      "uest\022\024\n\005lease\030\001 \001(\tR\005lease\"q\n\022RenewLease" +
+      "Response\0226\n\tvalid_for\030\001 \001(\0132\031.google.pro" +
+      "tobuf.DurationR\010validFor\022#\n\rfencing_toke" +
+      "n\030\002 \001(\003R\014fencingToken\"+\n\023ReleaseLeaseReq" +
+      "uest\022\024\n\005lease\030\001 \001(\tR\005lease\"1\n\024ReleaseLea" +
+      "seResponse\022\031\n\010was_held\030\001 \001(\010R\007wasHeld\" \n" +
+      "\010Campaign\022\024\n\005value\030\001 \001(\tR\005value\"\305\001\n\006Resu" +
+      "me\022\030\n\007attempt\030\001 \001(\rR\007attempt\022\026\n\006ticket\030\002" +
+      " \001(\014R\006ticket\0227\n\tremaining\030\003 \001(\0132\031.google" +
+      ".protobuf.DurationR\tremaining\022\032\n\010bookmar" +
+      "k\030\004 \001(\014R\010bookmark\0224\n\010held_for\030\005 \001(\0132\031.go" +
+      "ogle.protobuf.DurationR\007heldFor\"\375\002\n\017Acqu" +
+      "ireResponse\022/\n\006queued\030\001 \001(\0132\025.lockbroker" +
+      ".v1.QueuedH\000R\006queued\0222\n\007granted\030\002 \001(\0132\026." +
+      "lockbroker.v1.GrantedH\000R\007granted\0222\n\007rene" +
+      "wed\030\003 \001(\0132\026.lockbroker.v1.PromiseH\000R\007ren" +
+      "ewed\0225\n\010released\030\004 \001(\0132\027.lockbroker.v1.R" +
+      "eleasedH\000R\010released\022)\n\004lost\030\005 \001(\0132\023.lock" +
+      "broker.v1.LostH\000R\004lost\022;\n\ndowngraded\030\006 \001" +
+      "(\0132\031.lockbroker.v1.DowngradedH\000R\ndowngra" +
+      "ded\022)\n\004move\030\007 \001(\0132\023.lockbroker.v1.MoveH\000" +
+      "R\004moveB\007\n\005event\"@\n\006Queued\022\032\n\010position\030\001 " +
+      "\001(\rR\010position\022\032\n\010bookmark\030\002 \001(\014R\010bookmar" +
+      "k\"\372\001\n\007Granted\022#\n\rfencing_token\030\001 \001(\003R\014fe" +
+      "ncingToken\022%\n\016fencing_tokens\030\002 \003(\003R\rfenc" +
+      "ingTokens\0220\n\007promise\030\003 \001(\0132\026.lockbroker." +
+      "v1.PromiseR\007promise\022\026\n\006ticket\030\004 \001(\014R\006tic" +
+      "ket\022#\n\rcan_downgrade\030\005 \001(\010R\014canDowngrade" +
+      "\022\032\n\010bookmark\030\006 \001(\014R\010bookmark\022\030\n\007durable\030" +
+      "\007 \001(\010R\007durable\"\201\001\n\007Promise\022\034\n\theartbeat\030" +
+      "\001 \001(\004R\theartbeat\0226\n\tvalid_for\030\002 \001(\0132\031.go" +
+      "ogle.protobuf.DurationR\010validFor\022 \n\013prog" +
+      "ressing\030\003 \001(\010R\013progressing\"\n\n\010Released\"5" +
+      "\n\004Lost\022-\n\006reason\030\001 \001(\0162\025.lockbroker.v1.R" +
+      "easonR\006reason\"\014\n\nDowngraded\"\006\n\004Move\"M\n\020M" +
+      "ultiplexRequest\0229\n\010requests\030\001 \003(\0132\035.lock" +
+      "broker.v1.ChannelRequestR\010requests\"\245\001\n\016C" +
+      "hannelRequest\022\030\n\007channel\030\001 \001(\004R\007channel\022" +
+      "7\n\007message\030\002 \001(\0132\035.lockbroker.v1.Acquire" +
+      "RequestR\007message\022 \n\013traceparent\030\003 \001(\tR\013t" +
+      "raceparent\022\036\n\ntracestate\030\004 \001(\tR\ntracesta" +
+      "te\"Q\n\021MultiplexResponse\022<\n\tresponses\030\001 \003" +
+      "(\0132\036.lockbroker.v1.ChannelResponseR\tresp" +
+      "onses\"\227\001\n\017ChannelResponse\022\030\n\007channel\030\001 \001" +
+      "(\004R\007channel\0228\n\007message\030\002 \001(\0132\036.lockbroke" +
+      "r.v1.AcquireResponseR\007message\0220\n\007failure" +
+      "\030\003 \001(\0132\026.lockbroker.v1.FailureR\007failure\"" +
+      "\361\001\n\007Failure\022-\n\006reason\030\001 \001(\0162\025.lockbroker" +
+      ".v1.ReasonR\006reason\022\030\n\007message\030\002 \001(\tR\007mes" +
+      "sage\022,\n\004lock\030\003 \001(\0132\030.lockbroker.v1.LockS" +
+      "tateR\004lock\022:\n\013retry_after\030\004 \001(\0132\031.google" +
+      ".protobuf.DurationR\nretryAfter\0223\n\010deadlo" +
+      "ck\030\005 \001(\0132\027.lockbroker.v1.DeadlockR\010deadl" +
+      "ock\"\244\002\n\tLockState\022\022\n\004name\030\001 \001(\tR\004name\022\'\n" +
+      "\004kind\030\002 \001(\0162\023.lockbroker.v1.KindR\004kind\022\030" +
+      "\n\007permits\030\003 \001(\rR\007permits\0222\n\007holders\030\004 \003(" +
+      "\0132\030.lockbroker.v1.ContenderR\007holders\0222\n\007" +
+      "waiters\030\005 \003(\0132\030.lockbroker.v1.ContenderR" +
+      "\007waiters\022!\n\014holder_count\030\006 \001(\rR\013holderCo" +
+      "unt\022!\n\014waiter_count\030\007 \001(\rR\013waiterCount\022\022" +
+      "\n\004path\030\010 \001(\tR\004path\"\230\004\n\tContender\022\024\n\005owne" +
+      "r\030\001 \001(\tR\005owner\022\'\n\004mode\030\002 \001(\0162\023.lockbroke" +
+      "r.v1.ModeR\004mode\022-\n\006policy\030\003 \001(\0162\025.lockbr" +
+      "oker.v1.PolicyR\006policy\022#\n\rfencing_token\030" +
+      "\004 \001(\003R\014fencingToken\0220\n\005since\030\005 \001(\0132\032.goo" +
+      "gle.protobuf.TimestampR\005since\022+\n\003age\030\006 \001" +
+      "(\0132\031.google.protobuf.DurationR\003age\022\024\n\005va" +
+      "lue\030\007 \001(\tR\005value\022\030\n\007revoked\030\010 \001(\010R\007revok" +
+      "ed\022\030\n\007foreign\030\t \001(\010R\007foreign\022\024\n\005znode\030\n " +
+      "\001(\tR\005znode\0228\n\nexpires_in\030\013 \001(\0132\031.google." +
+      "protobuf.DurationR\texpiresIn\022\032\n\010released" +
+      "\030\014 \001(\010R\010released\0221\n\006waited\030\r \001(\0132\031.googl" +
+      "e.protobuf.DurationR\006waited\0220\n\twaits_for" +
+      "\030\016 \003(\0132\023.lockbroker.v1.WaitR\010waitsFor\"G\n" +
+      "\004Wait\022\022\n\004name\030\001 \001(\tR\004name\022+\n\003age\030\002 \001(\0132\031" +
+      ".google.protobuf.DurationR\003age\"$\n\016Inspec" +
+      "tRequest\022\022\n\004name\030\001 \001(\tR\004name\"?\n\017InspectR" +
+      "esponse\022,\n\004lock\030\001 \001(\0132\030.lockbroker.v1.Lo" +
+      "ckStateR\004lock\"a\n\013ListRequest\022\026\n\006prefix\030\001" +
+      " \001(\tR\006prefix\022\033\n\tpage_size\030\002 \001(\rR\010pageSiz" +
+      "e\022\035\n\npage_token\030\003 \001(\tR\tpageToken\"f\n\014List" +
+      "Response\022.\n\005locks\030\001 \003(\0132\030.lockbroker.v1." +
+      "LockStateR\005locks\022&\n\017next_page_token\030\002 \001(" +
+      "\tR\rnextPageToken\"\"\n\014WatchRequest\022\022\n\004name" +
+      "\030\001 \001(\tR\004name\"=\n\rWatchResponse\022,\n\004lock\030\001 " +
+      "\001(\0132\030.lockbroker.v1.LockStateR\004lock\")\n\023F" +
+      "ollowLeaderRequest\022\022\n\004name\030\001 \001(\tR\004name\"H" +
+      "\n\024FollowLeaderResponse\0220\n\006leader\030\001 \001(\0132\030" +
+      ".lockbroker.v1.ContenderR\006leader\"G\n\014Chec" +
+      "kRequest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\rfencing_" +
+      "token\030\002 \001(\003R\014fencingToken\")\n\rCheckRespon" +
+      "se\022\030\n\007current\030\001 \001(\010R\007current\"H\n\rRevokeRe" +
+      "quest\022\022\n\004name\030\001 \001(\tR\004name\022#\n\rfencing_tok" +
+      "en\030\002 \001(\003R\014fencingToken\"7\n\016RevokeResponse" +
+      "\022%\n\016fencing_tokens\030\001 \003(\003R\rfencingTokens*" +
+      "D\n\006Policy\022\026\n\022POLICY_UNSPECIFIED\020\000\022\017\n\013POL" +
+      "ICY_FAIR\020\001\022\021\n\rPOLICY_UNFAIR\020\002*A\n\004Mode\022\024\n" +
+      "\020MODE_UNSPECIFIED\020\000\022\022\n\016MODE_EXCLUSIVE\020\001\022" +
+      "\017\n\013MODE_SHARED\020\002*\373\002\n\006Reason\022\026\n\022REASON_UN" +
+      "SPECIFIED\020\000\022\017\n\013REASON_BUSY\020\001\022\032\n\026REASON_I" +
+      "NVALID_REQUEST\020\002\022\031\n\025REASON_LIMIT_EXCEEDE" +
+      "D\020\003\022\027\n\023REASON_NO_ZOOKEEPER\020\004\022\032\n\026REASON_B" +
+      "ROKER_STOPPING\020\005\022\027\n\023REASON_SESSION_LOST\020" +
+      "\006\022\035\n\031REASON_HOLDER_UNREACHABLE\020\007\022\030\n\024REAS" +
+      "ON_KIND_MISMATCH\020\010\022\030\n\024REASON_LEASE_EXPIR" +
+      "ED\020\t\022\022\n\016REASON_REVOKED\020\n\022\030\n\024REASON_ZNODE" +
+      "_DELETED\020\013\022\032\n\026REASON_UNAUTHENTICATED\020\014\022\021" +
+      "\n\rREASON_DENIED\020\r\022\023\n\017REASON_INTERNAL\020\016*R" +
+      "\n\004Kind\022\024\n\020KIND_UNSPECIFIED\020\000\022\r\n\tKIND_LOC" +
+      "K\020\001\022\022\n\016KIND_SEMAPHORE\020\002\022\021\n\rKIND_ELECTION" +
+      "\020\0032\353\006\n\013LockService\022L\n\007Acquire\022\035.lockbrok" +
+      "er.v1.AcquireRequest\032\036.lockbroker.v1.Acq" +
+      "uireResponse(\0010\001\022R\n\tMultiplex\022\037.lockbrok" +
+      "er.v1.MultiplexRequest\032 .lockbroker.v1.M" +
+      "ultiplexResponse(\0010\001\022W\n\014AcquireLease\022\".l" +
+      "ockbroker.v1.AcquireLeaseRequest\032#.lockb" +
+      "roker.v1.AcquireLeaseResponse\022Q\n\nRenewLe" +
+      "ase\022 .lockbroker.v1.RenewLeaseRequest\032!." +
+      "lockbroker.v1.RenewLeaseResponse\022W\n\014Rele" +
+      "aseLease\022\".lockbroker.v1.ReleaseLeaseReq" +
+      "uest\032#.lockbroker.v1.ReleaseLeaseRespons" +
+      "e\022H\n\007Inspect\022\035.lockbroker.v1.InspectRequ" +
+      "est\032\036.lockbroker.v1.InspectResponse\022?\n\004L" +
+      "ist\022\032.lockbroker.v1.ListRequest\032\033.lockbr" +
+      "oker.v1.ListResponse\022D\n\005Watch\022\033.lockbrok" +
+      "er.v1.WatchRequest\032\034.lockbroker.v1.Watch" +
+      "Response0\001\022Y\n\014FollowLeader\022\".lockbroker." +
+      "v1.FollowLeaderRequest\032#.lockbroker.v1.F" +
+      "ollowLeaderResponse0\001\022B\n\005Check\022\033.lockbro" +
+      "ker.v1.CheckRequest\032\034.lockbroker.v1.Chec" +
+      "kResponse\022E\n\006Revoke\022\034.lockbroker.v1.Revo" +
+      "keRequest\032\035.lockbroker.v1.RevokeResponse" +
+      "Bj\n\030com.github.lockbroker.v1B\tLockProtoP" +
+      "\001ZAgithub.com/lockbroker/lockbroker/prot" +
+      "o/lockbroker/v1;lockbrokerv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -329,177 +436,243 @@ public final class LockProto extends com.google.protobuf.GeneratedFile {
     internal_static_lockbroker_v1_AcquireRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_AcquireRequest_descriptor,
-        new java.lang.String[] { "Name", "Policy", "Wait", "Ttl", "Owner", "Mode", "Release", "Heartbeat", "Downgrade", "Names", "Permits", "Campaign", "LeaseId", "Resume", "FreeOnClose", "ShortenTtl", });
-    internal_static_lockbroker_v1_Campaign_descriptor =
+        new java.lang.String[] { "Name", "Policy", "Wait", "Ttl", "Owner", "Mode", "Release", "Heartbeat", "Downgrade", "Names", "Permits", "Campaign", "LeaseId", "Resume", "FreeOnClose", "ShortenTtl", "MinHold", "MaxHold", "Scope", });
+    internal_static_lockbroker_v1_Scope_descriptor =
       getDescriptor().getMessageType(1);
+    internal_static_lockbroker_v1_Scope_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_Scope_descriptor,
+        new java.lang.String[] { "Holds", "Blocked", "GivesUpIn", });
+    internal_static_lockbroker_v1_HeldLock_descriptor =
+      getDescriptor().getMessageType(2);
+    internal_static_lockbroker_v1_HeldLock_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_HeldLock_descriptor,
+        new java.lang.String[] { "Name", "FencingToken", });
+    internal_static_lockbroker_v1_Deadlock_descriptor =
+      getDescriptor().getMessageType(3);
+    internal_static_lockbroker_v1_Deadlock_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_Deadlock_descriptor,
+        new java.lang.String[] { "Cycle", });
+    internal_static_lockbroker_v1_DeadlockStep_descriptor =
+      getDescriptor().getMessageType(4);
+    internal_static_lockbroker_v1_DeadlockStep_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_DeadlockStep_descriptor,
+        new java.lang.String[] { "Name", "BlockedBy", });
+    internal_static_lockbroker_v1_AcquireLeaseRequest_descriptor =
+      getDescriptor().getMessageType(5);
+    internal_static_lockbroker_v1_AcquireLeaseRequest_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_AcquireLeaseRequest_descriptor,
+        new java.lang.String[] { "Name", "Names", "Ttl", "Wait", "Owner", "Mode", "Permits", "Campaign", "MinHold", "MaxHold", "LeaseId", "FirstAttempt", "Scope", });
+    internal_static_lockbroker_v1_AcquireLeaseResponse_descriptor =
+      getDescriptor().getMessageType(6);
+    internal_static_lockbroker_v1_AcquireLeaseResponse_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_AcquireLeaseResponse_descriptor,
+        new java.lang.String[] { "Lease", "FencingToken", "FencingTokens", "ValidFor", "Waited", });
+    internal_static_lockbroker_v1_RenewLeaseRequest_descriptor =
+      getDescriptor().getMessageType(7);
+    internal_static_lockbroker_v1_RenewLeaseRequest_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_RenewLeaseRequest_descriptor,
+        new java.lang.String[] { "Lease", });
+    internal_static_lockbroker_v1_RenewLeaseResponse_descriptor =
+      getDescriptor().getMessageType(8);
+    internal_static_lockbroker_v1_RenewLeaseResponse_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_RenewLeaseResponse_descriptor,
+        new java.lang.String[] { "ValidFor", "FencingToken", });
+    internal_static_lockbroker_v1_ReleaseLeaseRequest_descriptor =
+      getDescriptor().getMessageType(9);
+    internal_static_lockbroker_v1_ReleaseLeaseRequest_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_ReleaseLeaseRequest_descriptor,
+        new java.lang.String[] { "Lease", });
+    internal_static_lockbroker_v1_ReleaseLeaseResponse_descriptor =
+      getDescriptor().getMessageType(10);
+    internal_static_lockbroker_v1_ReleaseLeaseResponse_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_ReleaseLeaseResponse_descriptor,
+        new java.lang.String[] { "WasHeld", });
+    internal_static_lockbroker_v1_Campaign_descriptor =
+      getDescriptor().getMessageType(11);
     internal_static_lockbroker_v1_Campaign_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Campaign_descriptor,
         new java.lang.String[] { "Value", });
     internal_static_lockbroker_v1_Resume_descriptor =
-      getDescriptor().getMessageType(2);
+      getDescriptor().getMessageType(12);
     internal_static_lockbroker_v1_Resume_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Resume_descriptor,
         new java.lang.String[] { "Attempt", "Ticket", "Remaining", "Bookmark", "HeldFor", });
     internal_static_lockbroker_v1_AcquireResponse_descriptor =
-      getDescriptor().getMessageType(3);
+      getDescriptor().getMessageType(13);
     internal_static_lockbroker_v1_AcquireResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_AcquireResponse_descriptor,
         new java.lang.String[] { "Queued", "Granted", "Renewed", "Released", "Lost", "Downgraded", "Move", "Event", });
     internal_static_lockbroker_v1_Queued_descriptor =
-      getDescriptor().getMessageType(4);
+      getDescriptor().getMessageType(14);
     internal_static_lockbroker_v1_Queued_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Queued_descriptor,
         new java.lang.String[] { "Position", "Bookmark", });
     internal_static_lockbroker_v1_Granted_descriptor =
-      getDescriptor().getMessageType(5);
+      getDescriptor().getMessageType(15);
     internal_static_lockbroker_v1_Granted_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Granted_descriptor,
-        new java.lang.String[] { "FencingToken", "FencingTokens", "Promise", "Ticket", "CanDowngrade", "Bookmark", });
+        new java.lang.String[] { "FencingToken", "FencingTokens", "Promise", "Ticket", "CanDowngrade", "Bookmark", "Durable", });
     internal_static_lockbroker_v1_Promise_descriptor =
-      getDescriptor().getMessageType(6);
+      getDescriptor().getMessageType(16);
     internal_static_lockbroker_v1_Promise_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Promise_descriptor,
         new java.lang.String[] { "Heartbeat", "ValidFor", "Progressing", });
     internal_static_lockbroker_v1_Released_descriptor =
-      getDescriptor().getMessageType(7);
+      getDescriptor().getMessageType(17);
     internal_static_lockbroker_v1_Released_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Released_descriptor,
         new java.lang.String[] { });
     internal_static_lockbroker_v1_Lost_descriptor =
-      getDescriptor().getMessageType(8);
+      getDescriptor().getMessageType(18);
     internal_static_lockbroker_v1_Lost_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Lost_descriptor,
         new java.lang.String[] { "Reason", });
     internal_static_lockbroker_v1_Downgraded_descriptor =
-      getDescriptor().getMessageType(9);
+      getDescriptor().getMessageType(19);
     internal_static_lockbroker_v1_Downgraded_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Downgraded_descriptor,
         new java.lang.String[] { });
     internal_static_lockbroker_v1_Move_descriptor =
-      getDescriptor().getMessageType(10);
+      getDescriptor().getMessageType(20);
     internal_static_lockbroker_v1_Move_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Move_descriptor,
         new java.lang.String[] { });
     internal_static_lockbroker_v1_MultiplexRequest_descriptor =
-      getDescriptor().getMessageType(11);
+      getDescriptor().getMessageType(21);
     internal_static_lockbroker_v1_MultiplexRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_MultiplexRequest_descriptor,
         new java.lang.String[] { "Requests", });
     internal_static_lockbroker_v1_ChannelRequest_descriptor =
-      getDescriptor().getMessageType(12);
+      getDescriptor().getMessageType(22);
     internal_static_lockbroker_v1_ChannelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_ChannelRequest_descriptor,
         new java.lang.String[] { "Channel", "Message", "Traceparent", "Tracestate", });
     internal_static_lockbroker_v1_MultiplexResponse_descriptor =
-      getDescriptor().getMessageType(13);
+      getDescriptor().getMessageType(23);
     internal_static_lockbroker_v1_MultiplexResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_MultiplexResponse_descriptor,
         new java.lang.String[] { "Responses", });
     internal_static_lockbroker_v1_ChannelResponse_descriptor =
-      getDescriptor().getMessageType(14);
+      getDescriptor().getMessageType(24);
     internal_static_lockbroker_v1_ChannelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_ChannelResponse_descriptor,
         new java.lang.String[] { "Channel", "Message", "Failure", });
     internal_static_lockbroker_v1_Failure_descriptor =
-      getDescriptor().getMessageType(15);
+      getDescriptor().getMessageType(25);
     internal_static_lockbroker_v1_Failure_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Failure_descriptor,
-        new java.lang.String[] { "Reason", "Message", "Lock", "RetryAfter", });
+        new java.lang.String[] { "Reason", "Message", "Lock", "RetryAfter", "Deadlock", });
     internal_static_lockbroker_v1_LockState_descriptor =
-      getDescriptor().getMessageType(16);
+      getDescriptor().getMessageType(26);
     internal_static_lockbroker_v1_LockState_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_LockState_descriptor,
         new java.lang.String[] { "Name", "Kind", "Permits", "Holders", "Waiters", "HolderCount", "WaiterCount", "Path", });
     internal_static_lockbroker_v1_Contender_descriptor =
-      getDescriptor().getMessageType(17);
+      getDescriptor().getMessageType(27);
     internal_static_lockbroker_v1_Contender_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_Contender_descriptor,
-        new java.lang.String[] { "Owner", "Mode", "Policy", "FencingToken", "Since", "Age", "Value", "Revoked", "Foreign", "Znode", });
+        new java.lang.String[] { "Owner", "Mode", "Policy", "FencingToken", "Since", "Age", "Value", "Revoked", "Foreign", "Znode", "ExpiresIn", "Released", "Waited", "WaitsFor", });
+    internal_static_lockbroker_v1_Wait_descriptor =
+      getDescriptor().getMessageType(28);
+    internal_static_lockbroker_v1_Wait_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_lockbroker_v1_Wait_descriptor,
+        new java.lang.String[] { "Name", "Age", });
     internal_static_lockbroker_v1_InspectRequest_descriptor =
-      getDescriptor().getMessageType(18);
+      getDescriptor().getMessageType(29);
     internal_static_lockbroker_v1_InspectRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_InspectRequest_descriptor,
         new java.lang.String[] { "Name", });
     internal_static_lockbroker_v1_InspectResponse_descriptor =
-      getDescriptor().getMessageType(19);
+      getDescriptor().getMessageType(30);
     internal_static_lockbroker_v1_InspectResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_InspectResponse_descriptor,
         new java.lang.String[] { "Lock", });
     internal_static_lockbroker_v1_ListRequest_descriptor =
-      getDescriptor().getMessageType(20);
+      getDescriptor().getMessageType(31);
     internal_static_lockbroker_v1_ListRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_ListRequest_descriptor,
         new java.lang.String[] { "Prefix", "PageSize", "PageToken", });
     internal_static_lockbroker_v1_ListResponse_descriptor =
-      getDescriptor().getMessageType(21);
+      getDescriptor().getMessageType(32);
     internal_static_lockbroker_v1_ListResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_ListResponse_descriptor,
         new java.lang.String[] { "Locks", "NextPageToken", });
     internal_static_lockbroker_v1_WatchRequest_descriptor =
-      getDescriptor().getMessageType(22);
+      getDescriptor().getMessageType(33);
     internal_static_lockbroker_v1_WatchRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_WatchRequest_descriptor,
         new java.lang.String[] { "Name", });
     internal_static_lockbroker_v1_WatchResponse_descriptor =
-      getDescriptor().getMessageType(23);
+      getDescriptor().getMessageType(34);
     internal_static_lockbroker_v1_WatchResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_WatchResponse_descriptor,
         new java.lang.String[] { "Lock", });
     internal_static_lockbroker_v1_FollowLeaderRequest_descriptor =
-      getDescriptor().getMessageType(24);
+      getDescriptor().getMessageType(35);
     internal_static_lockbroker_v1_FollowLeaderRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_FollowLeaderRequest_descriptor,
         new java.lang.String[] { "Name", });
     internal_static_lockbroker_v1_FollowLeaderResponse_descriptor =
-      getDescriptor().getMessageType(25);
+      getDescriptor().getMessageType(36);
     internal_static_lockbroker_v1_FollowLeaderResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_FollowLeaderResponse_descriptor,
         new java.lang.String[] { "Leader", });
     internal_static_lockbroker_v1_CheckRequest_descriptor =
-      getDescriptor().getMessageType(26);
+      getDescriptor().getMessageType(37);
     internal_static_lockbroker_v1_CheckRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_CheckRequest_descriptor,
         new java.lang.String[] { "Name", "FencingToken", });
     internal_static_lockbroker_v1_CheckResponse_descriptor =
-      getDescriptor().getMessageType(27);
+      getDescriptor().getMessageType(38);
     internal_static_lockbroker_v1_CheckResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_CheckResponse_descriptor,
         new java.lang.String[] { "Current", });
     internal_static_lockbroker_v1_RevokeRequest_descriptor =
-      getDescriptor().getMessageType(28);
+      getDescriptor().getMessageType(39);
     internal_static_lockbroker_v1_RevokeRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_RevokeRequest_descriptor,
         new java.lang.String[] { "Name", "FencingToken", });
     internal_static_lockbroker_v1_RevokeResponse_descriptor =
-      getDescriptor().getMessageType(29);
+      getDescriptor().getMessageType(40);
     internal_static_lockbroker_v1_RevokeResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_lockbroker_v1_RevokeResponse_descriptor,

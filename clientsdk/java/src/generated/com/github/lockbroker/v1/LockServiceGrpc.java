@@ -84,6 +84,99 @@ public final class LockServiceGrpc {
     return getMultiplexMethod;
   }
 
+  private static volatile io.grpc.MethodDescriptor<com.github.lockbroker.v1.AcquireLeaseRequest,
+      com.github.lockbroker.v1.AcquireLeaseResponse> getAcquireLeaseMethod;
+
+  @io.grpc.stub.annotations.RpcMethod(
+      fullMethodName = SERVICE_NAME + '/' + "AcquireLease",
+      requestType = com.github.lockbroker.v1.AcquireLeaseRequest.class,
+      responseType = com.github.lockbroker.v1.AcquireLeaseResponse.class,
+      methodType = io.grpc.MethodDescriptor.MethodType.UNARY)
+  public static io.grpc.MethodDescriptor<com.github.lockbroker.v1.AcquireLeaseRequest,
+      com.github.lockbroker.v1.AcquireLeaseResponse> getAcquireLeaseMethod() {
+    io.grpc.MethodDescriptor<com.github.lockbroker.v1.AcquireLeaseRequest, com.github.lockbroker.v1.AcquireLeaseResponse> getAcquireLeaseMethod;
+    if ((getAcquireLeaseMethod = LockServiceGrpc.getAcquireLeaseMethod) == null) {
+      synchronized (LockServiceGrpc.class) {
+        if ((getAcquireLeaseMethod = LockServiceGrpc.getAcquireLeaseMethod) == null) {
+          LockServiceGrpc.getAcquireLeaseMethod = getAcquireLeaseMethod =
+              io.grpc.MethodDescriptor.<com.github.lockbroker.v1.AcquireLeaseRequest, com.github.lockbroker.v1.AcquireLeaseResponse>newBuilder()
+              .setType(io.grpc.MethodDescriptor.MethodType.UNARY)
+              .setFullMethodName(generateFullMethodName(SERVICE_NAME, "AcquireLease"))
+              .setSampledToLocalTracing(true)
+              .setRequestMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.github.lockbroker.v1.AcquireLeaseRequest.getDefaultInstance()))
+              .setResponseMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.github.lockbroker.v1.AcquireLeaseResponse.getDefaultInstance()))
+              .setSchemaDescriptor(new LockServiceMethodDescriptorSupplier("AcquireLease"))
+              .build();
+        }
+      }
+    }
+    return getAcquireLeaseMethod;
+  }
+
+  private static volatile io.grpc.MethodDescriptor<com.github.lockbroker.v1.RenewLeaseRequest,
+      com.github.lockbroker.v1.RenewLeaseResponse> getRenewLeaseMethod;
+
+  @io.grpc.stub.annotations.RpcMethod(
+      fullMethodName = SERVICE_NAME + '/' + "RenewLease",
+      requestType = com.github.lockbroker.v1.RenewLeaseRequest.class,
+      responseType = com.github.lockbroker.v1.RenewLeaseResponse.class,
+      methodType = io.grpc.MethodDescriptor.MethodType.UNARY)
+  public static io.grpc.MethodDescriptor<com.github.lockbroker.v1.RenewLeaseRequest,
+      com.github.lockbroker.v1.RenewLeaseResponse> getRenewLeaseMethod() {
+    io.grpc.MethodDescriptor<com.github.lockbroker.v1.RenewLeaseRequest, com.github.lockbroker.v1.RenewLeaseResponse> getRenewLeaseMethod;
+    if ((getRenewLeaseMethod = LockServiceGrpc.getRenewLeaseMethod) == null) {
+      synchronized (LockServiceGrpc.class) {
+        if ((getRenewLeaseMethod = LockServiceGrpc.getRenewLeaseMethod) == null) {
+          LockServiceGrpc.getRenewLeaseMethod = getRenewLeaseMethod =
+              io.grpc.MethodDescriptor.<com.github.lockbroker.v1.RenewLeaseRequest, com.github.lockbroker.v1.RenewLeaseResponse>newBuilder()
+              .setType(io.grpc.MethodDescriptor.MethodType.UNARY)
+              .setFullMethodName(generateFullMethodName(SERVICE_NAME, "RenewLease"))
+              .setSampledToLocalTracing(true)
+              .setRequestMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.github.lockbroker.v1.RenewLeaseRequest.getDefaultInstance()))
+              .setResponseMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.github.lockbroker.v1.RenewLeaseResponse.getDefaultInstance()))
+              .setSchemaDescriptor(new LockServiceMethodDescriptorSupplier("RenewLease"))
+              .build();
+        }
+      }
+    }
+    return getRenewLeaseMethod;
+  }
+
+  private static volatile io.grpc.MethodDescriptor<com.github.lockbroker.v1.ReleaseLeaseRequest,
+      com.github.lockbroker.v1.ReleaseLeaseResponse> getReleaseLeaseMethod;
+
+  @io.grpc.stub.annotations.RpcMethod(
+      fullMethodName = SERVICE_NAME + '/' + "ReleaseLease",
+      requestType = com.github.lockbroker.v1.ReleaseLeaseRequest.class,
+      responseType = com.github.lockbroker.v1.ReleaseLeaseResponse.class,
+      methodType = io.grpc.MethodDescriptor.MethodType.UNARY)
+  public static io.grpc.MethodDescriptor<com.github.lockbroker.v1.ReleaseLeaseRequest,
+      com.github.lockbroker.v1.ReleaseLeaseResponse> getReleaseLeaseMethod() {
+    io.grpc.MethodDescriptor<com.github.lockbroker.v1.ReleaseLeaseRequest, com.github.lockbroker.v1.ReleaseLeaseResponse> getReleaseLeaseMethod;
+    if ((getReleaseLeaseMethod = LockServiceGrpc.getReleaseLeaseMethod) == null) {
+      synchronized (LockServiceGrpc.class) {
+        if ((getReleaseLeaseMethod = LockServiceGrpc.getReleaseLeaseMethod) == null) {
+          LockServiceGrpc.getReleaseLeaseMethod = getReleaseLeaseMethod =
+              io.grpc.MethodDescriptor.<com.github.lockbroker.v1.ReleaseLeaseRequest, com.github.lockbroker.v1.ReleaseLeaseResponse>newBuilder()
+              .setType(io.grpc.MethodDescriptor.MethodType.UNARY)
+              .setFullMethodName(generateFullMethodName(SERVICE_NAME, "ReleaseLease"))
+              .setSampledToLocalTracing(true)
+              .setRequestMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.github.lockbroker.v1.ReleaseLeaseRequest.getDefaultInstance()))
+              .setResponseMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.github.lockbroker.v1.ReleaseLeaseResponse.getDefaultInstance()))
+              .setSchemaDescriptor(new LockServiceMethodDescriptorSupplier("ReleaseLease"))
+              .build();
+        }
+      }
+    }
+    return getReleaseLeaseMethod;
+  }
+
   private static volatile io.grpc.MethodDescriptor<com.github.lockbroker.v1.InspectRequest,
       com.github.lockbroker.v1.InspectResponse> getInspectMethod;
 
@@ -387,6 +480,39 @@ public final class LockServiceGrpc {
 
     /**
      * <pre>
+     * Takes a lock with no stream. Its lease lasts for `ttl` after the grant or the latest renewal,
+     * whatever becomes of the caller and of every broker, and any process of the same identity can
+     * renew and release it. With a `lease_id` the call is safe to repeat, on any broker.
+     * </pre>
+     */
+    default void acquireLease(com.github.lockbroker.v1.AcquireLeaseRequest request,
+        io.grpc.stub.StreamObserver<com.github.lockbroker.v1.AcquireLeaseResponse> responseObserver) {
+      io.grpc.stub.ServerCalls.asyncUnimplementedUnaryCall(getAcquireLeaseMethod(), responseObserver);
+    }
+
+    /**
+     * <pre>
+     * Makes such a lease last for its `ttl` from now. It is safe to repeat. It fails with
+     * REASON_LEASE_EXPIRED or REASON_REVOKED if the lock is no longer the caller's.
+     * </pre>
+     */
+    default void renewLease(com.github.lockbroker.v1.RenewLeaseRequest request,
+        io.grpc.stub.StreamObserver<com.github.lockbroker.v1.RenewLeaseResponse> responseObserver) {
+      io.grpc.stub.ServerCalls.asyncUnimplementedUnaryCall(getRenewLeaseMethod(), responseObserver);
+    }
+
+    /**
+     * <pre>
+     * Gives such a lease up. It is safe to repeat, and never frees another lease's lock.
+     * </pre>
+     */
+    default void releaseLease(com.github.lockbroker.v1.ReleaseLeaseRequest request,
+        io.grpc.stub.StreamObserver<com.github.lockbroker.v1.ReleaseLeaseResponse> responseObserver) {
+      io.grpc.stub.ServerCalls.asyncUnimplementedUnaryCall(getReleaseLeaseMethod(), responseObserver);
+    }
+
+    /**
+     * <pre>
      * Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
      * use it to decide who holds: use Check.
      * </pre>
@@ -544,6 +670,42 @@ public final class LockServiceGrpc {
 
     /**
      * <pre>
+     * Takes a lock with no stream. Its lease lasts for `ttl` after the grant or the latest renewal,
+     * whatever becomes of the caller and of every broker, and any process of the same identity can
+     * renew and release it. With a `lease_id` the call is safe to repeat, on any broker.
+     * </pre>
+     */
+    public void acquireLease(com.github.lockbroker.v1.AcquireLeaseRequest request,
+        io.grpc.stub.StreamObserver<com.github.lockbroker.v1.AcquireLeaseResponse> responseObserver) {
+      io.grpc.stub.ClientCalls.asyncUnaryCall(
+          getChannel().newCall(getAcquireLeaseMethod(), getCallOptions()), request, responseObserver);
+    }
+
+    /**
+     * <pre>
+     * Makes such a lease last for its `ttl` from now. It is safe to repeat. It fails with
+     * REASON_LEASE_EXPIRED or REASON_REVOKED if the lock is no longer the caller's.
+     * </pre>
+     */
+    public void renewLease(com.github.lockbroker.v1.RenewLeaseRequest request,
+        io.grpc.stub.StreamObserver<com.github.lockbroker.v1.RenewLeaseResponse> responseObserver) {
+      io.grpc.stub.ClientCalls.asyncUnaryCall(
+          getChannel().newCall(getRenewLeaseMethod(), getCallOptions()), request, responseObserver);
+    }
+
+    /**
+     * <pre>
+     * Gives such a lease up. It is safe to repeat, and never frees another lease's lock.
+     * </pre>
+     */
+    public void releaseLease(com.github.lockbroker.v1.ReleaseLeaseRequest request,
+        io.grpc.stub.StreamObserver<com.github.lockbroker.v1.ReleaseLeaseResponse> responseObserver) {
+      io.grpc.stub.ClientCalls.asyncUnaryCall(
+          getChannel().newCall(getReleaseLeaseMethod(), getCallOptions()), request, responseObserver);
+    }
+
+    /**
+     * <pre>
      * Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
      * use it to decide who holds: use Check.
      * </pre>
@@ -688,6 +850,39 @@ public final class LockServiceGrpc {
 
     /**
      * <pre>
+     * Takes a lock with no stream. Its lease lasts for `ttl` after the grant or the latest renewal,
+     * whatever becomes of the caller and of every broker, and any process of the same identity can
+     * renew and release it. With a `lease_id` the call is safe to repeat, on any broker.
+     * </pre>
+     */
+    public com.github.lockbroker.v1.AcquireLeaseResponse acquireLease(com.github.lockbroker.v1.AcquireLeaseRequest request) throws io.grpc.StatusException {
+      return io.grpc.stub.ClientCalls.blockingV2UnaryCall(
+          getChannel(), getAcquireLeaseMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
+     * Makes such a lease last for its `ttl` from now. It is safe to repeat. It fails with
+     * REASON_LEASE_EXPIRED or REASON_REVOKED if the lock is no longer the caller's.
+     * </pre>
+     */
+    public com.github.lockbroker.v1.RenewLeaseResponse renewLease(com.github.lockbroker.v1.RenewLeaseRequest request) throws io.grpc.StatusException {
+      return io.grpc.stub.ClientCalls.blockingV2UnaryCall(
+          getChannel(), getRenewLeaseMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
+     * Gives such a lease up. It is safe to repeat, and never frees another lease's lock.
+     * </pre>
+     */
+    public com.github.lockbroker.v1.ReleaseLeaseResponse releaseLease(com.github.lockbroker.v1.ReleaseLeaseRequest request) throws io.grpc.StatusException {
+      return io.grpc.stub.ClientCalls.blockingV2UnaryCall(
+          getChannel(), getReleaseLeaseMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
      * Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
      * use it to decide who holds: use Check.
      * </pre>
@@ -780,6 +975,39 @@ public final class LockServiceGrpc {
     protected LockServiceBlockingStub build(
         io.grpc.Channel channel, io.grpc.CallOptions callOptions) {
       return new LockServiceBlockingStub(channel, callOptions);
+    }
+
+    /**
+     * <pre>
+     * Takes a lock with no stream. Its lease lasts for `ttl` after the grant or the latest renewal,
+     * whatever becomes of the caller and of every broker, and any process of the same identity can
+     * renew and release it. With a `lease_id` the call is safe to repeat, on any broker.
+     * </pre>
+     */
+    public com.github.lockbroker.v1.AcquireLeaseResponse acquireLease(com.github.lockbroker.v1.AcquireLeaseRequest request) {
+      return io.grpc.stub.ClientCalls.blockingUnaryCall(
+          getChannel(), getAcquireLeaseMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
+     * Makes such a lease last for its `ttl` from now. It is safe to repeat. It fails with
+     * REASON_LEASE_EXPIRED or REASON_REVOKED if the lock is no longer the caller's.
+     * </pre>
+     */
+    public com.github.lockbroker.v1.RenewLeaseResponse renewLease(com.github.lockbroker.v1.RenewLeaseRequest request) {
+      return io.grpc.stub.ClientCalls.blockingUnaryCall(
+          getChannel(), getRenewLeaseMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
+     * Gives such a lease up. It is safe to repeat, and never frees another lease's lock.
+     * </pre>
+     */
+    public com.github.lockbroker.v1.ReleaseLeaseResponse releaseLease(com.github.lockbroker.v1.ReleaseLeaseRequest request) {
+      return io.grpc.stub.ClientCalls.blockingUnaryCall(
+          getChannel(), getReleaseLeaseMethod(), getCallOptions(), request);
     }
 
     /**
@@ -878,6 +1106,42 @@ public final class LockServiceGrpc {
 
     /**
      * <pre>
+     * Takes a lock with no stream. Its lease lasts for `ttl` after the grant or the latest renewal,
+     * whatever becomes of the caller and of every broker, and any process of the same identity can
+     * renew and release it. With a `lease_id` the call is safe to repeat, on any broker.
+     * </pre>
+     */
+    public com.google.common.util.concurrent.ListenableFuture<com.github.lockbroker.v1.AcquireLeaseResponse> acquireLease(
+        com.github.lockbroker.v1.AcquireLeaseRequest request) {
+      return io.grpc.stub.ClientCalls.futureUnaryCall(
+          getChannel().newCall(getAcquireLeaseMethod(), getCallOptions()), request);
+    }
+
+    /**
+     * <pre>
+     * Makes such a lease last for its `ttl` from now. It is safe to repeat. It fails with
+     * REASON_LEASE_EXPIRED or REASON_REVOKED if the lock is no longer the caller's.
+     * </pre>
+     */
+    public com.google.common.util.concurrent.ListenableFuture<com.github.lockbroker.v1.RenewLeaseResponse> renewLease(
+        com.github.lockbroker.v1.RenewLeaseRequest request) {
+      return io.grpc.stub.ClientCalls.futureUnaryCall(
+          getChannel().newCall(getRenewLeaseMethod(), getCallOptions()), request);
+    }
+
+    /**
+     * <pre>
+     * Gives such a lease up. It is safe to repeat, and never frees another lease's lock.
+     * </pre>
+     */
+    public com.google.common.util.concurrent.ListenableFuture<com.github.lockbroker.v1.ReleaseLeaseResponse> releaseLease(
+        com.github.lockbroker.v1.ReleaseLeaseRequest request) {
+      return io.grpc.stub.ClientCalls.futureUnaryCall(
+          getChannel().newCall(getReleaseLeaseMethod(), getCallOptions()), request);
+    }
+
+    /**
+     * <pre>
      * Shows who holds and who awaits one name, on every broker. It may lag by a moment, so never
      * use it to decide who holds: use Check.
      * </pre>
@@ -925,14 +1189,17 @@ public final class LockServiceGrpc {
     }
   }
 
-  private static final int METHODID_INSPECT = 0;
-  private static final int METHODID_LIST = 1;
-  private static final int METHODID_WATCH = 2;
-  private static final int METHODID_FOLLOW_LEADER = 3;
-  private static final int METHODID_CHECK = 4;
-  private static final int METHODID_REVOKE = 5;
-  private static final int METHODID_ACQUIRE = 6;
-  private static final int METHODID_MULTIPLEX = 7;
+  private static final int METHODID_ACQUIRE_LEASE = 0;
+  private static final int METHODID_RENEW_LEASE = 1;
+  private static final int METHODID_RELEASE_LEASE = 2;
+  private static final int METHODID_INSPECT = 3;
+  private static final int METHODID_LIST = 4;
+  private static final int METHODID_WATCH = 5;
+  private static final int METHODID_FOLLOW_LEADER = 6;
+  private static final int METHODID_CHECK = 7;
+  private static final int METHODID_REVOKE = 8;
+  private static final int METHODID_ACQUIRE = 9;
+  private static final int METHODID_MULTIPLEX = 10;
 
   private static final class MethodHandlers<Req, Resp> implements
       io.grpc.stub.ServerCalls.UnaryMethod<Req, Resp>,
@@ -951,6 +1218,18 @@ public final class LockServiceGrpc {
     @java.lang.SuppressWarnings("unchecked")
     public void invoke(Req request, io.grpc.stub.StreamObserver<Resp> responseObserver) {
       switch (methodId) {
+        case METHODID_ACQUIRE_LEASE:
+          serviceImpl.acquireLease((com.github.lockbroker.v1.AcquireLeaseRequest) request,
+              (io.grpc.stub.StreamObserver<com.github.lockbroker.v1.AcquireLeaseResponse>) responseObserver);
+          break;
+        case METHODID_RENEW_LEASE:
+          serviceImpl.renewLease((com.github.lockbroker.v1.RenewLeaseRequest) request,
+              (io.grpc.stub.StreamObserver<com.github.lockbroker.v1.RenewLeaseResponse>) responseObserver);
+          break;
+        case METHODID_RELEASE_LEASE:
+          serviceImpl.releaseLease((com.github.lockbroker.v1.ReleaseLeaseRequest) request,
+              (io.grpc.stub.StreamObserver<com.github.lockbroker.v1.ReleaseLeaseResponse>) responseObserver);
+          break;
         case METHODID_INSPECT:
           serviceImpl.inspect((com.github.lockbroker.v1.InspectRequest) request,
               (io.grpc.stub.StreamObserver<com.github.lockbroker.v1.InspectResponse>) responseObserver);
@@ -1013,6 +1292,27 @@ public final class LockServiceGrpc {
               com.github.lockbroker.v1.MultiplexRequest,
               com.github.lockbroker.v1.MultiplexResponse>(
                 service, METHODID_MULTIPLEX)))
+        .addMethod(
+          getAcquireLeaseMethod(),
+          io.grpc.stub.ServerCalls.asyncUnaryCall(
+            new MethodHandlers<
+              com.github.lockbroker.v1.AcquireLeaseRequest,
+              com.github.lockbroker.v1.AcquireLeaseResponse>(
+                service, METHODID_ACQUIRE_LEASE)))
+        .addMethod(
+          getRenewLeaseMethod(),
+          io.grpc.stub.ServerCalls.asyncUnaryCall(
+            new MethodHandlers<
+              com.github.lockbroker.v1.RenewLeaseRequest,
+              com.github.lockbroker.v1.RenewLeaseResponse>(
+                service, METHODID_RENEW_LEASE)))
+        .addMethod(
+          getReleaseLeaseMethod(),
+          io.grpc.stub.ServerCalls.asyncUnaryCall(
+            new MethodHandlers<
+              com.github.lockbroker.v1.ReleaseLeaseRequest,
+              com.github.lockbroker.v1.ReleaseLeaseResponse>(
+                service, METHODID_RELEASE_LEASE)))
         .addMethod(
           getInspectMethod(),
           io.grpc.stub.ServerCalls.asyncUnaryCall(
@@ -1105,6 +1405,9 @@ public final class LockServiceGrpc {
               .setSchemaDescriptor(new LockServiceFileDescriptorSupplier())
               .addMethod(getAcquireMethod())
               .addMethod(getMultiplexMethod())
+              .addMethod(getAcquireLeaseMethod())
+              .addMethod(getRenewLeaseMethod())
+              .addMethod(getReleaseLeaseMethod())
               .addMethod(getInspectMethod())
               .addMethod(getListMethod())
               .addMethod(getWatchMethod())

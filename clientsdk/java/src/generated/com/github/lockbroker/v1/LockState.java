@@ -221,7 +221,8 @@ private static final long serialVersionUID = 0L;
   private java.util.List<com.github.lockbroker.v1.Contender> waiters_;
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -232,7 +233,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -244,7 +246,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -255,7 +258,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -266,7 +270,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1483,7 +1488,8 @@ private static final long serialVersionUID = 0L;
 
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1497,7 +1503,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1511,7 +1518,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1525,7 +1533,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1544,7 +1553,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1562,7 +1572,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1580,7 +1591,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1599,7 +1611,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1617,7 +1630,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1635,7 +1649,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1654,7 +1669,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1671,7 +1687,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1688,7 +1705,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1699,7 +1717,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1713,7 +1732,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1728,7 +1748,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1739,7 +1760,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -1751,7 +1773,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * In queue order. The unfair waiters of one broker show as one at most.
+     * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+     * their wait has lasted.
      * </pre>
      *
      * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>

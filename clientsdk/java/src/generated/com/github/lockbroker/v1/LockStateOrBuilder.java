@@ -115,7 +115,8 @@ public interface LockStateOrBuilder extends
 
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -124,7 +125,8 @@ public interface LockStateOrBuilder extends
       getWaitersList();
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -132,7 +134,8 @@ public interface LockStateOrBuilder extends
   com.github.lockbroker.v1.Contender getWaiters(int index);
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -140,7 +143,8 @@ public interface LockStateOrBuilder extends
   int getWaitersCount();
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>
@@ -149,7 +153,8 @@ public interface LockStateOrBuilder extends
       getWaitersOrBuilderList();
   /**
    * <pre>
-   * In queue order. The unfair waiters of one broker show as one at most.
+   * In queue order. The unfair waiters of one broker show as one at most, though all are counted once
+   * their wait has lasted.
    * </pre>
    *
    * <code>repeated .lockbroker.v1.Contender waiters = 5 [json_name = "waiters"];</code>

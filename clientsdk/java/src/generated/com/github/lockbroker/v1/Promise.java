@@ -72,7 +72,8 @@ private static final long serialVersionUID = 0L;
   private com.google.protobuf.Duration validFor_;
   /**
    * <pre>
-   * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+   * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+   * from ZooKeeper.
    * </pre>
    *
    * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -84,7 +85,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+   * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+   * from ZooKeeper.
    * </pre>
    *
    * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -96,7 +98,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+   * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+   * from ZooKeeper.
    * </pre>
    *
    * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -540,7 +543,8 @@ private static final long serialVersionUID = 0L;
         com.google.protobuf.Duration, com.google.protobuf.Duration.Builder, com.google.protobuf.DurationOrBuilder> validForBuilder_;
     /**
      * <pre>
-     * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+     * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+     * from ZooKeeper.
      * </pre>
      *
      * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -551,7 +555,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+     * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+     * from ZooKeeper.
      * </pre>
      *
      * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -566,7 +571,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+     * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+     * from ZooKeeper.
      * </pre>
      *
      * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -584,7 +590,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+     * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+     * from ZooKeeper.
      * </pre>
      *
      * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -602,7 +609,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+     * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+     * from ZooKeeper.
      * </pre>
      *
      * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -627,7 +635,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+     * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+     * from ZooKeeper.
      * </pre>
      *
      * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -644,7 +653,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+     * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+     * from ZooKeeper.
      * </pre>
      *
      * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -656,7 +666,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+     * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+     * from ZooKeeper.
      * </pre>
      *
      * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -671,7 +682,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+     * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+     * from ZooKeeper.
      * </pre>
      *
      * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>

@@ -22,7 +22,8 @@ public interface PromiseOrBuilder extends
 
   /**
    * <pre>
-   * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+   * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+   * from ZooKeeper.
    * </pre>
    *
    * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -31,7 +32,8 @@ public interface PromiseOrBuilder extends
   boolean hasValidFor();
   /**
    * <pre>
-   * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+   * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+   * from ZooKeeper.
    * </pre>
    *
    * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
@@ -40,7 +42,8 @@ public interface PromiseOrBuilder extends
   com.google.protobuf.Duration getValidFor();
   /**
    * <pre>
-   * At most `ttl`, and at most what the broker can prove is left of its ZooKeeper session.
+   * A little under `ttl`. It is less towards the end of `max_hold`, and while the broker has no word
+   * from ZooKeeper.
    * </pre>
    *
    * <code>.google.protobuf.Duration valid_for = 2 [json_name = "validFor"];</code>
