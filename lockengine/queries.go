@@ -134,7 +134,12 @@ func (h holder) Confirm(revoke bool, done func(exists bool)) {
 // ReleaseAgain removes what is left of the request that spec continues.
 func (e *Engine) ReleaseAgain(spec Spec, done func(*Error)) {
 	if handle, ok := spec.handle(); ok {
-		e.Release(handle, spec.Identity, func(_ *Hold, err *Error) { done(err) })
+		e.Release(handle, spec.Identity, func(_ *Hold, err *Error) {
+			if err == errForeignHandle { // as with any other ticket that opens nothing
+				err = nil
+			}
+			done(err)
+		})
 		return
 	}
 	dirs, invalid := e.dirsOf(&spec)

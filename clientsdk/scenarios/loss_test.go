@@ -85,7 +85,7 @@ func TestBrokerCutOffFromZooKeeper(t *testing.T) {
 	broker := harness.StartServe(t, link.Addr(), root, "--session-timeout", "6s")
 	var holders, waiters []*lease
 	for _, s := range scenes(t) {
-		holders = append(holders, s.connect(broker.Addr()).hold(request{TTLMS: ms(time.Hour)}))
+		holders = append(holders, s.connect(broker.Addr()).hold(request{TTLMS: ms(3 * time.Second)}))
 		waiters = append(waiters, s.connect(s.broker(0)).queue(1, request{}))
 	}
 	link.Cut()

@@ -92,7 +92,7 @@ func (s *Stream) reportLoss(reason pb.Reason) {
 	}
 	deleted, expired := reason == pb.Reason_REASON_ZNODE_DELETED, reason == pb.Reason_REASON_LEASE_EXPIRED
 	switch {
-	case s.request.Durable(): // whichever broker ends a lapsed one reports that
+	case s.request != nil && s.request.Durable(): // whichever broker ends a lapsed one reports that
 		conclude(reason != pb.Reason_REASON_REVOKED && (!deleted || s.askedToMove))
 	case !s.resumable || (!deleted && !expired):
 		conclude(false)

@@ -142,7 +142,7 @@ func (s *Stream) acquire(spec lockengine.Spec) {
 	s.reportRequest(spec.Resume)
 	var refusal *lockengine.Error
 	if s.request, refusal = s.m.engine.Acquire(spec, (*client)(s)); refusal != nil {
-		s.end(wire.FromEngine(refusal))
+		(*client)(s).Failed(refusal, nil)
 	}
 }
 

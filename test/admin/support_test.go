@@ -25,7 +25,8 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 type request = pb.AcquireRequest
 
-var longTTL = durationpb.New(5 * time.Minute)
+// longTTL is the longest that the brokers' sessions serve.
+var longTTL = durationpb.New(30 * time.Second)
 
 var must = harness.Must
 
@@ -61,7 +62,7 @@ func startDev(t *testing.T, flags ...string) *broker {
 
 func startServe(t *testing.T, zookeeper, root string, flags ...string) *broker {
 	t.Helper()
-	b := launch(t, "serve", append([]string{"--zookeeper", zookeeper, "--root", root}, flags...)...)
+	b := launch(t, "serve", append([]string{"--zookeeper", zookeeper, "--root", root, "--session-timeout", "60s"}, flags...)...)
 	must(t, b.AwaitServing())
 	return b
 }

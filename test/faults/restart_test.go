@@ -138,7 +138,7 @@ func TestDrainEndsInTimeAndKeepsItsPromiseToAClientThatStays(t *testing.T) {
 	const drainTimeout, slack = time.Second, 3 * time.Second
 	p := startPair(t, briefSession, "--drain-timeout="+drainTimeout.String())
 	sent := []time.Time{time.Now()}
-	stream := openRaw(t, p.troubled.Addr(), &pb.AcquireRequest{Name: "a", Ttl: durationpb.New(time.Minute), LeaseId: []byte(rand.Text())})
+	stream := openRaw(t, p.troubled.Addr(), &pb.AcquireRequest{Name: "a", Ttl: durationpb.New(briefSession / 2), LeaseId: []byte(rand.Text())})
 	deadlineOf := func(promise *pb.Promise) time.Time {
 		return sent[promise.GetHeartbeat()].Add(promise.GetValidFor().AsDuration())
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	maxKiBPerLock = 24
 	// With these, each lease sends a heartbeat every 5 s, the slowest that the SDK goes.
-	scaleTTL     = time.Minute
+	scaleTTL     = scaleSession / 2
 	scaleSession = 40 * time.Second
 )
 

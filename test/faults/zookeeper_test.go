@@ -20,8 +20,8 @@ import (
 
 // These tests have something go wrong between a broker and ZooKeeper, or in ZooKeeper.
 
-// longTTL outlasts a test's sessions, so that its leases end for another reason than their ttl.
-var longTTL = lockbroker.WithTTL(time.Minute)
+// briefTTL is the longest that a brief session serves, so that its leases end with it.
+var briefTTL = lockbroker.WithTTL(briefSession / 2)
 
 func TestLostReplyToACreate(t *testing.T) {
 	t.Parallel()
@@ -30,7 +30,7 @@ func TestLostReplyToACreate(t *testing.T) {
 			p := startPair(t, time.Minute)
 			name := func(i int) string { return fmt.Sprint("victim-", i%test.names) }
 			reach := func(name string) rawStream {
-				stream := openRaw(t, p.troubled.Addr(), &pb.AcquireRequest{Name: name, Ttl: durationpb.New(time.Hour)})
+				stream := openRaw(t, p.troubled.Addr(), &pb.AcquireRequest{Name: name, Ttl: durationpb.New(time.Minute / 2)})
 				must(t, stream.Send(&pb.AcquireRequest{Heartbeat: 1}))
 				expect(t, stream, renewedEvent)
 				return stream
@@ -77,7 +77,7 @@ func TestLostReplyToACreate(t *testing.T) {
 func TestReleaseWhileCutOffIsConfirmedOnlyOnceTrue(t *testing.T) {
 	t.Parallel()
 	p := startPair(t, time.Minute)
-	holder := acquire(t, p.troubled.Addr(), "a", longTTL)
+	holder := acquire(t, p.troubled.Addr(), "a", lockbroker.WithTTL(time.Minute/2))
 	znode := p.queue("a")[0]
 	successor := enqueue(t, p.sound.Addr(), "a")
 
@@ -110,15 +110,15 @@ func TestWaiterIsNotGrantedOnAnExpiredSession(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := startPair(t, briefSession)
-			holder := acquire(t, p.sound.Addr(), "a", longTTL)
+			holder := acquire(t, p.sound.Addr(), "a")
 			bare := openRaw(t, p.troubled.Addr(), &pb.AcquireRequest{Name: "a"})
 			expect(t, bare, queuedEvent)
-			throughSDK := enqueue(t, p.troubled.Addr(), "a", longTTL)
+			throughSDK := enqueue(t, p.troubled.Addr(), "a")
 
 			repair := fail(p)
 			p.awaitQueueLength("a", 1)
 			must(t, holder.Release())
-			usurper := acquire(t, p.sound.Addr(), "a", longTTL)
+			usurper := acquire(t, p.sound.Addr(), "a")
 			repair()
 
 			if granted, err := next(bare, grantedEvent); status.Code(err) != codes.Unavailable {
@@ -135,7 +135,7 @@ func TestWaiterIsNotGrantedOnAnExpiredSession(t *testing.T) {
 func TestLossComesFirstWhenTheBrokerIsCutOff(t *testing.T) {
 	t.Parallel()
 	p := startPair(t, briefSession)
-	holder := acquire(t, p.troubled.Addr(), "a", longTTL)
+	holder := acquire(t, p.troubled.Addr(), "a", briefTTL)
 	successor := enqueue(t, p.sound.Addr(), "a")
 	awaitRenewal(t, holder)
 	p.uplink.Cut()
@@ -152,7 +152,7 @@ func TestLossComesFirstWhenTheServerIsCutOffFromItsQuorum(t *testing.T) {
 	troubled := harness.StartServe(t, follower.Addr(), root, sessionTimeout(briefSession))
 	sound := harness.StartServe(t, leader.Addr(), root)
 
-	holder := acquire(t, troubled.Addr(), "a", longTTL)
+	holder := acquire(t, troubled.Addr(), "a", briefTTL)
 	successor := enqueue(t, sound.Addr(), "a")
 	awaitRenewal(t, holder)
 	zookeeper.Isolate(follower)
@@ -201,7 +201,7 @@ func TestBrokerRecoversFromAnOutageByItself(t *testing.T) {
 	client := newClient(t, broker.Addr())
 	eventuallyAcquire := func() (lease *lockbroker.Lease) {
 		harness.EventuallyEqual(t, "a grant", nil, func() (err error) {
-			lease, err = client.Acquire(patiently(t), "a", longTTL)
+			lease, err = client.Acquire(patiently(t), "a", lockbroker.WithTTL(shortSession/2))
 			return err
 		})
 		return lease

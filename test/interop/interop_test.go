@@ -50,7 +50,7 @@ func startWorld(t *testing.T) *world {
 
 func connect(t *testing.T, address string) *lockbroker.Client {
 	t.Helper()
-	client, err := lockbroker.New(lockbroker.Options{Address: address, IgnoreEnvironment: true})
+	client, err := lockbroker.New(lockbroker.Options{Address: address, TTL: 4 * time.Second, IgnoreEnvironment: true})
 	must(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return client
@@ -124,9 +124,24 @@ func TestOtherLibraries(t *testing.T) {
 			w, counter := startWorld(t), filepath.Join(t.TempDir(), "counter")
 			p := w.startPeer(t, library, counter)
 			w.checkOrder(t, p)
+			w.checkDurable(t, p)
 			w.checkCounter(t, p, counter)
 		})
 	}
+}
+
+// checkDurable has the peer wait for a lease whose znodes are persistent.
+func (w *world) checkDurable(t *testing.T, p *peer) {
+	t.Helper()
+	lease, err := w.client.Acquire(t.Context(), name, lockbroker.WithTTL(time.Minute))
+	must(t, err)
+	p.start("lock")
+	if state := w.awaitWaiters(t, 1); state.GetHolders()[0].GetExpiresIn() == nil || len(p.done) > 0 {
+		t.Fatalf("the peer does not wait for a durable lease: %v", state)
+	}
+	must(t, lease.Release())
+	must(t, p.await("lock"))
+	must(t, p.do("unlock"))
 }
 
 // checkOrder goes through peer, broker, peer, broker, with a resume of the holder and the waiter.

@@ -61,7 +61,10 @@ func TestEveryCallRefusesBadCredentials(t *testing.T) {
 		pb.LockService_Check_FullMethodName:        &pb.CheckRequest{Name: "payroll/y", FencingToken: 1},
 		pb.LockService_Revoke_FullMethodName:       &pb.RevokeRequest{Name: "billing/y"},
 	}
-	if known := len(pb.LockService_ServiceDesc.Methods) + len(pb.LockService_ServiceDesc.Streams); len(calls) != known {
+	calls[pb.LockService_AcquireLease_FullMethodName] = &pb.AcquireLeaseRequest{Name: "payroll/l", Ttl: durationpb.New(time.Second), Mode: pb.Mode_MODE_SHARED}
+	// These need no right but their handle, which is good only for its own identity.
+	byHandle := []string{pb.LockService_RenewLease_FullMethodName, pb.LockService_ReleaseLease_FullMethodName}
+	if known := len(pb.LockService_ServiceDesc.Methods) + len(pb.LockService_ServiceDesc.Streams); len(calls)+len(byHandle) != known {
 		t.Fatalf("the table has %d calls of %d", len(calls), known)
 	}
 	nameless := map[string]proto.Message{
@@ -71,6 +74,9 @@ func TestEveryCallRefusesBadCredentials(t *testing.T) {
 		healthpb.Health_Watch_FullMethodName: &healthpb.HealthCheckRequest{},
 		healthpb.Health_List_FullMethodName:  &healthpb.HealthListRequest{},
 	}
+	ctx, conn := s.dial(t, blindToken, nil)
+	theirs, err := pb.NewLockServiceClient(conn).AcquireLease(ctx, &pb.AcquireLeaseRequest{Name: "billing/l", Ttl: durationpb.New(time.Hour)})
+	must(t, err)
 	issued := func(c harness.Certificate) *tls.Certificate { return &c.TLS }
 	for _, caller := range []struct {
 		what, token string
@@ -93,6 +99,15 @@ func TestEveryCallRefusesBadCredentials(t *testing.T) {
 		for method, m := range calls {
 			if got := attempt(ctx, conn, method, m); got != caller.want {
 				t.Errorf("%s with %s: %v, want %v", method, caller.what, got, caller.want)
+			}
+		}
+		for _, method := range byHandle {
+			want := caller.want
+			if want == codes.OK || want == codes.PermissionDenied || caller.token == expiredToken {
+				want = codes.InvalidArgument
+			}
+			if got := attempt(ctx, conn, method, &pb.RenewLeaseRequest{Lease: theirs.GetLease()}); got != want {
+				t.Errorf("%s with %s: %v, want %v", method, caller.what, got, want)
 			}
 		}
 		for method, m := range nameless {

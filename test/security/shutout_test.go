@@ -241,8 +241,15 @@ func TestWaiterOutlastsTheRotationOfItsToken(t *testing.T) {
 
 func TestForgedTicketGainsNothing(t *testing.T) {
 	t.Parallel()
+	for _, ttl := range []time.Duration{10 * time.Second, time.Hour} {
+		t.Run(ttl.String(), func(t *testing.T) { forgeTickets(t, ttl) })
+	}
+}
+
+func forgeTickets(t *testing.T, ttl time.Duration) {
 	s := startSecured(t)
 	theirs := resumable("payroll/1")
+	theirs.Ttl = durationpb.New(ttl)
 	first := next(t, s.open(t, opsToken, theirs)).GetGranted()
 	holder := s.open(t, opsToken, resumed(theirs, 5, first.GetTicket()))
 	next(t, holder)

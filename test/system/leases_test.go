@@ -55,12 +55,12 @@ func TestSilentHolderIsToldOfItsLoss(t *testing.T) {
 	c.awaitNoLitter(t)
 }
 
-func TestPromiseIsCappedByTheTimeoutThatZooKeeperGranted(t *testing.T) {
+func TestTTLAboveTheTimeoutThatZooKeeperGrantedNeedsNoSession(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, "--session-timeout", "1h") // the server grants a minute
-	promise := open(t, c.a, &request{Name: "job", Ttl: longTTL}).granted().GetPromise()
-	if validFor := promise.GetValidFor().AsDuration(); validFor <= 0 || validFor >= time.Minute {
-		t.Fatalf("promised %v", validFor)
+	grant := open(t, c.a, &request{Name: "job", Ttl: durableTTL}).granted()
+	if validFor := grant.GetPromise().GetValidFor().AsDuration(); validFor < durableTTL.AsDuration()*9/10 || !grant.GetDurable() {
+		t.Fatalf("granted %v", grant)
 	}
 }
 
@@ -94,7 +94,7 @@ func TestWaiterKeepsItsPlaceForTwentyTimesItsTTL(t *testing.T) {
 
 func TestResumeNeedsTheLeasesOwnSecrets(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
+	c := startCluster(t, "--session-timeout", sessionTimeout.String())
 	holderID, waiterID := []byte("the holder's lease id"), []byte("the waiter's lease id")
 	lease := func(id []byte, attempt uint32, ticket []byte) *request {
 		m := &request{Name: "job", Ttl: longTTL, LeaseId: id}

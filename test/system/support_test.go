@@ -25,10 +25,13 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 type request = pb.AcquireRequest
 
+const sessionTimeout = time.Minute
+
 var (
-	try      = durationpb.New(0)
-	longTTL  = durationpb.New(5 * time.Minute)
-	policies = []pb.Policy{pb.Policy_POLICY_FAIR, pb.Policy_POLICY_UNFAIR}
+	try = durationpb.New(0)
+	// longTTL is the longest that a session serves, and durableTTL needs none.
+	longTTL, durableTTL = durationpb.New(sessionTimeout / 2), durationpb.New(5 * time.Minute)
+	policies            = []pb.Policy{pb.Policy_POLICY_FAIR, pb.Policy_POLICY_UNFAIR}
 )
 
 // cluster is two brokers on one root.

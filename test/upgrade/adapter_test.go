@@ -30,7 +30,7 @@ func (v version) connect(t *testing.T, addrs ...string) *client {
 	defer reader.Close()
 	t.Cleanup(func() { _ = writer.Close() })
 	c := &client{t: t, input: json.NewEncoder(writer), process: harness.StartProcess(t, harness.Command{Path: v.adapter, Stdin: reader})}
-	c.start("open", fields{"address": strings.Join(addrs, ","), "ttl_ms": 20_000}).ok()
+	c.start("open", fields{"address": strings.Join(addrs, ",")}).ok()
 	return c
 }
 
