@@ -6,7 +6,7 @@ go 1.24
 replace github.com/lockbroker/lockbroker/proto => ../../proto
 
 require (
-	github.com/lockbroker/lockbroker/proto v0.0.0-20270102120816-0008ccefc44c
+	github.com/lockbroker/lockbroker/proto v0.0.0-20270102132849-c086184f5ef4
 	golang.org/x/sys v0.25.0
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20240903143218-8af14fe29dc1
 	google.golang.org/grpc v1.68.1
