@@ -161,15 +161,39 @@ def test_a_blocked_loop_keeps_its_lock(play, client, name):
     play(scene)
 
 
-def test_a_wait_whose_loop_has_closed_keeps_no_lock(client, address, name):
-    loop, other = asyncio.new_event_loop(), aio.Client(address)
+@pytest.mark.parametrize("waiting", [True, False], ids=["a wait", "a block"])
+def test_a_task_whose_loop_has_closed_keeps_no_lock(client, address, name, waiting):
+    loop = asyncio.new_event_loop()
     loop.set_exception_handler(lambda *_: None)
-    with client.lock(name):
-        task = loop.create_task(other.lock(name, on_position=lambda _: loop.stop()).acquire())
+    lock = aio.Client(address).lock(name, ttl=1, on_position=lambda _: loop.stop())
+
+    async def hold():
+        async with lock:
+            loop.stop()
+            await asyncio.Future()
+
+    with client.lock(name) if waiting else contextlib.nullcontext():
+        task = loop.create_task(hold())
         loop.run_forever()
         loop.close()
     client.lock(name, wait=PATIENCE).acquire().release()
-    assert not task.done()
+    task.get_coro().close()  # as when it is collected
+
+
+def test_a_block_is_not_entered_if_the_lock_is_already_lost(play, client, name):
+    async def scene(other):
+        holder = client.lock(name).acquire()
+
+        def block_the_loop(_):
+            holder.release()
+            client.revoke(name)
+            eventually(lambda: any(lease.lost for lease in other._handle.session()._members))
+
+        with pytest.raises(lockbroker.LostError):
+            async with other.lock(name, on_position=block_the_loop):
+                pytest.fail("entered")
+
+    play(scene)
 
 
 def test_the_end_of_asyncio_run_releases_what_tasks_hold(client, address, name):

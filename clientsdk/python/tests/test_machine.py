@@ -1,6 +1,7 @@
 """Plays the transcripts that all SDKs share. clientsdk/testdata/README.md has the format."""
 
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 from conftest import TESTDATA
@@ -136,10 +137,14 @@ class Player:
             set_duration(request.wait, seconds(settings["wait"]))
         if "unfair" in settings:
             request.policy = pb.POLICY_UNFAIR
-        lease_ids, random = iter(b"ABCDEFGH"), Fraction(int(settings.get("random", 0)), 100)
-        self.machine = Machine(request, lambda: bytes([next(lease_ids)]), lambda: random)
-        self.machine.client_reached = "reached" in settings
-        self.machine.addresses = int(settings.get("brokers", 1))
+        lease_ids = iter(b"ABCDEFGH")
+        client = SimpleNamespace(
+            count_brokers=lambda: int(settings.get("brokers", 1)),
+            has_reached_a_broker=lambda: "reached" in settings,
+            new_lease_id=lambda: bytes([next(lease_ids)]),
+            random=lambda: Fraction(int(settings.get("random", 0)), 100),
+        )
+        self.machine = Machine(request, client)
         return self.machine.start(now)
 
     def show(self, todo):

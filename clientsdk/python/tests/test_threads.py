@@ -171,3 +171,24 @@ def test_the_largest_requests_can_be_sent_at_once(client):
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(take, range(6))) == [64] * 6
+
+
+def test_a_crowd_of_threads_is_served_beside_one_that_computes(client, name):
+    finished, start = threading.Event(), threading.Barrier(40, timeout=PATIENCE)
+
+    def compute():
+        while not finished.is_set():
+            pass
+
+    def work(worker):
+        start.wait()
+        for _ in range(3):
+            with client.lock(f"{name}/{worker}") as lease:
+                lease.wait_lost(0.001)  # Such a sleeper may have left when its turn comes.
+
+    with ThreadPoolExecutor(41) as pool:
+        pool.submit(compute)
+        try:
+            assert len(list(pool.map(work, range(40), timeout=PATIENCE))) == 40
+        finally:
+            finished.set()

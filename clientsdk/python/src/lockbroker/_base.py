@@ -1,6 +1,5 @@
 """The parts of the public classes that never wait, shared by the blocking and asyncio styles."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
@@ -57,7 +56,6 @@ class BaseClient(ABC, Generic[LockT, RLockT]):
         self._handle = Handle(addresses, security)
         self._ttl = _request.check_ttl(ttl)
         self._owner = owner
-        self._program = _request.host_and_program()
         self._reentries: Reentries[Any] = {}
 
     def lock(
@@ -145,13 +143,11 @@ class BaseClient(ABC, Generic[LockT, RLockT]):
         on_position: OnPosition | None,
         unfair: bool = False,
     ) -> Request:
-        owner = owner or self._owner
-        pid = None if owner else os.getpid()
         ttl = self._ttl if ttl is None else ttl
-        message = _request.new_message(name, wait, ttl, owner or f"{self._program}/{pid}")
+        message = _request.new_message(name, wait, ttl, owner or self._owner)
         if unfair:
             message.policy = pb.POLICY_UNFAIR
-        return Request(message, on_position, pid)
+        return Request(message, on_position)
 
     @abstractmethod
     def _new_lock(self, request: Request) -> LockT: ...

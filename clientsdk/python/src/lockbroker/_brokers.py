@@ -1,6 +1,7 @@
 """The endpoints that the configured addresses stand for, and the choice between them."""
 
 import _socket
+import contextlib
 from collections.abc import Callable, Container, Sequence
 from functools import partial
 
@@ -84,8 +85,9 @@ class Brokers:
         for address in set(self._hosts) - self._looking_up:
             if address not in self._found:
                 self._reactor.after(_LOOKUP_TIMEOUT, partial(self._stop_waiting_for, address))
-            native.start_thread(partial(self._look_up, address))
-            self._looking_up.add(address)
+            with contextlib.suppress(RuntimeError):  # No thread can start, as at exit.
+                native.start_thread(partial(self._look_up, address))
+                self._looking_up.add(address)
 
     def _look_up(self, address: Address) -> None:
         """It blocks, so it has a thread of its own."""

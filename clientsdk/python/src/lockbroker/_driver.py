@@ -1,6 +1,6 @@
 """Connects one lease's state machine to the brokers, the clock and its caller."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from lockbroker import _trace
 from lockbroker._endpoint import Endpoint
@@ -14,7 +14,7 @@ from lockbroker._request import Request
 from lockbroker._runtime import clock
 from lockbroker._runtime.observable import Observable
 from lockbroker._runtime.reactor import Timer
-from lockbroker._session import Session, closed_error, fork_error, jitter
+from lockbroker._session import Session, closed_error, fork_error
 from lockbroker._wire import SILENCE, Failure, Failures
 from lockbroker.errors import ClosedError, LockBrokerError, LostError, WaitCancelledError
 from lockbroker.v1 import lock_pb2 as pb
@@ -30,8 +30,8 @@ class Driver(Observable):
 
     def __init__(self, session: Session, request: Request) -> None:
         super().__init__(session.reactor)
-        self.request = request = request.in_this_process()
-        self.machine = Machine(request.message, session.new_lease_id, jitter)
+        self.request = request
+        self.machine = Machine(request.message, session)
         self.granted = False
         self.downgraded = False
         self.released = False  # the caller has let go, or stopped waiting
@@ -42,14 +42,15 @@ class Driver(Observable):
 
         self._session = session
         self._trace = _trace.current()
-        self._unreported: list[int] = []  # the latest position, if there is someone to tell
+        self._queued: actions.Queued | None = None  # the latest, if there is someone to tell
+        self._reported: actions.Queued | None = None
         self._tried: list[Endpoint] = []  # in this round; the last has the stream
         self._multiplexer: Multiplexer | None = None
         self._channel = 0
         self._stream = 0  # the machine's number for the channel, or 0 before it starts
         self._failure = SILENCE  # why the channel is of no more use, if it comes to that
         self._failures = Failures()
-        self._sockets: list[Connection] = []
+        self._sockets: Sequence[Connection] = ()
         self._timer: Timer | None = None
         self._timer_at = NEVER
 
@@ -72,12 +73,14 @@ class Driver(Observable):
         return self.done
 
     def has_news(self) -> bool:
-        return self.granted or self.done or bool(self._unreported)
+        return self.granted or self.done or self._queued is not self._reported
 
     def report_position(self) -> bool:
         """Runs the caller's callback if it is due, and says whether the wait is over."""
-        if self._unreported and self.request.on_position:
-            self.request.on_position(self._unreported.pop())
+        queued = self._queued
+        if queued and queued is not self._reported and self.request.on_position:
+            self._reported = queued
+            self.request.on_position(queued.position)
         return self.granted or self.done
 
     def start(self) -> None:
@@ -93,7 +96,7 @@ class Driver(Observable):
             name = self.request.name
             self.error = why or WaitCancelledError(f"the wait for {name!r} was cancelled")
         if self._stream:
-            self._apply(self.machine.release(self._prepare()))
+            self._apply(self.machine.release(clock.now()))
             self.released = True
         else:
             self.released = True
@@ -105,7 +108,7 @@ class Driver(Observable):
             self.release()
 
     def downgrade(self) -> None:
-        self._apply(self.machine.downgrade(self._prepare()))
+        self._apply(self.machine.downgrade(clock.now()))
 
     def signal_loss(self, why: str) -> None:
         """Tells a holder to stop, though the lock is kept until it has."""
@@ -113,16 +116,16 @@ class Driver(Observable):
             self.lost = LostError(f"lock {self.request.name!r} was lost: {why}")
             self.notify()
 
-    def on_close(self) -> None:
+    def on_close(self, why: str = "the client was closed") -> None:
         if self.granted:
-            self.signal_loss("the client was closed")
+            self.signal_loss(why)
             self._abandon()
         else:
             self.release(closed_error())
 
     def on_exit(self) -> None:
         if self.granted:
-            self._apply(self.machine.exit(self._prepare()))
+            self._apply(self.machine.exit(clock.now()))
         else:
             self.notice_delay = _EXIT_NOTICE_AFTER
             self.release(ClosedError("the interpreter is exiting"))
@@ -132,9 +135,8 @@ class Driver(Observable):
         self.notify()
 
     def is_settled(self) -> bool:
-        return self.done or (
-            self.granted and not self.released and not self.machine.is_shortening()
-        )
+        holding = self.granted and not self.released
+        return self.done or (holding and not self.machine.is_shortening())
 
     def on_message(self, message: pb.AcquireResponse) -> None:
         match message.WhichOneof("event"):
@@ -144,25 +146,27 @@ class Driver(Observable):
                 self._failure = _MOVED
             case "lost":
                 self._failure = _DROPPED
-        self._apply(self.machine.receive(self._prepare(), self._stream, message))
+        self._apply(self.machine.receive(clock.now(), self._stream, message))
         self._session.settle(self)
 
     def on_end(self, failure: Failure) -> None:
         self._failure = failure
-        now = self._prepare()
+        now = clock.now()
         self._apply(self.machine.ended(now, self._stream, failure.reason, failure.retry_after))
 
     def _start(self) -> None:
         if not self.done:
-            self._apply(self.machine.start(self._prepare()))
+            self._apply(self.machine.start(clock.now()))
 
     def _abandon(self) -> None:
         self.notify()
-        self._apply(self.machine.abandon(self._prepare()))
+        self._apply(self.machine.abandon(clock.now()))
 
     def _on_timer(self) -> None:
         self._timer, self._timer_at = None, NEVER
-        self._apply(self.machine.wake(self._prepare()))
+        if self.is_deserted():
+            self.on_close("its event loop was closed")
+        self._apply(self.machine.wake(clock.now()))
 
     def _on_served(self) -> None:
         self._session.brokers.served_by(self._tried[-1])
@@ -173,47 +177,41 @@ class Driver(Observable):
                 self._session.reporter.warn("lock %r has moved to broker %s", name, broker)
             self._failures.clear()
 
-    def _prepare(self) -> float:
-        """Brings the machine up to date for an input, and returns the time."""
-        brokers = self._session.brokers
-        self.machine.addresses, self.machine.client_reached = (
-            len(brokers.endpoints),
-            brokers.reached,
-        )
-        return clock.now()
-
     def _apply(self, todo: list[Action]) -> None:
         for action in todo:
             self._carry_out(action, todo[-1])
         self._set_timer()
 
     def _carry_out(self, action: Action, last: Action) -> None:
-        match action:
-            case actions.Send() if self._multiplexer:
-                self._multiplexer.send(self._channel, action.message)
-            case actions.Open():
-                self._open(action)
-            case actions.Close() if self._multiplexer:
-                self._close(self._multiplexer, action.silent, last)
-            case actions.Granted():
-                self.granted = True
-                self.notify()
-                if self.is_deserted():
-                    self.reactor.defer(self.release)
-                elif self.reactor.exiting:
-                    self.reactor.defer(self.on_exit)
-            case actions.Done():
-                self._finish(action)
-            case actions.Queued() if self.request.on_position:
-                self._unreported[:] = [action.position]
-                self.notify()
-            case actions.Downgraded():
-                self.downgraded = True
-                self.notify()
-            case actions.Lost():
-                self.lost = self.lost or self._failures.lost(self.request.name, action.reason)
-                self._session.reporter.warn("%s", str(self.lost))
-                self.notify()
+        # A `match` on classes is several times slower.
+        if isinstance(action, actions.Send):
+            assert self._multiplexer
+            self._multiplexer.send(self._channel, action.message)
+        elif isinstance(action, actions.Open):
+            self._open(action)
+        elif isinstance(action, actions.Close):
+            assert self._multiplexer
+            self._close(self._multiplexer, action.silent, last)
+        elif isinstance(action, actions.Granted):
+            self._on_granted()
+        elif isinstance(action, actions.Done):
+            self._finish(action)
+        elif isinstance(action, actions.Queued) and self.request.on_position:
+            self._queued = action
+            self.notify()
+        elif isinstance(action, actions.Downgraded):
+            self.downgraded = True
+            self.notify()
+        elif isinstance(action, actions.Lost):
+            self.lost = self.lost or self._failures.lost(self.request.name, action.reason)
+            self._session.reporter.warn("%s", str(self.lost))
+            self.notify()
+
+    def _on_granted(self) -> None:
+        self.granted = True
+        self.notify()
+        if self.reactor.exiting:
+            self.reactor.defer(self.on_exit)
 
     def _open(self, action: actions.Open) -> None:
         if self._failures and not action.tried:
@@ -223,6 +221,7 @@ class Driver(Observable):
         endpoint = self._session.brokers.best(self.request.smallest_name, self._tried)
         self._tried.append(endpoint)
         multiplexer = self._multiplexer = endpoint.multiplexer(retry=action.stream > 1)
+        action.message.owner = action.message.owner or self._session.default_owner
         if endpoint.address.path:
             action.message.free_on_close = True
             self._pin_socket(multiplexer.connection)
@@ -244,15 +243,15 @@ class Driver(Observable):
 
     def _pin_socket(self, connection: Connection) -> None:
         """Closing a Unix socket frees its locks, so it stays until the lease has moved or ended."""
-        self._sockets = [c for c in self._sockets if not c.closed and c is not connection]
-        self._sockets.append(connection)
+        others = (c for c in self._sockets if not c.closed and c is not connection)
+        self._sockets = (*others, connection)
         connection.users.add(self)
 
     def _unpin_sockets(self, keep: Connection | None = None) -> None:
         for connection in self._sockets:
             if connection is not keep:
                 connection.leave(self)
-        self._sockets = [connection for connection in self._sockets if connection is keep]
+        self._sockets = (keep,) if keep and keep in self._sockets else ()
 
     def _finish(self, done: actions.Done) -> None:
         error: LockBrokerError | None = None

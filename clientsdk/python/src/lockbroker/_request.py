@@ -22,15 +22,6 @@ _MAX_SECONDS = 9e9  # A broker counts nanoseconds in 63 bits.
 class Request:
     message: pb.AcquireRequest
     on_position: OnPosition | None
-    pid: int | None  # the one that a default owner ends in
-
-    def in_this_process(self) -> "Request":
-        if self.pid in (None, pid := os.getpid()):
-            return self
-        message = pb.AcquireRequest()
-        message.CopyFrom(self.message)
-        message.owner = f"{message.owner.removesuffix(str(self.pid))}{pid}"
-        return Request(message, self.on_position, pid)
 
     @property
     def name(self) -> str:
@@ -78,9 +69,11 @@ def _seconds(field: str, value: Seconds) -> float:
 
 
 def new_message(
-    names: str | Sequence[str], wait: Seconds | None, ttl: Seconds, owner: str
+    names: str | Sequence[str], wait: Seconds | None, ttl: Seconds, owner: str | None
 ) -> pb.AcquireRequest:
-    message = pb.AcquireRequest(owner=check_text("owner", owner, MAX_OWNER))
+    message = pb.AcquireRequest()
+    if owner:
+        message.owner = check_text("owner", owner, MAX_OWNER)
     if isinstance(names, str):
         message.name = check_name(names)
     elif not isinstance(names, Sequence) or not 1 <= len(names) <= MAX_NAMES:
@@ -93,7 +86,7 @@ def new_message(
     return message
 
 
-def host_and_program() -> str:
-    """At most 64 bytes of each, which leaves room for a pid within the limit on an owner."""
-    parts = (socket.gethostname(), os.path.basename(sys.argv[0]) or "python")
+def default_owner() -> str:
+    """host/program/pid, with at most 64 bytes of each, to stay within the limit on an owner."""
+    parts = (socket.gethostname(), os.path.basename(sys.argv[0]) or "python", str(os.getpid()))
     return "/".join(part.encode(errors="replace")[:64].decode(errors="ignore") for part in parts)

@@ -1,20 +1,22 @@
 """A client's life in one process: its brokers, and the work under way."""
 
 import os
-import random
 from collections.abc import Sequence
+from random import SystemRandom
 from typing import Protocol
 
 from lockbroker._address import Address
 from lockbroker._brokers import Brokers
 from lockbroker._reporter import Reporter
+from lockbroker._request import default_owner
 from lockbroker._runtime import process
 from lockbroker._runtime.observable import Observable
+from lockbroker._runtime.reactor import Reactor
 from lockbroker._security import Security
 from lockbroker.errors import ClosedError, ForkError
 
-# The module's own functions would disturb a sequence that the application has seeded.
-jitter = random.SystemRandom().random
+# The functions of `random` would disturb a sequence that the application has seeded.
+jitter = SystemRandom().random
 
 _LEASE_ID_BYTES = 16
 
@@ -33,10 +35,11 @@ class Member(Protocol):
 class Session(Observable):
     """Once made, it belongs to the reactor."""
 
-    def __init__(self, addresses: Sequence[Address], security: Security) -> None:
-        super().__init__(process.reactor())
+    def __init__(self, reactor: Reactor, addresses: Sequence[Address], security: Security) -> None:
+        super().__init__(reactor)
         self.reporter = Reporter(self.reactor)
         self.brokers = Brokers(self.reactor, self.reporter, addresses, security)
+        self.default_owner = default_owner()
         self.closed = False
         self.has_closed = False  # and brokers have been told, as far as they can be
         self._members: set[Member] = set()
@@ -58,6 +61,15 @@ class Session(Observable):
         if member in self._unsettled and member.is_settled():
             self._unsettled.remove(member)
             self._report_closing()
+
+    def count_brokers(self) -> int:
+        return len(self.brokers.endpoints)
+
+    def has_reached_a_broker(self) -> bool:
+        return self.brokers.reached
+
+    def random(self) -> float:
+        return jitter()
 
     def new_lease_id(self) -> bytes:
         """Each read of the system's source would hand the interpreter lock to another thread."""
@@ -117,30 +129,35 @@ class Handle:
     def __init__(self, addresses: Sequence[Address], security: Security) -> None:
         self._addresses = addresses
         self._security = security
-        self._sessions: dict[int, Session] = {}  # by pid, so that racing threads need no lock
+        self._sessions: dict[Reactor, Session] = {}  # so that threads that race need no lock
         self._closed = False
 
     def __del__(self) -> None:
-        for session in self._sessions.values():
-            if not session.closed:
-                session.reactor.post(session.drop)
+        if session := self._open_session():
+            session.reactor.post(session.drop)
 
     def session(self) -> Session:
         """For a call that is about to wait for it."""
-        pid = os.getpid()
-        if not (session := self._sessions.get(pid)):
-            session = self._sessions.setdefault(pid, Session(self._addresses, self._security))
+        reactor = process.reactor()
+        if not (session := self._sessions.get(reactor)):
+            session = Session(reactor, self._addresses, self._security)
+            session = self._sessions.setdefault(reactor, session)
         if self._closed:
             raise closed_error()
-        if not session.reactor.can_be_awaited():
+        if not reactor.can_be_awaited():
             raise ClosedError("a finaliser can release a lock or close a client, and no more")
         return session
 
     def close(self) -> Session | None:
+        """Returns the session, if there is one to wait for."""
         self._closed = True
-        if session := self._sessions.get(os.getpid()):
+        if session := self._open_session():
             session.reactor.post(session.close)
         return session
+
+    def _open_session(self) -> Session | None:
+        sessions = self._sessions.copy().values()
+        return next((s for s in sessions if not (s.has_closed or s.reactor.is_inherited())), None)
 
 
 def closed_error() -> ClosedError:

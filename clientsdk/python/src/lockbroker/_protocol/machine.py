@@ -1,8 +1,7 @@
 """One request and then its lease."""
 
-from collections.abc import Callable
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from lockbroker._protocol import rules
 from lockbroker._protocol.actions import (
@@ -34,6 +33,13 @@ _DOWNGRADE = Send(pb.AcquireRequest(downgrade=True))
 _NO_STREAM = StreamState(0, [], open=False)
 
 
+class Client(Protocol):
+    def count_brokers(self) -> int: ...
+    def has_reached_a_broker(self) -> bool: ...
+    def new_lease_id(self) -> bytes: ...
+    def random(self) -> float: ...
+
+
 class Grant(NamedTuple):
     """A copy, as part of a message would keep its whole batch alive."""
 
@@ -57,20 +63,12 @@ class Machine:
     passes must never go back, and must be read before the actions are carried out.
     """
 
-    def __init__(
-        self,
-        request: pb.AcquireRequest,
-        new_lease_id: Callable[[], bytes],
-        random: Callable[[], float],
-    ) -> None:
-        self.addresses = 1  # how many brokers there are, which may change
-        self.client_reached = False  # the client has reached a broker, with any call
+    def __init__(self, request: pb.AcquireRequest, client: Client) -> None:
         self.grant: Grant | None = None  # fixed from the Granted action on
         self.deadline = 0.0
 
         self._request = request
-        self._new_lease_id = new_lease_id
-        self._random = random
+        self._client = client
         self._ttl = self._valid_for = rules.to_seconds(request.ttl)
         self._wait_end = NEVER
         self._state: State = "waiting"
@@ -449,7 +447,7 @@ class Machine:
         if self._stream.served or (self._stream.answered and not turned_away):
             search.start_over()
         search.count_failure(now)
-        if search.failures < self.addresses:
+        if search.failures < self._client.count_brokers():
             self._open(now)
             return
 
@@ -465,14 +463,14 @@ class Machine:
         """The time after which no new round starts."""
         if self._handed_over:
             return self._limit if self._state == "releasing" else self.deadline
-        reached = self._search.reached or self.client_reached
+        reached = self._search.reached or self._client.has_reached_a_broker()
         if self._state in _GIVEN_UP or not (reached or self._request.HasField("wait")):
             return -NEVER
         return self._wait_end
 
     def _pause(self, now: float) -> float:
         """The time between this round and the next."""
-        search, random = self._search, self._random()
+        search, random = self._search, self._client.random()
         backoff = rules.backoff(search.rounds, random)
         delay = rules.jittered(max(search.not_before - now, 0), random)
         if self._handed_over:
@@ -491,9 +489,9 @@ class Machine:
         self._start_afresh()
         self.grant, self.deadline, self._valid_for = None, 0.0, self._ttl
         self._search.start_over()
-        self._search.retry_at = now + rules.backoff(0, self._random())
+        self._search.retry_at = now + rules.backoff(0, self._client.random())
 
     def _start_afresh(self) -> None:
-        self._lease_id = self._new_lease_id()
+        self._lease_id = self._client.new_lease_id()
         self._attempts = 0  # streams opened with this lease id
         self._bookmark = b""

@@ -4,24 +4,28 @@ import contextlib
 import sys
 import threading
 from collections.abc import Callable
-from functools import partial
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from lockbroker._runtime import clock, native
 from lockbroker._runtime.log import logger
+from lockbroker._runtime.relay import Relay, Sleeper
 
 Job = Callable[[], object]
-Ring = Callable[[], object]
-Sleep = Callable[[float | None], object]
 
 _FOR_EVER = 3600.0
 _EVENTLET_POLL = 0.01
 _COURIER_LINGERS = 1.0
 
 
+class Bell(Protocol):
+    def ring(self) -> None:
+        """For the reactor to call. It ends the caller's sleep, or its next one."""
+
+    def sleep(self, timeout: float | None) -> None: ...
+
+
 class Host(Protocol):
-    def bell(self) -> tuple[Ring, Sleep]:
-        """Any thread may ring. That ends the caller's sleep, or its next one."""
+    def bell(self, relay: Relay, /) -> Bell: ...
 
     def run(self, job: Job) -> None:
         """Has the application's code run soon, and not by the calling thread."""
@@ -29,10 +33,12 @@ class Host(Protocol):
 
 def _green_library() -> Literal["gevent", "eventlet"] | None:
     """It is asked for anew each time, as patching may come after the first lock."""
-    modules = sys.modules
-    if "gevent.monkey" in modules and modules["gevent.monkey"].is_anything_patched():
+    # Another thread may be half way through importing either.
+    gevent = getattr(sys.modules.get("gevent.monkey"), "is_anything_patched", None)
+    if gevent and gevent():
         return "gevent"
-    if "eventlet.patcher" in modules and modules["eventlet.patcher"].is_monkey_patched("socket"):
+    eventlet = getattr(sys.modules.get("eventlet.patcher"), "is_monkey_patched", None)
+    if eventlet and eventlet("socket"):
         return "eventlet"
     return None
 
@@ -40,7 +46,7 @@ def _green_library() -> Literal["gevent", "eventlet"] | None:
 def current() -> Host:
     if not (library := _green_library()):
         return THREADS
-    return (_Gevent if library == "gevent" else _Eventlet)(sys.modules[library])
+    return _Gevent() if library == "gevent" else _Eventlet()
 
 
 def caller() -> object:
@@ -58,16 +64,8 @@ class _Threads:
         self._jobs: native.queue.SimpleQueue[Job] = native.queue.SimpleQueue()
         self._sole_thread = native.thread.allocate_lock()
 
-    def bell(self) -> tuple[Ring, Sleep]:
-        rings: native.queue.SimpleQueue[None] = native.queue.SimpleQueue()
-
-        def sleep(timeout: float | None) -> None:
-            try:  # noqa: SIM105, as this is on every lock's path
-                rings.get(True, timeout)
-            except native.queue.Empty:
-                pass
-
-        return partial(rings.put, None), sleep
+    def bell(self, relay: Relay) -> Bell:
+        return Sleeper(relay)
 
     def run(self, job: Job) -> None:
         self._jobs.put(job)
@@ -92,39 +90,44 @@ THREADS = _Threads()
 
 
 class _Gevent:
-    def __init__(self, gevent: Any) -> None:
-        self._gevent = gevent
+    """Each wait makes its own, so it can be its own bell."""
+
+    def __init__(self) -> None:
+        import gevent.event
+
+        self._spawn = gevent.spawn
         self._loop = gevent.get_hub().loop
+        self._rung = gevent.event.Event()
 
-    def bell(self) -> tuple[Ring, Sleep]:
-        from gevent.event import Event
+    def bell(self, _: Relay, /) -> Bell:
+        return self
 
-        rung = Event()
+    def ring(self) -> None:
+        self._loop.run_callback_threadsafe(self._rung.set)
 
-        def sleep(timeout: float | None) -> None:
-            # With no timer set, the hub would take this for a wait that nothing can end.
-            rung.wait(_FOR_EVER if timeout is None else timeout)
-            rung.clear()
-
-        return partial(self._loop.run_callback_threadsafe, rung.set), sleep
+    def sleep(self, timeout: float | None) -> None:
+        # With no timer set, the hub would take this for a wait that nothing can end.
+        self._rung.wait(_FOR_EVER if timeout is None else timeout)
+        self._rung.clear()
 
     def run(self, job: Job) -> None:
-        self._loop.run_callback_threadsafe(self._gevent.spawn, _guarded, job)
+        self._loop.run_callback_threadsafe(self._spawn, _guarded, job)
 
 
 class _Eventlet:
     """Another thread cannot wake its hub, so sleepers look again and again."""
 
-    def __init__(self, eventlet: Any) -> None:
-        self._nap = eventlet.sleep
+    def __init__(self) -> None:
+        self._began = clock.now()
 
-    def bell(self) -> tuple[Ring, Sleep]:
-        began = clock.now()
+    def bell(self, _: Relay, /) -> Bell:
+        return self
 
-        def sleep(timeout: float | None) -> None:
-            self._nap(min((clock.now() - began) / 4, _EVENTLET_POLL))
+    def ring(self) -> None:
+        pass
 
-        return lambda: None, sleep
+    def sleep(self, timeout: float | None) -> None:
+        sys.modules["eventlet"].sleep(min((clock.now() - self._began) / 4, _EVENTLET_POLL))
 
     def run(self, job: Job) -> None:
         THREADS.run(job)

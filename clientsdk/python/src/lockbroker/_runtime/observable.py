@@ -29,16 +29,16 @@ class Observable:
         """Blocks this thread or greenlet. A signal's exception interrupts it."""
         if not self.reactor.can_be_awaited():
             return
-        ring, sleep = hosts.current().bell()
+        bell = hosts.current().bell(self.reactor.relay)
         end = None if timeout is None else clock.now() + timeout
-        self.observers.append(ring)
+        self.observers.append(bell.ring)
         try:
             while not condition():
                 if end is None:
-                    sleep(None)
+                    bell.sleep(None)
                 elif (left := end - clock.now()) > 0:
-                    sleep(min(left, _LONGEST_SLEEP))
+                    bell.sleep(min(left, _LONGEST_SLEEP))
                 else:
                     return
         finally:
-            self.observers.remove(ring)
+            self.observers.remove(bell.ring)

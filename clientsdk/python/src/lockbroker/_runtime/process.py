@@ -23,7 +23,7 @@ _fork_hooks = [True] if hasattr(os, "register_at_fork") else []  # taken once; c
 def reactor() -> Reactor:
     if known := _reactors.get(os.getpid()):
         return known
-    _after_fork_in_child()  # for a fork that ran no hooks
+    _disown(_reactors.keys() - {os.getpid()})  # after a fork that ran no hooks
     new = Reactor()
     if _reactors.setdefault(os.getpid(), new) is new:
         _install_hooks()
@@ -35,7 +35,7 @@ def _install_hooks() -> None:
         os.register_at_fork(
             before=_before_fork,
             after_in_parent=_after_fork_in_parent,
-            after_in_child=_after_fork_in_child,
+            after_in_child=lambda: _disown(set(_reactors)),
         )
     atexit.register(_at_exit)
     # A child of multiprocessing may end without atexit, but it runs that package's finalisers.
@@ -55,8 +55,8 @@ def _after_fork_in_parent() -> None:
             own.turn.release()
 
 
-def _after_fork_in_child() -> None:
-    for pid in _reactors.keys() - {os.getpid()}:
+def _disown(pids: set[int]) -> None:
+    for pid in pids:
         if inherited := _reactors.pop(pid, None):
             hosts.THREADS.forget_the_parent()
             inherited.disown()

@@ -17,6 +17,7 @@ from typing import Protocol
 
 from lockbroker._runtime import clock, hosts, native
 from lockbroker._runtime.log import logger
+from lockbroker._runtime.relay import Relay
 
 Job = Callable[[], object]
 
@@ -60,6 +61,7 @@ class Reactor:
         self.tenants: set[Tenant] = set()
         self.pollables: set[Pollable] = set()
         self.exiting = False
+        self.relay = Relay()
         # Held whenever the thread is not asleep, so that a fork can wait for a quiet moment.
         self.turn = native.thread.RLock()
 
@@ -83,14 +85,15 @@ class Reactor:
         return self._thread != native.thread.get_ident() and not sys.is_finalizing()
 
     def post(self, job: Job) -> None:
-        if self.is_inherited() or sys.is_finalizing():
-            return
         self._inbox.append(job)
-        if self._asleep:
+        idle = self._asleep or self._thread is None
+        if not idle or self.is_inherited() or sys.is_finalizing():
+            return
+        if self._thread is None:
+            native.start_thread(self._main)
+        else:
             self._asleep = False
             self._doorbell.ring()
-        elif self._thread is None:
-            native.start_thread(self._main)
 
     def defer(self, job: Job) -> None:
         """Runs a job at the end of this turn, so that one write can carry the work of many."""
@@ -106,30 +109,34 @@ class Reactor:
 
     def disown(self) -> None:
         """In a child: closes its copies of the sockets, which sends nothing, and ends its waits."""
+        self._pid = 0  # A later descendant may be given the same one.
         while self.pollables:
             self.pollables.pop().close()
         self._deferred.clear()
         while self.tenants:
             self.tenants.pop().on_inherited()
         _run_all(self._deferred)
+        self.relay.wake_all()
 
     def _main(self) -> None:
         # Posts that race may each start a thread, and one may come just as this one ends.
         while self._inbox and self._sole_thread.acquire(blocking=False):
             self._thread = native.thread.get_ident()
-            while self._inbox or self.tenants or self.exiting:
+            while self._inbox or self.tenants or self.relay.line or self.exiting:
                 self._take_turn(self._sleep())
             self._timers.clear()
             self._thread = None
             self._sole_thread.release()
 
     def _sleep(self) -> list[Pollable]:
+        self.relay.run_a_lap()
         timers = self._timers
         while timers and timers[0][2].job is None:
             heapq.heappop(timers)
         timeout = min(timers[0][0] - clock.now(), clock.MAX_SLEEP) if timers else math.inf
         self._asleep = True
-        ready = _poll(self.pollables, 0 if self._inbox else min(max(timeout, 0), 3600))
+        busy = self._inbox or self.relay.line
+        ready = _poll(self.pollables, 0 if busy else min(max(timeout, 0), 3600))
         self._asleep = False
         return ready
 

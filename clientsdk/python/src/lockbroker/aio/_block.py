@@ -17,10 +17,16 @@ class Block:
         self._open = True
         self._interrupted = False
         self._earlier_cancels = task.cancelling() if sys.version_info >= (3, 11) else 0
-        lease._driver.observers.append(self._observe)
-        if lease._driver.lost:
-            # Not at once: the task is running, and might leave the block before it waits.
-            task.get_loop().call_soon(self._interrupt)
+        driver = lease._driver
+        driver.is_deserted = self._is_deserted
+        driver.observers.append(self._observe)
+        if driver.lost:  # The loop was too busy to enter the block in time.
+            self._open = False
+            lease._ask_to_release()
+            raise driver.lost
+
+    def _is_deserted(self) -> bool:
+        return self.task.get_loop().is_closed() and not self.task.done()
 
     def _observe(self) -> None:
         if self.lease._driver.lost:
@@ -32,6 +38,7 @@ class Block:
 
     async def leave(self, error: BaseException | None) -> None:
         self._open = False
+        self.lease._driver.is_deserted = bool
         self.lease._driver.observers.remove(self._observe)
         only_by_the_loss = self._interrupted
         if sys.version_info >= (3, 11) and self._interrupted:

@@ -25,6 +25,13 @@ def _current_task() -> "asyncio.Task[Any]":
     raise RuntimeError("a lock must be entered inside a task")
 
 
+def _leaver() -> object:
+    try:
+        return asyncio.current_task()
+    except RuntimeError:  # The task is being collected, and its loop has gone.
+        return None
+
+
 class Lock:
     """A request for a lock, which any number of tasks can make any number of times.
 
@@ -56,6 +63,7 @@ class Lock:
             if not isinstance(error, GeneratorExit):  # Then the task is being collected.
                 await until(driver, driver.is_done, WITHDRAW_GRACE)
             raise
+        driver.is_deserted = bool  # Any loop can release it now.
         return Lease(driver)
 
     def __call__(self, work: Callable[P, Awaitable[R]]) -> Callable[P, Coroutine[Any, Any, R]]:
@@ -73,7 +81,7 @@ class Lock:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        await self._entries.pop(asyncio.current_task()).leave(error)
+        await self._entries.pop(_leaver()).leave(error)
 
 
 class RLock:
@@ -100,8 +108,9 @@ class RLock:
             lease._reenter()
             self._entries.push(task, (lease, None))
         else:
-            lease = self._reentries[key] = await self._lock.acquire()
+            lease = await self._lock.acquire()
             self._entries.push(task, (lease, (key, Block(lease, task))))
+            self._reentries[key] = lease
         return lease
 
     async def __aexit__(
@@ -110,7 +119,7 @@ class RLock:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        lease, outermost = self._entries.pop(asyncio.current_task())
+        lease, outermost = self._entries.pop(_leaver())
         if outermost:
             key, block = outermost
             del self._reentries[key]
