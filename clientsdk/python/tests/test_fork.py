@@ -156,22 +156,3 @@ def test_a_subprocess_gets_no_socket(address, name):
         found = subprocess.run(listing, capture_output=True, close_fds=False, timeout=PATIENCE)
     assert b"\np" in found.stdout
     assert b"\ns" not in found.stdout
-
-
-def test_the_applications_own_grpc_survives_a_fork(address):
-    program = """
-        import os, lockbroker, grpc
-
-        def call():
-            with grpc.insecure_channel(os.environ["LOCKBROKER_ADDR"]) as channel:
-                channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=20)
-
-        call()
-        if os.fork() == 0:
-            import signal
-            signal.alarm(20)
-            call()
-            os._exit(0)
-        assert os.wait()[1] == 0
-    """
-    run_python(program, address)

@@ -10,6 +10,7 @@ from lockbroker._runtime import clock
 
 
 def test_importing_and_locking_change_nothing(address, name):
+    """One variable is enough to make the application's own grpcio hang after a fork."""
     program = f"""
         import atexit, logging, os, random, signal, socket, sys, threading, warnings, _thread
 
