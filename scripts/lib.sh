@@ -23,11 +23,11 @@ with_lock() {
 	return $status
 }
 
-# maven_jars NAME POM prints the directory with the jars that POM depends on. Maven fetches them once.
+# maven_jars NAME POM [FLAG] prints the directory with the jars that POM depends on. Maven fetches them once.
 maven_jars() {
 	local jars
 	jars=$cache/$1-$(cksum <"$2" | cut -d' ' -f1)
-	[ -d "$jars" ] || with_lock "$1" fetch_jars "$1" "$2" "$jars" >&2 || return
+	[ -d "$jars" ] || with_lock "$1" fetch_jars "$1" "$2" "$jars" "${@:3}" >&2 || return
 	echo "$jars"
 }
 
@@ -37,7 +37,7 @@ fetch_jars() {
 	java=$("$repo/scripts/need.sh" java) && mvn=$("$repo/scripts/need.sh" mvn) || return
 	echo "Fetching $1 with Maven"
 	rm -rf "$3.partial"
-	PATH=$(dirname "$java"):$PATH "$mvn" --batch-mode --quiet --file "$2" \
+	PATH=$(dirname "$java"):$PATH "$mvn" --batch-mode --quiet --file "$2" "${@:4}" \
 		org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
 		-DincludeScope=runtime -DoutputDirectory="$3.partial" &&
 		mv "$3.partial" "$3"

@@ -17,6 +17,7 @@ gcc) apt=build-essential brew=gcc conda=gcc ;;
 promtool) apt=prometheus brew=prometheus conda=prometheus ;;
 redis-server) apt=redis-tools brew=redis conda=redis-server ;;
 initdb) apt=postgresql brew=postgresql conda=postgresql ;;
+krb5kdc | kdb5_util | kadmin.local) apt=krb5-admin-server brew='' conda=krb5 ;;
 helm) apt='' brew=helm conda=kubernetes-helm ;;
 goreleaser | docker-compose) apt='' brew=$program conda=$program ;;
 systemd-analyze) apt=systemd brew='' conda='' ;;
@@ -24,7 +25,7 @@ systemd-analyze) apt=systemd brew='' conda='' ;;
 esac
 
 prefix=$cache/tools
-PATH=$PATH:/usr/sbin:$prefix/bin:$prefix/usr/bin:$prefix/usr/sbin
+PATH=$PATH:/usr/sbin:$prefix/bin:$prefix/sbin:$prefix/usr/bin:$prefix/usr/sbin
 if command -v brew >/dev/null; then
 	# Homebrew does not link its JDK, and macOS has a java that only complains.
 	PATH=$(brew --prefix)/opt/openjdk/bin:$PATH

@@ -6,11 +6,14 @@
   <artifactId>zookeeper-server</artifactId>
   <version>0</version>
   <packaging>pom</packaging>
+  <properties>
+    <zookeeper>3.9.6</zookeeper>
+  </properties>
   <dependencies>
     <dependency>
       <groupId>org.apache.zookeeper</groupId>
       <artifactId>zookeeper</artifactId>
-      <version>3.9.6</version>
+      <version>${zookeeper}</version>
     </dependency>
     <!-- The server needs these, which ZooKeeper's own pom leaves to the user. -->
     <dependency>

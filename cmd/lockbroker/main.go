@@ -23,6 +23,7 @@ type command struct {
 func commandsFor(args []string, run *runCmd) (options []kong.Option) {
 	commands := []command{
 		{"serve", "Run a broker in front of ZooKeeper.", &serveCmd{}},
+		{"doctor", "Try ZooKeeper as serve would, with the same flags, and say what to change.", &doctorCmd{}},
 		{"dev", "Run a broker on an in-memory store, for laptops and tests.", &devCmd{}},
 		{"run", "Run a command under a lock: run NAME -- COMMAND [ARG ...].", run},
 		{"health", "Exit 0 if a broker can grant locks.", &healthCmd{}},

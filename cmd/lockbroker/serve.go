@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,37 +17,50 @@ type serveCmd struct {
 
 	brokerFlags
 	securityFlags
+	ZooKeeperSecurity zooKeeperFlags `embed:"" prefix:"zookeeper-" group:"ZooKeeper security"`
 }
 
 func (c *serveCmd) Run() error {
-	servers, chroot, err := zkstore.ParseConnectString(c.ZooKeeper)
-	if err != nil {
-		return usageError("--zookeeper: %w", err)
-	}
-	places, err := c.layout(chroot)
-	if err != nil {
-		return usageError("%w", err)
-	}
-	b, err := c.newBroker(listenPolicy{allowRemote: c.allowRemote(), remedy: remoteRemedy})
+	st, b, err := c.prepare()
 	if err != nil {
 		return err
 	}
+	places := b.config.Engine.Layout
+	b.config.Logger.Info("starting", zap.Strings("zookeeper", st.Servers()), zap.String("root", places.Root),
+		zap.Stringers("shares", places.Shares), zap.String("version", version()))
+	go st.Renew(context.Background())
+	return b.run(st, places)
+}
+
+// prepare checks the flags, and connects to nothing.
+func (c *serveCmd) prepare() (*zkstore.Store, *broker, error) {
+	servers, chroot, err := zkstore.ParseConnectString(c.ZooKeeper)
+	if err != nil {
+		return nil, nil, usageError("--zookeeper: %w", err)
+	}
+	places, err := c.layout(chroot)
+	if err != nil {
+		return nil, nil, usageError("%w", err)
+	}
+	b, err := c.newBroker(listenPolicy{allowRemote: c.allowRemote(), remedy: remoteRemedy})
+	if err != nil {
+		return nil, nil, err
+	}
 	if b.config.Engine.TokenFloor = int64(c.TokenFloor); c.TokenFloor > layout.MaxFloor {
-		return usageError("--token-floor: must be at most %d, to leave room for tokens above it", int64(layout.MaxFloor))
+		return nil, nil, usageError("--token-floor: must be at most %d, to leave room for tokens above it", int64(layout.MaxFloor))
 	}
 	if b.config.Guard, err = c.guard(b.config.Logger); err != nil {
-		return usageError("%w", err)
+		return nil, nil, usageError("%w", err)
 	}
 	config := zkstore.Config{Servers: servers, SessionTimeout: time.Duration(c.SessionTimeout), Logger: b.config.Logger}
 	config.Private = places.Root
-	if err := c.secureZooKeeper(&config); err != nil {
-		return usageError("%w", err)
+	if err := c.ZooKeeperSecurity.secure(&config); err != nil {
+		return nil, nil, usageError("%w", err)
 	}
 	st, err := zkstore.New(config)
 	if err != nil {
-		return usageError("%w", err)
+		return nil, nil, usageError("%w", err)
 	}
-	b.config.Logger.Info("starting", zap.Strings("zookeeper", servers), zap.String("root", places.Root),
-		zap.Stringers("shares", places.Shares), zap.String("version", version()))
-	return b.run(st, places)
+	b.config.Engine.Layout = places
+	return st, b, nil
 }

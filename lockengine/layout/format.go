@@ -51,6 +51,11 @@ func (f Format) Bytes() []byte {
 // MaxZxid is the highest zxid that fits in a token.
 func (f Format) MaxZxid() int64 { return (math.MaxInt64-f.Offset)>>indexBits - 1 }
 
+// EpochTooHigh is the error for a zxid above MaxZxid.
+func EpochTooHigh(zxid int64) error {
+	return fmt.Errorf("ZooKeeper's epoch, %d, is too high to make fencing tokens from: use an ensemble whose epoch is well below 2^20", zxid>>32)
+}
+
 // Token is the lowest token that a transaction can make.
 func (f Format) Token(zxid int64) int64 { return f.Offset + zxid<<indexBits }
 

@@ -91,11 +91,11 @@ func sign(t testing.TB, template *x509.Certificate, issuer *tls.Certificate) Cer
 }
 
 // StartTLSZooKeeper starts a server that also has a port for mutual TLS, and returns that address.
-func StartTLSZooKeeper(t testing.TB, authority *Authority) (z *ZooKeeper, secureAddr string) {
+func StartTLSZooKeeper(t testing.TB, authority *Authority, jvmFlags ...string) (z *ZooKeeper, secureAddr string) {
 	t.Helper()
 	secureAddr = FreeAddr()
 	host, port, _ := net.SplitHostPort(secureAddr)
-	return StartZooKeeper(t, ZooKeeperOptions{Config: []string{
+	return StartZooKeeper(t, ZooKeeperOptions{JVMFlags: jvmFlags, Config: []string{
 		"secureClientPortAddress=" + host, "secureClientPort=" + port,
 		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
 		"ssl.keyStore.location=" + authority.Issue("zookeeper").BothFile, "ssl.trustStore.location=" + authority.CertFile,

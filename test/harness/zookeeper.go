@@ -16,7 +16,13 @@ import (
 // ZooKeeperOptions configures ZooKeeper. The zero value is a standalone server
 // tuned for tests, which grants session timeouts from two ticks to 60 s.
 type ZooKeeperOptions struct {
-	Nodes    int           // default 1
+	Version string // default that of scripts/zookeeper-pom.xml
+	Nodes   int    // default 1
+	// Observers is how many of the nodes, the last ones, are observers that follow a follower. As all
+	// followers take them on one port, each node has a loopback address of its own, which needs Linux.
+	Observers int
+	// Epoch, if set, is where the epochs start. A single node is then an ensemble of one.
+	Epoch    int
 	TickTime time.Duration // default 250 ms
 	// SyncLimit is how many ticks of silence part a follower from its leader.
 	// The default is 5, or as many as make 3 s if that is more.
@@ -41,7 +47,7 @@ type Node struct {
 	*Process
 	ID int // from 1
 
-	addr, quorumAddr, electionAddr string
+	addr, quorumAddr, electionAddr, role string
 }
 
 // SharedZooKeeper returns a standalone server that all tests of the package
@@ -82,7 +88,14 @@ func LaunchZooKeeper(options ZooKeeperOptions) (*ZooKeeper, error) {
 	}
 	z := &ZooKeeper{dir: dir}
 	for i := range cmp.Or(options.Nodes, 1) {
-		z.Nodes = append(z.Nodes, &Node{ID: i + 1, addr: FreeAddr(), quorumAddr: FreeAddr(), electionAddr: FreeAddr()})
+		n := &Node{ID: i + 1, addr: FreeAddr(), quorumAddr: FreeAddr(), electionAddr: FreeAddr(), role: "participant"}
+		if options.Observers > 0 {
+			n.quorumAddr = fmt.Sprintf("127.0.0.%d:%s", n.ID, port(n.quorumAddr))
+			if n.ID > options.Nodes-options.Observers {
+				n.role = "observer"
+			}
+		}
+		z.Nodes = append(z.Nodes, n)
 	}
 	if err := z.launch(options); err != nil {
 		z.Close()
@@ -91,14 +104,15 @@ func LaunchZooKeeper(options ZooKeeperOptions) (*ZooKeeper, error) {
 	return z, nil
 }
 
-var javaAndClassPath = sync.OnceValues(func() (string, error) { return Prepare("scripts/zookeeper.sh") })
-
 func (z *ZooKeeper) launch(options ZooKeeperOptions) error {
-	found, err := javaAndClassPath()
+	found, err := Prepare("scripts/zookeeper.sh", options.Version)
 	if err != nil {
 		return err
 	}
 	java, classPath, _ := strings.Cut(found, "\n")
+	if options.Observers > 0 {
+		options.Config = append(slices.Clone(options.Config), "observerMasterPort="+port(FreeAddr()))
+	}
 	if options.PeerProxies {
 		if err := z.launchLinks(); err != nil {
 			return err
@@ -152,20 +166,32 @@ func (z *ZooKeeper) writeConfig(n *Node, options ZooKeeperOptions) (string, erro
 	if !options.Fsync {
 		lines = append(lines, "forceSync=no")
 	}
-	if len(z.Nodes) > 1 {
+	if len(z.Nodes) > 1 || options.Epoch > 0 {
+		lines = append(lines, "standaloneEnabled=false", "peerType="+n.role)
 		for _, peer := range z.Nodes {
-			quorum, election := z.peerAddrs(n, peer)
-			lines = append(lines, fmt.Sprintf("server.%d=%s:%s", peer.ID, quorum, port(election)))
+			lines = append(lines, z.ServerLine(n, peer))
 		}
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(dir, "version-2"), 0o700); err != nil {
 		return "", err
 	}
-	if err := os.WriteFile(filepath.Join(dir, "myid"), []byte(strconv.Itoa(n.ID)), 0o600); err != nil {
-		return "", err
+	files := map[string]int{"myid": n.ID}
+	if options.Epoch > 0 {
+		files["version-2/acceptedEpoch"], files["version-2/currentEpoch"] = options.Epoch, options.Epoch
+	}
+	for name, number := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(strconv.Itoa(number)), 0o600); err != nil {
+			return "", err
+		}
 	}
 	path := filepath.Join(dir, "zoo.cfg")
 	return path, os.WriteFile(path, []byte(strings.Join(slices.Concat(lines, options.Config), "\n")), 0o600)
+}
+
+// ServerLine is how the configuration of one node names another.
+func (z *ZooKeeper) ServerLine(from, to *Node) string {
+	quorum, election := z.peerAddrs(from, to)
+	return fmt.Sprintf("server.%d=%s:%s:%s;%s", to.ID, quorum, port(election), to.role, to.addr)
 }
 
 // Close kills the servers and removes their data.

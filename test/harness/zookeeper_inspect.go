@@ -48,7 +48,7 @@ func (n *Node) ask(word string, timeout time.Duration) (string, error) {
 	return string(answer), err
 }
 
-// Mode is "standalone", "leader" or "follower", or "" if the node is not
+// Mode is "standalone", "leader", "follower" or "observer", or "" if the node is not
 // serving or does not answer within a second.
 func (n *Node) Mode() string {
 	answer, _ := n.ask("srvr", time.Second)

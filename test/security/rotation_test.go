@@ -114,7 +114,7 @@ func TestBrokerReachesZooKeeperWithTLSAndKeepsOthersOut(t *testing.T) {
 			t.Errorf("it serves despite %q", want)
 		}
 	}
-	refused("not authenticated", secureAddr, "/locks", withTLS...)
+	refused("ACL does not allow it", secureAddr, "/locks", withTLS...)
 	_, err = outsider.Create("/open", nil, 0, zk.WorldACL(zk.PermAll))
 	must(t, err)
 	refused("anyone may change /open", zookeeper.Addr(), "/open", digest...)

@@ -3,7 +3,6 @@ package root
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"go.uber.org/zap"
 
@@ -29,7 +28,7 @@ func (r *Root) checkTokens() {
 		case err != nil:
 			r.startOver(err)
 		case results[0].Stat.Mzxid > r.format.MaxZxid() || (floor > layout.MaxFloor && r.format.Token(results[0].Stat.Mzxid) < floor):
-			r.startOver(fmt.Errorf("ZooKeeper's epoch, %d, is too high to make fencing tokens from", results[0].Stat.Mzxid>>32))
+			r.startOver(layout.EpochTooHigh(results[0].Stat.Mzxid))
 		case r.format.Token(results[0].Stat.Mzxid) <= floor:
 			r.raiseAbove(floor)
 		default:

@@ -234,7 +234,7 @@ func (l *listener) Connected(h store.Handshake) {
 	if s.id == 0 {
 		s.lastWrite, s.maxRequest = s.Now(), h.MaxRequest
 		s.Log().Info("ZooKeeper session opened", zap.String("session", store.SessionName(h.SessionID)),
-			zap.Duration("timeout", h.Timeout), zap.Int("max_request_bytes", s.MaxRequest()))
+			zap.Duration("timeout", h.Timeout), zap.Int("max_request_bytes", s.MaxRequest()), zap.Bool("observers", h.Observers))
 		s.post(Opened)
 	}
 	s.id, s.connected = h.SessionID, true

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/go-zookeeper/zk"
 
@@ -12,31 +11,31 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/store/link"
 )
 
+// These are upper bounds on what the encoding adds to paths and data, with the open ACL.
 const (
-	// maxRequestBytes is the server's default jute.maxbuffer. It drops the connection past that.
-	maxRequestBytes = 1<<20 - 1
-	// These are upper bounds on what the encoding adds to paths and data.
 	requestOverhead = 17
 	opOverhead      = 48
 )
 
-// ErrTooLarge refuses a call that would make the server drop the connection.
-var ErrTooLarge = fmt.Errorf("the request is over ZooKeeper's limit of %d bytes", maxRequestBytes)
-
-// authenticate stands for the call that sends Config.Digest.
-var authenticate = &link.Call{}
-
-func checkSize(call *link.Call) error {
+func (found *survey) checkSize(call *link.Call) error {
+	perOp := opOverhead
+	for _, entry := range found.closedACL {
+		perOp += len(entry.Scheme) + len(entry.ID) + 12
+	}
 	size := requestOverhead + len(call.Path)
-	if size > maxRequestBytes {
-		return ErrTooLarge
+	if size > found.maxRequest {
+		return found.tooLarge()
 	}
 	for i := range call.Ops {
-		if size += opOverhead + len(call.Ops[i].Path) + len(call.Ops[i].Data); size > maxRequestBytes {
-			return &store.OpError{Index: i, Err: ErrTooLarge}
+		if size += perOp + len(call.Ops[i].Path) + len(call.Ops[i].Data); size > found.maxRequest {
+			return &store.OpError{Index: i, Err: found.tooLarge()}
 		}
 	}
 	return nil
+}
+
+func (found *survey) tooLarge() error {
+	return fmt.Errorf("%w: it is over %d bytes, so ask for fewer names at once, or raise jute.maxbuffer", store.ErrTooLarge, found.maxRequest)
 }
 
 // request is a Multi in the library's types. It is reused, so that a batch allocates nothing here.
@@ -52,19 +51,22 @@ type slot struct {
 	check   zk.CheckVersionRequest
 }
 
-func (r *request) fill(ops []store.Op, config *Config) {
+func (r *request) fill(ops []store.Op, s *session) {
 	clear(r.slots)
 	r.ops = r.ops[:0]
 	r.slots = slices.Grow(r.slots[:0], len(ops))[:len(ops)]
 	for i := range ops {
-		r.ops = append(r.ops, r.slots[i].fill(&ops[i], config))
+		r.ops = append(r.ops, r.slots[i].fill(&ops[i], s))
 	}
 }
 
-func (s *slot) fill(op *store.Op, config *Config) any {
+func (s *slot) fill(op *store.Op, owner *session) any {
 	switch op.Kind {
 	case store.Create:
-		s.create = zk.CreateRequest{Path: op.Path, Data: op.Data, Acl: config.aclFor(op.Path)}
+		s.create = zk.CreateRequest{Path: op.Path, Data: op.Data, Acl: openACL}
+		if owner.config.isPrivate(op.Path) {
+			s.create.Acl = owner.survey.closedACL
+		}
 		if op.Ephemeral {
 			s.create.Flags |= zk.FlagEphemeral
 		}
@@ -84,52 +86,26 @@ func (s *slot) fill(op *store.Op, config *Config) any {
 	return &s.check
 }
 
-// perform blocks until the library has an outcome. Watches are heard of through onEvent, so their
-// channels are left unread.
+// perform blocks until the library has an outcome.
 func (s *session) perform(call *link.Call, r *request) link.Reply {
 	var (
 		reply link.Reply
 		stat  *zk.Stat
 		err   error
 	)
-	if call.Watch {
-		// The library looks for old watches after the first handshake too, with the data race that
-		// awaitSetWatches describes. It gives no sign of having looked, so let it find none.
-		time.Sleep(time.Until(s.watchesFrom))
-	}
-	switch {
-	case call == authenticate:
-		err = s.addAuth()
-	case call.Method == link.Multi:
+	switch call.Method {
+	case link.Multi:
 		return s.multi(r)
-	case call.Method == link.Get && call.Watch:
-		reply.Node.Data, stat, _, err = s.conn.GetW(call.Path)
-	case call.Method == link.Get:
-		reply.Node.Data, stat, err = s.conn.Get(call.Path)
-	case call.Watch:
-		reply.Children, _, _, err = s.conn.ChildrenW(call.Path)
-	default:
-		reply.Children, _, err = s.conn.Children(call.Path)
+	case link.Get:
+		reply.Node.Data, stat, err = s.conn.Get(mark(call.Path, call.Watch))
+	case link.Children:
+		reply.Children, _, err = s.conn.Children(mark(call.Path, call.Watch))
 	}
 	if err != nil {
 		return link.Reply{Err: translate(err)}
 	}
 	reply.Node.Stat = statOf(stat)
 	return reply
-}
-
-func (s *session) addAuth() error {
-	if err := s.conn.AddAuth("digest", []byte(s.config.Digest)); err != nil || s.config.Private == "" {
-		return err
-	}
-	acl, _, err := s.conn.GetACL(s.config.Private)
-	if slices.ContainsFunc(acl, func(entry zk.ACL) bool { return entry.Scheme == "world" && entry.Perms&^zk.PermRead != 0 }) {
-		return fmt.Errorf("anyone may change %s, so the digest would protect nothing: use a new root, or set its ACL", s.config.Private)
-	}
-	if errors.Is(err, zk.ErrNoNode) {
-		return nil
-	}
-	return err
 }
 
 func (s *session) multi(r *request) link.Reply {
@@ -147,7 +123,7 @@ func (s *session) multi(r *request) link.Reply {
 	// Operations before the guilty one report no error, and those after it a generic one.
 	guilty := slices.IndexFunc(responses, func(r zk.MultiResponse) bool { return r.Error != nil })
 	if guilty < 0 {
-		return link.Reply{Err: err}
+		return link.Reply{Err: translate(err)}
 	}
 	return link.Reply{Err: &store.OpError{Index: guilty, Err: translate(responses[guilty].Error)}}
 }
@@ -160,27 +136,4 @@ func statOf(stat *zk.Stat) store.Stat {
 		Czxid: stat.Czxid, Mzxid: stat.Mzxid, Ctime: stat.Ctime, Mtime: stat.Mtime, Owner: stat.EphemeralOwner,
 		Version: stat.Version, Cversion: stat.Cversion, NumChildren: stat.NumChildren,
 	}
-}
-
-var refusals = map[error]error{
-	zk.ErrNoNode:     store.ErrNoNode,
-	zk.ErrNodeExists: store.ErrNodeExists,
-	zk.ErrNotEmpty:   store.ErrNotEmpty,
-	zk.ErrBadVersion: store.ErrBadVersion,
-}
-
-func translate(err error) error {
-	if refusal, ok := refusals[err]; ok {
-		return refusal
-	}
-	return err
-}
-
-var connectionErrors = []error{
-	zk.ErrConnectionClosed, zk.ErrClosing, zk.ErrNoServer, zk.ErrSessionExpired, zk.ErrSessionMoved,
-}
-
-// breaksConnection reports whether err is about the connection or the session, and not the call.
-func breaksConnection(err error) bool {
-	return err != nil && slices.ContainsFunc(connectionErrors, func(known error) bool { return errors.Is(err, known) })
 }

@@ -16,8 +16,6 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-const opClose = -11
-
 func newStore(t *testing.T, config Config, servers ...string) *Store {
 	t.Helper()
 	config.Servers = servers

@@ -2,7 +2,7 @@ package zkstore
 
 import (
 	"context"
-	"crypto/tls"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -13,7 +13,9 @@ import (
 const (
 	firstPause = 100 * time.Millisecond
 	maxPause   = time.Second
-	// minAttempt is the least time that one address gets for its connection and handshakes.
+	// maxRejectedPause is for a session that has no locks to lose, and little hope.
+	maxRejectedPause = 5 * time.Second
+	// minAttempt is the least time that one address gets for its connection, and for each step of its handshakes.
 	minAttempt = time.Second
 	// closeHeadStart lets Conn.Close queue its request before the library empties that queue for the
 	// last time. If it is too short, a goroutine lingers for one second.
@@ -31,9 +33,15 @@ type dialer struct {
 	// untried counts the servers that are left in this round.
 	untried int
 	// backoff is the longest that the next pause may be.
-	backoff               time.Duration
-	connected, hadSession bool
-	limit                 time.Duration
+	backoff time.Duration
+	// connectedAt is zero unless the last attempt succeeded.
+	connectedAt time.Time
+	// failure is why the last attempt got no socket.
+	failure error
+	limit   time.Duration
+	// survey is made or renewed at each attempt, until one has succeeded.
+	survey     *survey
+	hadSession bool
 }
 
 func newDialer(s *session) *dialer {
@@ -45,7 +53,7 @@ func (d *dialer) Init([]string) error { return nil }
 
 func (d *dialer) Len() int { return len(d.servers) }
 
-func (d *dialer) Connected() { d.connected, d.hadSession = true, true }
+func (d *dialer) Connected() { d.connectedAt, d.hadSession = time.Now(), true }
 
 // Next names no server, as dial chooses. The library takes retryStart as a cue to sleep for a second,
 // but that sleep is also the only place where it notices Close.
@@ -62,8 +70,9 @@ func (d *dialer) dial(string, string, time.Duration) (net.Conn, error) {
 	s := d.session
 	d.pace()
 	opened, err := d.open()
+	d.failure = err
 	s.loop.Do(func() {
-		d.limit = s.patience()
+		d.limit, s.survey = s.patience(), d.survey
 		switch {
 		case s.alive.Err() != nil:
 			opened.drop(errEnded)
@@ -82,43 +91,46 @@ func (d *dialer) dial(string, string, time.Duration) (net.Conn, error) {
 
 // pace pauses after a break and after each round that failed.
 func (d *dialer) pace() {
-	if d.connected {
-		d.backoff = firstPause
-	} else if d.untried > 0 || len(d.addresses) > 0 {
+	longest := maxPause
+	switch _, rejected := errors.AsType[rejection](d.failure); {
+	case d.connectedAt.IsZero() && (d.untried > 0 || len(d.addresses) > 0):
 		return
+	case rejected && !d.hadSession:
+		longest = maxRejectedPause
+	case !d.connectedAt.IsZero() && time.Since(d.connectedAt) > maxPause:
+		d.backoff = firstPause
 	}
+	d.sleep(d.backoff/2 + rand.N(d.backoff/2))
+	d.connectedAt, d.untried, d.backoff = time.Time{}, len(d.servers), min(d.backoff*3/2, longest)
+}
+
+func (d *dialer) sleep(span time.Duration) {
 	select {
-	case <-time.After(d.backoff/2 + rand.N(d.backoff/2)):
+	case <-time.After(span):
 	case <-d.session.alive.Done():
 	}
-	d.connected, d.untried, d.backoff = false, len(d.servers), min(d.backoff*3/2, maxPause)
 }
 
 func (d *dialer) open() (*socket, error) {
-	deadline := time.Now().Add(max(d.limit, minAttempt))
-	ctx, cancel := context.WithDeadline(d.session.alive, deadline)
+	s := d.session
+	if !d.hadSession {
+		d.sleep(s.store.churn.delay())
+	}
+	to := target{patience: max(d.limit, minAttempt)}
+	ctx, cancel := context.WithTimeout(s.alive, to.patience)
 	defer cancel()
-	host, address, err := d.nextAddress(ctx)
+	var err error
+	if to.host, to.address, err = d.nextAddress(ctx); err == nil && !d.hadSession {
+		d.survey, err = s.store.survey(s.alive, to)
+	}
 	if err != nil {
 		return nil, err
 	}
-	raw, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	a, err := s.config.connect(s.alive, to)
 	if err != nil {
 		return nil, err
 	}
-	conn := raw
-	if config := d.session.config.TLS.Clone(); config != nil {
-		if config.ServerName == "" {
-			config.ServerName = host
-		}
-		secured := tls.Client(raw, config)
-		if err := secured.HandshakeContext(ctx); err != nil {
-			_ = raw.Close()
-			return nil, fmt.Errorf("TLS handshake: %w", err)
-		}
-		conn = secured
-	}
-	return newSocket(conn, raw, d.servers[d.current], d.hadSession, deadline), nil
+	return &socket{approach: a, server: d.servers[d.current]}, nil
 }
 
 func (d *dialer) nextAddress(ctx context.Context) (host, address string, err error) {

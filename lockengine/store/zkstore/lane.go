@@ -1,7 +1,11 @@
 package zkstore
 
 import (
+	"errors"
 	"slices"
+	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/lockbroker/lockbroker/lockengine/store/link"
 )
@@ -26,6 +30,7 @@ type worker struct {
 	call      *link.Call
 	socket    *socket
 	startTick int
+	patience  time.Duration
 	request   request
 	reply     link.Reply
 }
@@ -60,8 +65,8 @@ func (l *lane) newWorker(standing bool) *worker {
 
 func (l *lane) start(w *worker, call *link.Call) {
 	s := l.session
-	w.call, w.socket, w.startTick = call, s.socket, s.watchdog.ticks
-	w.request.fill(call.Ops, s.config)
+	w.call, w.socket, w.startTick, w.patience = call, s.socket, s.watchdog.ticks, s.patience()
+	w.request.fill(call.Ops, s)
 	l.busy = append(l.busy, w)
 	s.guard()
 	w.wake <- struct{}{}
@@ -102,8 +107,15 @@ func (w *worker) run() {
 		w.lane.release(w)
 		s.finish(call, on, reply)
 	}
+	perform := func() error {
+		if w.reply = s.perform(w.call, &w.request); !errors.Is(w.reply.Err, codeThrottled) || w.socket.failure.Load() != nil {
+			return nil
+		}
+		s.store.seldom.Warn("ZooKeeper turned a request away", zap.String("server", w.socket.server), zap.Error(w.reply.Err))
+		return w.reply.Err
+	}
 	for range w.wake {
-		w.reply = s.perform(w.call, &w.request)
+		retryThrottled(w.patience/2, perform)
 		s.loop.Do(finish)
 	}
 }

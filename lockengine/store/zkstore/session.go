@@ -24,6 +24,7 @@ var errEnded = errors.New("the session is over")
 
 // session implements link.Transport.
 type session struct {
+	store  *Store
 	config *Config
 	loop   loop.Loop
 	link   *link.Session
@@ -32,15 +33,16 @@ type session struct {
 	// alive ends with the session, and with it all dialling.
 	alive context.Context
 	end   context.CancelFunc
-	// watchesFrom is set at the first handshake, before any call.
-	watchesFrom time.Time
 
 	// The rest belongs to the loop.
-	socket        *socket // nil between connections
-	sentAt        loop.Time
-	timeout       time.Duration // asked for, then granted
-	state         state
-	authenticated bool
+	socket  *socket // nil between connections
+	sentAt  loop.Time
+	timeout time.Duration // asked for, then granted
+	state   state
+	// survey is set before the first connection, and id and began by the first handshake.
+	survey        *survey
+	id            int64
+	began         time.Time
 	writes, reads lane
 	watchdog      watchdog
 }
@@ -56,7 +58,7 @@ const (
 
 // Open implements store.Store.
 func (z *Store) Open(l loop.Loop, listener store.Listener) store.Session {
-	s := &session{config: &z.config, loop: l, timeout: z.config.SessionTimeout}
+	s := &session{store: z, config: &z.config, loop: l, timeout: z.config.SessionTimeout}
 	s.alive, s.end = context.WithCancel(context.Background())
 	s.link = link.NewSession(l, listener, s)
 	s.writes.open(s, maxWritesInFlight)
@@ -66,7 +68,7 @@ func (z *Store) Open(l loop.Loop, listener store.Listener) store.Session {
 	var err error
 	s.conn, s.events, err = zk.Connect(z.config.Servers, s.timeout,
 		zk.WithHostProvider(d), zk.WithDialer(d.dial), zk.WithEventCallback(s.onEvent),
-		zk.WithMaxConnBufferSize(maxRequestBytes+frameHeaderBytes),
+		zk.WithMaxConnBufferSize(store.DefaultMaxRequest+frameHeaderBytes),
 		zk.WithLogger(debugLog{z.config.Logger.Sugar()}), zk.WithLogInfo(false))
 	if err != nil {
 		panic(err) // It fails only without servers, which New refuses.
@@ -75,7 +77,7 @@ func (z *Store) Open(l loop.Loop, listener store.Listener) store.Session {
 }
 
 func (s *session) Send(call *link.Call) {
-	if err := checkSize(call); err != nil {
+	if err := s.survey.checkSize(call); err != nil {
 		s.loop.Soon(func() { s.link.Answer(call, link.Reply{Err: err}) })
 	} else if call.Method == link.Multi {
 		s.writes.submit(call)
@@ -109,6 +111,7 @@ func (s *session) Abandon() {
 
 func (s *session) stop() {
 	s.end()
+	s.store.churn.ended(s.began, s.timeout)
 	s.state = stateDown
 	s.watchdog.alarm.Stop()
 	s.writes.stop()
@@ -136,15 +139,17 @@ func (s *session) onState(reported zk.State) {
 	broken := s.socket
 	switch {
 	case s.socket == nil:
-	case reported == zk.StateHasSession && s.alive.Err() == nil:
-		s.state, s.timeout = stateSettling, s.socket.granted
-		if s.watchesFrom.IsZero() {
-			s.watchesFrom = time.Now().Add(min(setWatchesWait, s.patience()/2))
-		}
-		s.settle()
-	case reported == zk.StateExpired:
+	case reported == zk.StateExpired,
+		// ClickHouse Keeper answers a reconnect with a new session.
+		reported == zk.StateHasSession && s.id != 0 && s.id != s.socket.greeting.sessionID:
 		broken.drop(errEnded)
 		s.link.Expire()
+	case reported == zk.StateHasSession && s.alive.Err() == nil:
+		if s.id == 0 {
+			s.id, s.began = s.socket.greeting.sessionID, time.Now()
+		}
+		s.state, s.timeout = stateSettling, s.socket.greeting.timeout
+		s.settle()
 	case reported == zk.StateDisconnected:
 		s.socket, s.state = nil, stateDown
 		s.writes.forgetQueue()
@@ -160,27 +165,20 @@ func (s *session) settle() {
 	case s.state != stateSettling:
 	case s.callsInFlight() > 0:
 		s.guard()
-	case s.config.Digest != "" && !s.authenticated:
-		// Once is enough: on later connections the library authenticates before any call.
-		s.writes.submit(authenticate)
 	default:
 		s.state = stateUp
-		s.link.Up(store.Handshake{SessionID: s.socket.sessionID, Timeout: s.timeout, SentAt: s.sentAt})
+		handshake := s.survey.handshake(*s.socket.greeting)
+		handshake.SentAt = s.sentAt
+		s.link.Up(handshake)
 	}
 }
 
 // finish takes the outcome of a call that was made while on was the socket.
 func (s *session) finish(call *link.Call, on *socket, reply link.Reply) {
-	switch {
-	case breaksConnection(reply.Err) || call == authenticate && reply.Err != nil:
-		on.drop(reply.Err) // The call fails when the break is reported.
-		if on == s.socket {
-			return
-		}
-	case call == authenticate:
-		s.authenticated = true
-	default:
+	if reply.Err == nil || !breaksConnection(reply.Err) {
 		s.link.Answer(call, reply)
+	} else if on.drop(reply.Err); on == s.socket {
+		return // The call fails when the break is reported.
 	}
 	s.settle()
 }

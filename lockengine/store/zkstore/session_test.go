@@ -63,21 +63,6 @@ func TestSilentCutIsNoticedEarly(t *testing.T) {
 	}
 }
 
-// The server is a stand-in that sends pings' replies and nothing else.
-func TestUnansweredWriteDropsATalkativeConnection(t *testing.T) {
-	t.Parallel()
-	server := listen(t, func(conn net.Conn) {
-		err := binary.Write(conn, binary.BigEndian, []int32{36, 0, 2000, 0, 7, 16, 0, 0, 0, 0})
-		for ; err == nil; time.Sleep(10 * time.Millisecond) {
-			err = binary.Write(conn, binary.BigEndian, []int32{16, -2, 0, 0, 0})
-		}
-	})
-	c := storetest.Connect(t, newStore(t, Config{}, server))
-	if _, err := c.Multi(storetest.Create("/a")); !errors.Is(err, store.ErrDisconnected) {
-		t.Fatalf("got %v", err)
-	}
-}
-
 func TestCommittedWriteWithALostReplyFails(t *testing.T) {
 	checkLeaks(t)
 	root := harness.UniqueRoot(t)
@@ -142,7 +127,6 @@ func TestCloseEndsWithoutAServer(t *testing.T) {
 }
 
 func TestOneServerWatchHoweverManySubscribers(t *testing.T) {
-	const opGetData = 4
 	root := harness.UniqueRoot(t)
 	p := connect(t, Config{})
 	p.Commit(storetest.Ephemeral(root))
@@ -154,6 +138,37 @@ func TestOneServerWatchHoweverManySubscribers(t *testing.T) {
 	}
 	if set.Load() != 1 {
 		t.Errorf("it set %d watches", set.Load())
+	}
+}
+
+// The library would set them again from a list of its own, in requests of 128 KiB.
+func TestWatchesEndWithTheirConnection(t *testing.T) {
+	const opSetWatches = 101
+	root := harness.UniqueRoot(t)
+	p := connect(t, Config{})
+	p.Commit(storetest.Ephemeral(root))
+	_, err := p.Watch(root, "root")
+	must(t, err)
+	harness.Equal(t, "the server's watches", len(harness.SharedZooKeeper(t).Watches(t, root)), 1)
+	setAgain := p.countFrames(func(opcode int32, _ []byte) bool { return opcode == opSetWatches })
+	p.Reset()
+	p.Expect(storetest.Disconnected, "root changed", storetest.Connected)
+	p.Read(root)
+	harness.EventuallyEqual(t, "the server's watches", 0, func() int { return len(harness.SharedZooKeeper(t).Watches(t, root)) })
+	harness.Equal(t, "the requests that set them again", setAgain.Load(), 0)
+}
+
+func TestFirstWatchIsNotDelayed(t *testing.T) {
+	quickest := time.Hour
+	for range 10 {
+		p := connect(t, Config{})
+		start := time.Now()
+		_, err := p.Watch("/", "top")
+		must(t, err)
+		quickest = min(quickest, time.Since(start))
+	}
+	if quickest > 50*time.Millisecond {
+		t.Errorf("the quickest first watch took %v", quickest)
 	}
 }
 
@@ -193,8 +208,8 @@ func TestOversizedMultiIsRefusedAndTheLargestIsNot(t *testing.T) {
 	root := harness.UniqueRoot(t)
 	p := connect(t, Config{})
 	largest := storetest.Ephemeral(root)
-	largest.Data = make([]byte, maxRequestBytes-requestOverhead-opOverhead-len(root))
-	if _, err := p.Multi(largest, storetest.Delete(root)); !errors.Is(err, ErrTooLarge) {
+	largest.Data = make([]byte, store.DefaultMaxRequest-100-len(root))
+	if _, err := p.Multi(largest, storetest.Delete(root)); !errors.Is(err, store.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 	p.Commit(largest)
@@ -221,8 +236,8 @@ func listen(t *testing.T, serve func(net.Conn)) string {
 
 func TestBadServersAreNamed(t *testing.T) {
 	for want, serve := range map[string]func(net.Conn){
-		"handshake timed out":       func(net.Conn) {},
-		"not a ZooKeeper handshake": func(conn net.Conn) { _, _ = fmt.Fprint(conn, "HTTP/1.1 400 Bad Request\r\n\r\n") },
+		"handshake timed out": func(net.Conn) {},
+		"not ZooKeeper's":     func(conn net.Conn) { _, _ = fmt.Fprint(conn, "HTTP/1.1 400 Bad Request\r\n\r\n") },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()

@@ -1,70 +1,40 @@
 package zkstore
 
 import (
-	"bufio"
 	"encoding/binary"
-	"errors"
 	"net"
+	"strings"
 	"sync/atomic"
-	"time"
 )
 
-const (
-	frameHeaderBytes = 4
-	// A handshake's reply is its length, a version, the timeout, the session id and a password.
-	handshakePrefixBytes = 20
-	maxHandshakeBytes    = 256
-	readBufferBytes      = 16 << 10
-	opSetWatches         = 101
-	// setWatchesWait is how long the library is given, after a handshake, to look for old watches.
-	setWatchesWait = 100 * time.Millisecond
-)
-
-var errNotZooKeeper = errors.New("the reply is not a ZooKeeper handshake")
-
-// socket is one connection as the library sees it.
+// socket is one connection as the library sees it. It authenticates before the library gets the
+// server's greeting, and sets watches without the library's knowing.
 type socket struct {
-	net.Conn          // TLS, or raw itself
-	raw      net.Conn // closing this never blocks
-	server   string
-	reader   *bufio.Reader
-	failure  atomic.Pointer[error]
-	reads    atomic.Uint64
+	approach
+	server  string
+	failure atomic.Pointer[error]
+	reads   atomic.Uint64
 
-	// handshakeTimer drops the socket unless the handshake's reply comes first.
-	handshakeTimer *time.Timer
-	greeted        bool
-	unreadGreeting int
-	granted        time.Duration
-	sessionID      int64
-
-	isReconnect bool
-	sentWatches chan struct{}
-}
-
-func newSocket(conn, raw net.Conn, server string, isReconnect bool, handshakeBy time.Time) *socket {
-	s := &socket{
-		Conn: conn, raw: raw, server: server, reader: bufio.NewReaderSize(conn, readBufferBytes),
-		isReconnect: isReconnect, sentWatches: make(chan struct{}, 1),
-	}
-	s.handshakeTimer = time.AfterFunc(time.Until(handshakeBy), func() { s.drop(errors.New("the handshake timed out")) })
-	return s
+	// greeting is set by the first Read. Its frame shrinks as the library reads it.
+	greeting *greeting
+	unmarked []byte
 }
 
 func (s *socket) Read(p []byte) (int, error) {
-	switch {
-	case !s.greeted:
-		if err := s.peekAtHandshake(); err != nil {
+	if s.greeting == nil {
+		g, err := s.greet()
+		if err != nil {
 			s.drop(err)
 			return 0, err
 		}
-	case s.unreadGreeting == 0 && s.isReconnect:
-		s.awaitSetWatches()
+		s.greeting = &g
+	}
+	if unread := s.greeting.frame; len(unread) > 0 {
+		n := copy(p, unread)
+		s.greeting.frame = unread[n:]
+		return n, nil
 	}
 	n, err := s.reader.Read(p)
-	if s.unreadGreeting > 0 {
-		s.unreadGreeting -= n
-	}
 	s.reads.Add(1)
 	if err != nil {
 		s.drop(err)
@@ -72,23 +42,52 @@ func (s *socket) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Write reports no error, and leaves the failure to the next Read. The library answers a request
-// twice if writing it fails, and when that request re-sends auth, the second answer blocks for good.
+// Write gets one whole request. It leaves a failure to the next Read, so that the library reports
+// every break in one way.
 func (s *socket) Write(p []byte) (int, error) {
-	if len(p) >= 12 && binary.BigEndian.Uint32(p[8:]) == opSetWatches {
-		select {
-		case s.sentWatches <- struct{}{}:
-		default:
-		}
+	request := p
+	if s.greeting != nil {
+		request = s.unmark(p)
 	}
-	if _, err := s.Conn.Write(p); err != nil {
+	if _, err := s.Conn.Write(request); err != nil {
 		s.drop(err)
 	}
 	return len(p), nil
 }
 
+// The library would keep each watch that it knew of, and set them all again on a new connection. Nobody
+// wants them by then, the request may be over the server's limit, and making it is a data race. So every
+// read is given to the library as a plain one, with a mark in its path that says whether it is to watch.
+const (
+	plainMark = "/r"
+	watchMark = "/w"
+	// A request is its length, its xid and its opcode. A read goes on with a path, and a flag for the watch.
+	opcodeAt, pathLengthAt, pathAt = 8, 12, 16
+)
+
+func mark(path string, watch bool) string {
+	if watch {
+		return watchMark + strings.TrimPrefix(path, "/")
+	}
+	return plainMark + strings.TrimPrefix(path, "/")
+}
+
+func (s *socket) unmark(request []byte) []byte {
+	if op := int32(binary.BigEndian.Uint32(request[opcodeAt:])); op != opGetData && op != opGetChildren2 {
+		return request
+	}
+	read := append(append(s.unmarked[:0], request[:pathAt+1]...), request[pathAt+2:]...)
+	for _, at := range [...]int{0, pathLengthAt} {
+		binary.BigEndian.PutUint32(read[at:], binary.BigEndian.Uint32(read[at:])-1)
+	}
+	if request[pathAt+1] == watchMark[1] {
+		read[len(read)-1] = 1
+	}
+	s.unmarked = read
+	return read
+}
+
 func (s *socket) Close() error {
-	s.handshakeTimer.Stop()
 	s.drop(net.ErrClosed)
 	return nil
 }
@@ -103,38 +102,4 @@ func (s *socket) drop(cause error) {
 func (s *socket) cause() error {
 	_ = s.Close()
 	return *s.failure.Load()
-}
-
-func (s *socket) peekAtHandshake() error {
-	prefix, err := s.reader.Peek(handshakePrefixBytes)
-	if err != nil {
-		return err
-	}
-	var reply struct {
-		Length, Version, TimeoutMillis int32
-		SessionID                      int64
-	}
-	_, err = binary.Decode(prefix, binary.BigEndian, &reply)
-	isExpiry := reply.SessionID == 0
-	if err != nil || reply.Length < handshakePrefixBytes || reply.Length > maxHandshakeBytes ||
-		reply.TimeoutMillis <= 0 && !isExpiry {
-		return errNotZooKeeper
-	}
-	s.unreadGreeting = frameHeaderBytes + int(reply.Length)
-	if _, err := s.reader.Peek(s.unreadGreeting); err != nil {
-		return err
-	}
-	s.handshakeTimer.Stop()
-	s.greeted, s.granted, s.sessionID = true, time.Duration(reply.TimeoutMillis)*time.Millisecond, reply.SessionID
-	return nil
-}
-
-// awaitSetWatches holds back the first reply after a reconnect. Until the library has sent its old
-// watches again, if it has any, it reads its last zxid without a lock, and a reply writes it.
-func (s *socket) awaitSetWatches() {
-	s.isReconnect = false
-	select {
-	case <-s.sentWatches:
-	case <-time.After(setWatchesWait):
-	}
 }
