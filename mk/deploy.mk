@@ -15,6 +15,7 @@ release: ## Build archives and checksums for Linux and macOS into dist/binaries;
 test-deploy: ## Run what the files in deploy/ contain, with the tests that are too slow for make test
 	@scripts/need.sh helm >/dev/null
 	@scripts/need.sh goreleaser >/dev/null
+	@scripts/need.sh kadmin.local >/dev/null
 	go test -tags packages -count=1 -parallel 4 ./test/deploy
 
 lint-deploy: lint-deploy-go lint-image lint-compose lint-kubernetes lint-systemd lint-release ## Validate each file in deploy/ with its own tool

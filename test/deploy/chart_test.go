@@ -316,6 +316,8 @@ func TestChartRefusesBadValues(t *testing.T) {
 		{"tokens", "--set=serviceMonitor.tokenSecret=", "Prometheus must authenticate"},
 		{"tokens", "--set=image.repository=", "image.repository"},
 		{"tokens", "--set=zookeeper.servers=", "zookeeper.servers"},
+		{"tokens", "--set=zookeeper.saslSecret=a,zookeeper.kerberosSecret=b", "not both"},
+		{"tokens", "--set=zookeeper.principal=a", "need zookeeper.kerberosSecret"},
 		{"tokens", "--set=tlsSecrets=x", "tlsSecrets"},
 		{"tokens", `--set-json=rules=[{"identity":"billing","allow":["read"],"prefixes":"a"}]`, "prefixes"},
 	} {

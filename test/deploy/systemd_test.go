@@ -14,26 +14,26 @@ import (
 // Patterns for the lines of lockbroker.env: those in force, and those for a shared service too.
 const (
 	shippedSettings = `(?m)^(LOCKBROKER_.*)`
-	sharedSettings  = `(?m)^#?(LOCKBROKER_.*)`
+	sharedSettings  = `(?m)^#?(LOCKBROKER_(?:ZOOKEEPER=|[^Z]).*)`
 )
 
 func unitSetting(t *testing.T, key string) string {
 	return find(t, read(t, "deploy/systemd/lockbroker.service"), `(?m)^`+key+`=(.*)`)
 }
 
-func newHost(t *testing.T) *sandbox {
-	s := newSandbox(t, "/usr/local/bin/lockbroker", ownZooKeeper(t))
+func newHost(t *testing.T, zookeeper string) *sandbox {
+	s := newSandbox(t, "/usr/local/bin/lockbroker", zookeeper)
 	s.mount("/run/" + unitSetting(t, "RuntimeDirectory"))
 	return s
 }
 
-func (s *sandbox) startUnit(settings string) *harness.Process {
-	return s.start(strings.Fields(unitSetting(s.t, "ExecStart")), findAll(read(s.t, "deploy/systemd/lockbroker.env"), settings)...)
+func (s *sandbox) startUnit(settings string, more ...string) *harness.Process {
+	return s.start(strings.Fields(unitSetting(s.t, "ExecStart")), append(findAll(read(s.t, "deploy/systemd/lockbroker.env"), settings), more...)...)
 }
 
 func TestUnitServesItsSocketAcrossARestart(t *testing.T) {
 	t.Parallel()
-	s, addr := newHost(t), "unix:///run/lockbroker/lockbroker.sock"
+	s, addr := newHost(t, ownZooKeeper(t)), "unix:///run/lockbroker/lockbroker.sock"
 	broker := s.startUnit(shippedSettings)
 	must(t, broker.AwaitStdout("listening on "+s.local(addr)))
 	lease := hold(t, connect(t, lockbroker.Options{Address: s.local(addr)}))
@@ -44,7 +44,7 @@ func TestUnitServesItsSocketAcrossARestart(t *testing.T) {
 
 func TestUnitAsASharedService(t *testing.T) {
 	t.Parallel()
-	s := newHost(t)
+	s := newHost(t, ownZooKeeper(t))
 	etc := s.mount("/etc/lockbroker")
 	if code := strconv.Itoa(exitCode(t, s.startUnit(sharedSettings))); code != unitSetting(t, "RestartPreventExitStatus") {
 		t.Errorf("without its certificate the broker exits with %s, so systemd would restart it for ever", code)

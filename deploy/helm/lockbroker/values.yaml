@@ -18,6 +18,15 @@ zookeeper:
   certSecret: ""
   # A Secret with digest: USER:PASSWORD.
   digestSecret: ""
+  # For SASL, give one of the next two. Brokers follow changes to either without a restart.
+  # A Secret with sasl: USER:PASSWORD, for DIGEST-MD5.
+  saslSecret: ""
+  # A Secret with keytab and krb5.conf.
+  kerberosSecret: ""
+  # The brokers' principal, if the keytab has several.
+  principal: ""
+  # The servers' principal, if it is not zookeeper/_HOST.
+  serverPrincipal: ""
 
 # Give tlsSecret, and tokensSecret or clientCASecret or both. Brokers follow changes to them, and to
 # the rules, without a restart.

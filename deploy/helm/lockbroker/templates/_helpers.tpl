@@ -42,6 +42,12 @@ zookeeper-cert: {name: {{ quote . }}, flags: {zookeeper-cert: tls.crt, zookeeper
 {{- with .Values.zookeeper.digestSecret }}
 zookeeper-digest: {name: {{ quote . }}, flags: {zookeeper-digest-file: digest}}
 {{- end }}
+{{- with .Values.zookeeper.saslSecret }}
+zookeeper-sasl: {name: {{ quote . }}, flags: {zookeeper-sasl-file: sasl}}
+{{- end }}
+{{- with .Values.zookeeper.kerberosSecret }}
+zookeeper-kerberos: {name: {{ quote . }}, flags: {zookeeper-keytab: keytab, zookeeper-krb5-conf: krb5.conf}}
+{{- end }}
 {{- end }}
 
 {{/* Stops an install that would only give crashing pods, or failing scrapes. */}}
@@ -55,6 +61,14 @@ zookeeper-digest: {name: {{ quote . }}, flags: {zookeeper-digest-file: digest}}
 {{- end }}
 {{- if and (kindIs "slice" .Values.rules) (not $authenticates) }}
 {{- fail "rules need tokensSecret or clientCASecret, to tell who is calling" }}
+{{- end }}
+{{- with .Values.zookeeper }}
+{{- if and .saslSecret .kerberosSecret }}
+{{- fail "set zookeeper.saslSecret or zookeeper.kerberosSecret, not both" }}
+{{- end }}
+{{- if and (or .principal .serverPrincipal) (not .kerberosSecret) }}
+{{- fail "zookeeper.principal and zookeeper.serverPrincipal need zookeeper.kerberosSecret" }}
+{{- end }}
 {{- end }}
 {{- $monitor := .Values.serviceMonitor }}
 {{- if and $monitor.enabled $authenticates (not (or (and $monitor.tokenSecret .Values.tokensSecret) (and $monitor.certSecret .Values.clientCASecret))) }}

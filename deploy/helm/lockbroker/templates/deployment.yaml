@@ -76,6 +76,12 @@ spec:
             {{- if .Values.zookeeper.tls }}
             - --zookeeper-tls
             {{- end }}
+            {{- with .Values.zookeeper.principal }}
+            - {{ print "--zookeeper-principal=" . | quote }}
+            {{- end }}
+            {{- with .Values.zookeeper.serverPrincipal }}
+            - {{ print "--zookeeper-server-principal=" . | quote }}
+            {{- end }}
             {{- if .Values.insecure }}
             - --insecure
             {{- end }}
