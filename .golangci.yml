@@ -92,6 +92,16 @@ linters:
             - github.com/lockbroker/lockbroker/lockengine/internal/commit
             - github.com/lockbroker/lockbroker/lockengine/internal/root
             - github.com/lockbroker/lockbroker/lockengine/internal/durable
+        deadlock:
+          files: ["**/lockengine/internal/deadlock/*.go"]
+          list-mode: lax
+          deny: [{ pkg: github.com/lockbroker/lockbroker/lockengine/internal, desc: layers import only downwards }]
+          allow:
+            - github.com/lockbroker/lockbroker/lockengine/internal/count
+            - github.com/lockbroker/lockbroker/lockengine/internal/fault
+            - github.com/lockbroker/lockbroker/lockengine/internal/session
+            - github.com/lockbroker/lockbroker/lockengine/internal/commit
+            - github.com/lockbroker/lockbroker/lockengine/internal/inspect
         durable:
           files: ["**/lockengine/internal/durable/*.go"]
           list-mode: lax

@@ -7,6 +7,7 @@
 // tasks that they post, so nothing is entered in the middle of a step.
 //
 //	lockengine        The pool of sessions, and a Request from its start or resume to its end
+//	internal/deadlock Waits that wait for each other
 //	internal/inspect  Queries, check, revoke and repeated releases
 //	internal/sweep    The deletion of unused directories
 //	internal/recipe   Who holds: fair.go and unfair.go

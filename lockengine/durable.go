@@ -47,7 +47,9 @@ func (r *Request) persist() {
 	ttl, sent, tokens := min(r.spec.TTL, cmp.Or(r.spec.MaxHold, r.spec.TTL)), r.m.s.Now(), r.marks(r.hold)
 	r.hold.Claim.Persist(r.m.engine.secrets.DurableAttempt(), func(record *layout.Record) {
 		record.TTL, record.MinHold, record.MaxHold = layout.MillisOf(ttl), layout.MillisOf(r.spec.MinHold), layout.MillisOf(r.spec.MaxHold)
-		record.Session = r.m.s.ID()
+		if record.Session = r.m.s.ID(); r.ticket == nil {
+			record.Granted = 0 // the grant is this write
+		}
 	}, func(znodes []layout.Znode) {
 		if r.state == persisting {
 			k := r.handOver(znodes, tokens)
@@ -128,7 +130,7 @@ func (e *Engine) Renew(handle layout.Handle, identity string, done func(Renewed,
 	}
 	start := e.loop.Now()
 	e.keeper.Renew(lease, durable.Renewal{TTL: b.TTL}, func(until loop.Time, err *Error) {
-		span := min(until-start, b.TTL)
+		span := min(max(until, start)-start, b.TTL)
 		done(Renewed{Token: b.Marks[0].Token, ValidFor: span - DriftMargin(span)}, err)
 	})
 }

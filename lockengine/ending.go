@@ -22,8 +22,9 @@ const (
 )
 
 type ending struct {
-	cause  cause
-	busyOn *queue.Queue
+	cause    cause
+	busyOn   *queue.Queue
+	deadlock []Step
 }
 
 // Release implements Lease.
@@ -66,6 +67,7 @@ func (r *Request) Forfeit() {
 
 // Detach implements Lease.
 func (r *Request) Detach() (forGood bool) {
+	r.forgetDeadlock()
 	if r.detached = true; r.unplaced() && !r.lock.Stands() {
 		r.promisedUntil = r.m.s.Now() // nothing has been written, and nothing will be
 		return true
@@ -106,9 +108,9 @@ func (r *Request) linger() {
 	r.alarm.Set(r.m.s, left, func() { r.leave(r.lock.Withdraw) })
 }
 
-func (r *Request) turnAway(q *queue.Queue) {
+func (r *Request) turnAway(q *queue.Queue, deadlock []Step) {
 	if r.state <= waiting {
-		r.ending = ending{cause: busy, busyOn: q}
+		r.ending = ending{cause: busy, busyOn: q, deadlock: deadlock}
 		r.leave(r.lock.Withdraw)
 	}
 }
@@ -177,8 +179,9 @@ func (m *member) explain(r *Request) {
 
 func (r *Request) tellBusy(state *State) {
 	if q := r.ending.busyOn; q != nil {
-		r.ending = ending{}
-		r.client.Failed(fault.Errorf(Busy, "%q is busy", q.Dir().Name), state)
+		err := fault.Errorf(Busy, "%q is busy", q.Dir().Name)
+		err.Deadlock, r.ending = r.ending.deadlock, ending{}
+		r.client.Failed(err, state)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/lockbroker/lockbroker/lockengine/internal/deadlock"
 	"github.com/lockbroker/lockbroker/lockengine/internal/durable"
 	"github.com/lockbroker/lockbroker/lockengine/internal/inspect"
 	"github.com/lockbroker/lockbroker/lockengine/internal/session"
@@ -65,11 +66,12 @@ type Engine struct {
 	config  Config
 	secrets layout.Secrets
 
-	members  []*member
-	watchers *inspect.Watchers
-	orphans  *sweep.Orphans
-	poll     loop.Alarm
-	keeper   *durable.Keeper
+	members   []*member
+	watchers  *inspect.Watchers
+	orphans   *sweep.Orphans
+	poll      loop.Alarm
+	keeper    *durable.Keeper
+	deadlocks deadlocks
 	// kept has the durable leases that streams renew here, by name.
 	kept map[string]*list.List
 	// floor is the highest token that the operator has named or an ended session has seen.
@@ -101,6 +103,7 @@ func New(l loop.Loop, st store.Store, config Config) *Engine {
 	e.secrets = layout.Secrets{Random: rand.NewChaCha8(*config.Seed)}
 	e.watchers = inspect.NewWatchers(e.sweepWatched)
 	e.kept, e.keeper = map[string]*list.List{}, durable.New(durable.Config{Loop: l, Access: e.access, Deleted: e.znodeDeleted, Lapsed: e.lapsed})
+	e.deadlocks.Detector = deadlock.New(deadlock.Config{Loop: l, Layout: config.Layout, Secrets: e.secrets, Reserve: e.reserveRoom})
 	e.orphans = sweep.NewOrphans(config.Layout, e.ownsSessionNode, e.knows, e.adoptOrphan)
 	e.poll.Set(l, sweep.OrphanPoll, e.pollOrphans)
 	e.openMember()

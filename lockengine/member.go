@@ -36,9 +36,10 @@ type member struct {
 	inspector *inspect.Inspector
 
 	requests list.List
-	// reserved is what the requests' znodes may come to, in bytes of path, and room is its limit.
-	reserved, room int
-	lastUsed       loop.Time
+	// reserved is what the requests' znodes may come to, in bytes of path, and noted the same for
+	// lasting waits. room limits their sum.
+	reserved, noted, room int
+	lastUsed              loop.Time
 	// explaining has the busy requests of each queue that wait for one read of its holders.
 	explaining map[*queue.Queue][]*Request
 }
@@ -60,7 +61,7 @@ func (e *Engine) openMember() *member {
 	})
 	m.recipes = recipe.NewBook(m.s, m.table, e.secrets)
 	m.inspector = inspect.New(m.s, m.committer, m.root, inspect.Config{
-		Secrets: e.secrets, Holders: m.holders, Keeper: e.keeper, Revoked: e.renewKept, Sibling: e.inspectorOf,
+		Secrets: e.secrets, Holders: m.holders, Keeper: e.keeper, Revoked: e.renewKept, Waits: e.deadlocks.Answer, Sibling: e.inspectorOf,
 	})
 	e.members = append(e.members, m)
 	return m
@@ -78,7 +79,7 @@ func (m *member) healthy() bool { return m.s.State() == session.Working && m.s.C
 
 func (m *member) hasRoomFor(cost int) bool {
 	state := m.s.State()
-	return (state == session.Working || state == session.Opening) && !m.committer.Worn() && m.reserved+cost <= m.room
+	return (state == session.Working || state == session.Opening) && !m.committer.Worn() && m.reserved+m.noted+cost <= m.room
 }
 
 func (m *member) requestsOn(name string) int {
@@ -116,7 +117,7 @@ func (m *member) begin() {
 
 func (m *member) tick() {
 	now := m.s.Now()
-	if queues, _ := m.table.Size(); queues > 0 {
+	if queues, _ := m.table.Size(); queues > 0 || m.noted > 0 {
 		m.lastUsed = now
 	} else if m.committer.Worn() || (m != m.engine.members[0] && now-m.lastUsed > spareLinger) {
 		m.quit(func() {})

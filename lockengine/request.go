@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/lockbroker/lockbroker/lockengine/internal/deadlock"
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/queue"
 	"github.com/lockbroker/lockbroker/lockengine/internal/recipe"
@@ -73,9 +74,11 @@ type Request struct {
 	lock   recipe.Lock
 	hold   recipe.Hold
 	// position is the last that the client was told, or -1.
-	position                int
-	waitEnds, promisedUntil loop.Time
-	alarm                   loop.Alarm
+	position                           int
+	startedAt, waitEnds, promisedUntil loop.Time
+	// followed is set while a wait may be part of a deadlock.
+	followed *deadlock.Wait
+	alarm    loop.Alarm
 }
 
 // Acquire starts a request.
@@ -91,7 +94,7 @@ func (e *Engine) Acquire(spec Spec, client Client) (Lease, *Error) {
 	durable := e.needsNoSession(&spec)
 	spec.Unfair = spec.Unfair && !durable // a turn has no znode for each of its holders
 	now := e.loop.Now()
-	r := &Request{spec: spec, dirs: dirs, ticket: ticket, client: client, durable: durable, position: -1, waitEnds: math.MaxInt64, promisedUntil: now}
+	r := &Request{spec: spec, dirs: dirs, ticket: ticket, client: client, durable: durable, position: -1, startedAt: now, waitEnds: math.MaxInt64, promisedUntil: now}
 	for _, dir := range dirs {
 		r.cost += dir.Cost(spec.Unfair)
 	}
@@ -134,7 +137,9 @@ func (e *Engine) Acquire(spec Spec, client Client) (Lease, *Error) {
 
 func (r *Request) become(next requestState) {
 	r.count(-1)
-	requestMoves.Make(&r.state, next)
+	if requestMoves.Make(&r.state, next); next != waiting {
+		r.forgetDeadlock()
+	}
 	r.count(+1)
 }
 
@@ -272,8 +277,16 @@ func (c *requestClient) Queued(position int) {
 		if fair, ok := r.lock.(*recipe.Fair); ok && r.resumable() && r.ticket == nil {
 			bookmark = r.bookmark(fair.Hold(), false)
 		}
-		r.position = position
+		if r.position = position; r.state == waiting {
+			r.mindDeadlock(position)
+		}
 		r.client.Queued(position, bookmark)
+	}
+}
+
+func (c *requestClient) Foremost() {
+	if r := (*Request)(c); r.state == waiting {
+		r.mindDeadlock(1)
 	}
 }
 
@@ -285,7 +298,7 @@ func (c *requestClient) Cleared(hold recipe.Hold) {
 	}
 }
 
-func (c *requestClient) Busy(q *queue.Queue) { (*Request)(c).turnAway(q) }
+func (c *requestClient) Busy(q *queue.Queue) { (*Request)(c).turnAway(q, nil) }
 
 func (c *requestClient) Broke(err *Error) { (*Request)(c).broke(err) }
 

@@ -48,6 +48,7 @@ type Spec struct {
 	// LeaseID makes the request resumable.
 	LeaseID []byte
 	Resume  *Resume
+	Scope   Scope
 }
 
 // Resume continues an earlier request.
@@ -104,6 +105,8 @@ func (s *Spec) brokenRule() string {
 	switch {
 	case len(s.Names) > MaxNames:
 		return "names: at most 64 are allowed"
+	case len(s.Scope.Holds) > MaxNames:
+		return "scope.holds: at most 64 are allowed"
 	case len(s.Owner) > MaxOwnerBytes:
 		return "owner: must be at most 256 bytes"
 	case len(s.Value) > MaxValueBytes:

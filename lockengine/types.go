@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/internal/count"
+	"github.com/lockbroker/lockbroker/lockengine/internal/deadlock"
 	"github.com/lockbroker/lockbroker/lockengine/internal/durable"
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/inspect"
@@ -20,6 +21,8 @@ type (
 	Observer  = inspect.Observer
 	Path      = count.Path
 	Hold      = durable.Hold
+	HeldLock  = deadlock.Hold
+	Step      = fault.Step
 )
 
 // Why a request fails or a lock is lost.

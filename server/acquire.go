@@ -9,7 +9,6 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 	"github.com/lockbroker/lockbroker/server/access"
 	"github.com/lockbroker/lockbroker/server/lease"
-	"github.com/lockbroker/lockbroker/server/wire"
 )
 
 // Acquire implements LockService. This goroutine sends and a second one receives, since only
@@ -24,7 +23,7 @@ func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 	if !ended {
 		s.loop.Do(func() { l.Closed(connectionOf(stream.Context()).closedByPeer.Load()) })
 	}
-	return readablePart(stream.Context(), err)
+	return err
 }
 
 func (s *Server) open(ctx context.Context, out lease.Outbox) *lease.Stream {
@@ -34,14 +33,6 @@ func (s *Server) open(ctx context.Context, out lease.Outbox) *lease.Stream {
 	l.Require(s.permissionOf(caller))
 	l.SetContext(ctx)
 	return l
-}
-
-// readablePart takes out of a failure what its caller may not read.
-func readablePart(ctx context.Context, err error) error {
-	if busy, ok := errors.AsType[*wire.Error](err); ok && busy.State != nil && !access.CallerOf(ctx).May(access.Read, busy.State.Name) {
-		busy.State = nil
-	}
-	return err
 }
 
 func (s *Server) receive(stream pb.LockService_AcquireServer, l *lease.Stream) {

@@ -40,7 +40,7 @@ func (s *Server) AcquireLease(ctx context.Context, m *pb.AcquireLeaseRequest) (*
 		})
 	}
 	if err != nil {
-		return nil, readablePart(ctx, err)
+		return nil, err
 	}
 	return granted, nil
 }

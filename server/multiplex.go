@@ -70,11 +70,6 @@ func (s *Server) Multiplex(stream pb.LockService_MultiplexServer) error {
 		if over {
 			return errUnread
 		}
-		for _, response := range unsent {
-			if lock := response.GetFailure().GetLock(); lock != nil && !m.caller.May(access.Read, lock.GetName()) {
-				response.Failure.Lock = nil
-			}
-		}
 		for batch := range slices.Chunk(unsent, responsesPerBatch) {
 			if err := stream.Send(&pb.MultiplexResponse{Responses: batch}); err != nil {
 				return err

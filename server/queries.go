@@ -59,7 +59,7 @@ func (s *Server) Inspect(ctx context.Context, m *pb.InspectRequest) (*pb.Inspect
 	if err != nil {
 		return nil, err
 	}
-	return &pb.InspectResponse{Lock: wire.LockState(&state)}, nil
+	return &pb.InspectResponse{Lock: wire.LockStateWithWaits(&state, access.CallerOf(ctx).MayRead)}, nil
 }
 
 // List implements LockService.
@@ -77,7 +77,7 @@ func (s *Server) List(ctx context.Context, m *pb.ListRequest) (*pb.ListResponse,
 	response := &pb.ListResponse{NextPageToken: page.Next}
 	for i := range page.Locks {
 		if caller.May(access.Read, page.Locks[i].Name) {
-			response.Locks = append(response.Locks, wire.LockState(&page.Locks[i]))
+			response.Locks = append(response.Locks, wire.LockStateWithWaits(&page.Locks[i], caller.MayRead))
 		}
 	}
 	return response, nil

@@ -15,8 +15,10 @@ type Stats struct {
 	Sessions            []lockengine.SessionStatus
 	MaxSessions         int
 	// ShedRequests and ShedQueries count the refusals for overload.
-	ShedRequests, ShedQueries uint64
-	LongestTask               time.Duration
+	ShedRequests, ShedQueries           uint64
+	LongestTask, OldestHold, OldestWait time.Duration
+	// A deadlock is only reported if one of its holds may yet end.
+	BrokenDeadlocks, ReportedDeadlocks uint64
 }
 
 // Stats takes the same short time however many locks there are.
@@ -29,6 +31,8 @@ func (s *Server) Stats() Stats {
 		stats.Ready, stats.Sessions = s.engine.Health() == nil, s.engine.Sessions()
 		stats.ShedRequests, stats.LongestTask = s.engine.Shed(), s.longest.Read(s.loop.Now())
 		stats.Holders, stats.Waiters = s.leases.Count()
+		stats.OldestHold, stats.OldestWait = s.leases.Oldest()
+		stats.BrokenDeadlocks, stats.ReportedDeadlocks = s.engine.Deadlocks()
 	})
 	return stats
 }

@@ -32,6 +32,8 @@ type brokerFlags struct {
 	SocketMode   fileMode `default:"0660" help:"The permissions of a Unix socket. Whoever may write to it may connect."`
 	LogLevel     string   `default:"info" help:"debug, info, warn or error. debug logs every call."`
 	LogFormat    string   `default:"console" help:"console or json."`
+	LogWaitAfter duration `default:"${long_wait}" help:"Log a wait that lasts this long, with who blocks it."`
+	LogHoldAfter duration `default:"${long_hold}" help:"Log a hold that lasts this long."`
 	DrainTimeout duration `default:"${drain_timeout}" help:"On SIGTERM, how long to wait for clients to move, and then for ZooKeeper."`
 
 	MaxStreams              int      `group:"Limits" default:"${max_streams}" help:"Open streams in all."`
@@ -41,7 +43,7 @@ type brokerFlags struct {
 	ClientShare             int      `group:"Limits" default:"${client_share}" placeholder:"PERCENT" help:"The part of the broker's room for locks that one such client may take."`
 	MaxMessageBytes         int      `group:"Limits" default:"${max_message_bytes}" help:"The size of one message from a client."`
 	MinTTL                  duration `group:"Limits" default:"${min_ttl}" name:"min-ttl" help:"The shortest ttl."`
-	MaxTTL                  duration `group:"Limits" default:"${max_ttl}" name:"max-ttl" help:"The longest ttl."`
+	MaxTTL                  duration `group:"Limits" default:"${max_ttl}" name:"max-ttl" help:"The longest ttl, and minimum hold."`
 	MaxHeartbeatRate        int      `group:"Limits" default:"${max_heartbeat_rate}" help:"Heartbeats a second on one stream."`
 	FirstMessageTimeout     duration `group:"Limits" default:"${first_message_timeout}" help:"How long a new stream may stay silent."`
 	MaxSessions             int      `group:"Limits" default:"${max_sessions}" help:"ZooKeeper sessions. Each carries about 5,000 requests. A quarter are kept for resumes."`
@@ -58,6 +60,8 @@ var brokerDefaults = kong.Vars{
 	"max_watches_per_client":     strconv.Itoa(server.DefaultMaxWatches),
 	"client_share":               strconv.Itoa(lockengine.DefaultClientShare),
 	"max_message_bytes":          strconv.Itoa(server.DefaultMaxMessageBytes),
+	"long_wait":                  lease.DefaultLimits.LongWait.String(),
+	"long_hold":                  lease.DefaultLimits.LongHold.String(),
 	"min_ttl":                    lease.DefaultLimits.MinTTL.String(),
 	"max_ttl":                    lease.DefaultLimits.MaxTTL.String(),
 	"max_heartbeat_rate":         strconv.Itoa(lease.DefaultLimits.HeartbeatRate),
@@ -111,8 +115,8 @@ func (p listenPolicy) parse(flag, text string) (address.Address, error) {
 // newBroker checks the flags.
 func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
 	if min(f.MaxStreams, f.MaxStreamsPerConnection, f.MaxWaiters, f.MaxWatchesPerClient, f.MaxHeartbeatRate, f.MaxSessions) <= 0 ||
-		min(f.MinTTL, f.DrainTimeout, f.FirstMessageTimeout) <= 0 {
-		return nil, usageError("every --max-… limit, --min-ttl and every timeout must be above zero")
+		min(f.MinTTL, f.DrainTimeout, f.FirstMessageTimeout, f.LogWaitAfter, f.LogHoldAfter) <= 0 {
+		return nil, usageError("every --max-… limit, --min-ttl, --log-…-after and every timeout must be above zero")
 	}
 	if f.MaxMessageBytes < server.MinMessageBytes {
 		return nil, usageError("--max-message-bytes must be %d or more, which the API allows clients to send", server.MinMessageBytes)
@@ -134,6 +138,8 @@ func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
 		Leases: lease.Limits{
 			MinTTL:        time.Duration(f.MinTTL),
 			MaxTTL:        time.Duration(f.MaxTTL),
+			LongWait:      time.Duration(f.LogWaitAfter),
+			LongHold:      time.Duration(f.LogHoldAfter),
 			HeartbeatRate: f.MaxHeartbeatRate,
 			FirstMessage:  time.Duration(f.FirstMessageTimeout),
 		},

@@ -90,3 +90,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "One task held up all of {{ $labels.instance }} for {{ $value | humanizeDuration }}."
+
+      - alert: LockbrokerLongWait
+        expr: lockbroker_oldest_wait_seconds > 300
+        labels: {severity: warning}
+        annotations:
+          summary: "A request on {{ $labels.instance }} has waited for {{ $value | humanizeDuration }}."
+
+      - alert: LockbrokerLongHold
+        expr: lockbroker_oldest_hold_seconds > 6 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "A lock on {{ $labels.instance }} has been held for {{ $value | humanizeDuration }}."
+
+      - alert: LockbrokerDeadlock
+        expr: increase(lockbroker_deadlocks_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $labels.outcome }} a deadlock."

@@ -211,3 +211,35 @@ tests:
         exp_alerts:
           - exp_labels: {job: locks, instance: b, severity: warning}
             exp_annotations: {summary: "One task held up all of b for 2s."}
+
+  - name: stuck locks
+    interval: 1m
+    input_series:
+      - series: 'lockbroker_oldest_wait_seconds{job="locks", instance="a"}'
+        values: 0+60x10
+      - series: 'lockbroker_oldest_wait_seconds{job="locks", instance="b"}'
+        values: 30x10
+      - series: 'lockbroker_oldest_hold_seconds{job="locks", instance="a"}'
+        values: 3600x10
+      - series: 'lockbroker_oldest_hold_seconds{job="locks", instance="b"}'
+        values: 25200x10
+      - series: 'lockbroker_deadlocks_total{job="locks", instance="a", outcome="broken"}'
+        values: 0x4 1x6
+      - series: 'lockbroker_deadlocks_total{job="locks", instance="b", outcome="broken"}'
+        values: 3x10
+    alert_rule_test:
+      - alertname: LockbrokerLongWait
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: locks, instance: a, severity: warning}
+            exp_annotations: {summary: "A request on a has waited for 7m 0s."}
+      - alertname: LockbrokerLongHold
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: locks, instance: b, severity: warning}
+            exp_annotations: {summary: "A lock on b has been held for 7h 0m 0s."}
+      - alertname: LockbrokerDeadlock
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: locks, instance: a, severity: warning, outcome: broken}
+            exp_annotations: {summary: "a has broken a deadlock."}

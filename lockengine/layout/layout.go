@@ -21,6 +21,7 @@ const (
 	FormatNode    = "format"
 	SessionsNode  = "sessions"
 	QuestionsNode = "questions"
+	WaitsNode     = "waits"
 	KeyNode       = "key"
 	// QuarantineNode exists, as an ephemeral, while no session may start.
 	QuarantineNode = "quarantine"
@@ -141,7 +142,7 @@ func (l Layout) Questions() string { return l.Root + "/" + QuestionsNode }
 
 // RootChildren lists what must exist under the root.
 func RootChildren() []string {
-	return append([]string{FormatNode, SessionsNode, QuestionsNode, KeyNode}, bucketNames[:]...)
+	return append([]string{FormatNode, SessionsNode, QuestionsNode, WaitsNode, KeyNode}, bucketNames[:]...)
 }
 
 // Session returns the path of a session's first fence. Its other znodes add a suffix.

@@ -25,6 +25,8 @@ type Record struct {
 	Held    bool `json:"held,omitempty"`
 	Unfair  bool `json:"unfair,omitempty"`
 	Revoked bool `json:"revoked,omitempty"`
+	// Others counts an unfair turn's further waiters, once their wait has lasted.
+	Others int `json:"others,omitempty"`
 	// Granted is when it began to hold, by ZooKeeper's clock, if that is not Since.
 	Granted int64 `json:"granted,omitempty"`
 
@@ -52,13 +54,13 @@ func MillisOf(span time.Duration) Millis {
 func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
 
 // Encode returns v, which is one of this package's types, as a znode's data.
-func Encode[T Record | Question | Answer | Shares](v T) []byte {
+func Encode[T Record | Question | Answer | Shares | Wait | Pointer](v T) []byte {
 	data, _ := json.Marshal(v) //nolint:errchkjson // these types hold nothing that JSON cannot
 	return data
 }
 
 // Decode reverses Encode.
-func Decode[T Record | Question | Answer | Shares](data []byte) (v T, err error) {
+func Decode[T Record | Question | Answer | Shares | Wait | Pointer](data []byte) (v T, err error) {
 	err = json.Unmarshal(data, &v)
 	return v, err
 }
@@ -69,6 +71,9 @@ type Question struct {
 	// Token limits the question to one holder.
 	Token  int64 `json:"token,omitempty"`
 	Revoke bool  `json:"revoke,omitempty"`
+	// Wait asks instead whether that wait goes on, and any token says yes. Nudge has it look for a deadlock.
+	Wait  string `json:"wait,omitempty"`
+	Nudge bool   `json:"nudge,omitempty"`
 }
 
 // Answer replaces a Question in its znode.

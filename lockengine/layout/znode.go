@@ -57,6 +57,16 @@ func (k Kind) Family() Kind {
 	return Kind{Class: Exclusive}
 }
 
+// Code is how the name of a znode of this kind begins.
+func (k Kind) Code() string { return string(k.appendCode(nil)) }
+
+func (k Kind) appendCode(name []byte) []byte {
+	if name = append(name, byte(k.Class)); k.Class == Semaphore {
+		name = strconv.AppendUint(name, uint64(k.Permits), 10)
+	}
+	return name
+}
+
 func (k Kind) String() string {
 	switch k.Class {
 	case Semaphore:
@@ -94,11 +104,7 @@ var foreignMarks = []string{sharedMark, twinMark, "__rlock__", "__READ__", "__WR
 
 // Prefix is the znode's name without its sequence number.
 func (z Znode) Prefix(shared bool) string {
-	name := make([]byte, 0, 48)
-	name = append(name, byte(z.Kind.Class))
-	if z.Kind.Class == Semaphore {
-		name = strconv.AppendUint(name, uint64(z.Kind.Permits), 10)
-	}
+	name := z.Kind.appendCode(make([]byte, 0, 48))
 	name = append(append(append(name, '-'), z.ID...), '-')
 	name = append(strconv.AppendUint(name, uint64(z.Attempt), 10), '-')
 	if shared {

@@ -166,6 +166,9 @@ func (c *Caller) May(action Action, name string) bool {
 	return c.may(action, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
+// MayRead is May for Read.
+func (c *Caller) MayRead(name string) bool { return c.May(Read, name) }
+
 // MaySome reports whether the action is allowed on any name that starts with start.
 func (c *Caller) MaySome(action Action, start string) bool {
 	return c.may(action, func(prefix string) bool { return strings.HasPrefix(start, prefix) || strings.HasPrefix(prefix, start) })

@@ -29,6 +29,7 @@ func (c *client) Granted(grant lockengine.Grant) {
 	if s.progress.token = grant.Tokens[0]; s.state == waiting {
 		s.report(Granted, "")
 	}
+	s.progress.since = s.m.loop.Now()
 	if s.answer != nil {
 		s.answerCall(grant)
 		return
@@ -51,8 +52,8 @@ func (c *client) Downgraded() {
 }
 
 func (c *client) Failed(cause *lockengine.Error, state *lockengine.State) {
-	s, err := (*Stream)(c), wire.FromEngine(cause)
-	err.State = state
+	s := (*Stream)(c)
+	err := wire.Refusal(cause, state, s.caller().MayRead)
 	switch taken := cause.Reason == lockengine.Revoked || cause.Reason == lockengine.ZnodeDeleted; {
 	case taken && s.state == holding && s.ttl != 0 && s.out != nil:
 		s.lose(err) // the stream stays open for the acknowledgement

@@ -5,6 +5,7 @@ package lease
 import (
 	"cmp"
 	"container/list"
+	"context"
 	"time"
 
 	"go.uber.org/zap"
@@ -22,6 +23,8 @@ type Limits struct {
 	HeartbeatRate int
 	// FirstMessage is how long a new stream may stay silent.
 	FirstMessage time.Duration
+	// A wait or a hold that passes these is logged.
+	LongWait, LongHold time.Duration
 }
 
 // DefaultLimits are far from anything that an SDK does by itself.
@@ -30,6 +33,8 @@ var DefaultLimits = Limits{
 	MaxTTL:        24 * time.Hour,
 	HeartbeatRate: 100,
 	FirstMessage:  10 * time.Second,
+	LongWait:      10 * time.Second,
+	LongHold:      10 * time.Minute,
 }
 
 func (l Limits) objection(spec *lockengine.Spec) *wire.Error {
@@ -73,12 +78,15 @@ func NewManager(l loop.Loop, engine *lockengine.Engine, limits Limits, log *zap.
 	limits.MaxTTL = cmp.Or(limits.MaxTTL, DefaultLimits.MaxTTL)
 	limits.HeartbeatRate = cmp.Or(limits.HeartbeatRate, DefaultLimits.HeartbeatRate)
 	limits.FirstMessage = cmp.Or(limits.FirstMessage, DefaultLimits.FirstMessage)
-	return &Manager{loop: l, engine: engine, limits: limits, log: cmp.Or(log, zap.NewNop()), lookups: map[string][]lookup{}}
+	m := &Manager{loop: l, engine: engine, limits: limits, log: cmp.Or(log, zap.NewNop()), lookups: map[string][]lookup{}}
+	m.census.waiters.threshold = cmp.Or(limits.LongWait, DefaultLimits.LongWait)
+	m.census.holders.threshold = cmp.Or(limits.LongHold, DefaultLimits.LongHold)
+	return m
 }
 
 // Open starts a stream for a client with the given identity.
 func (m *Manager) Open(identity string, out Outbox) *Stream {
-	s := &Stream{m: m, identity: identity, out: out}
+	s := &Stream{m: m, identity: identity, out: out, progress: progress{ctx: context.Background()}}
 	s.element = m.streams.PushBack(s)
 	s.alarm.Set(m.loop, m.limits.FirstMessage, s.neverSpoke)
 	return s
@@ -93,11 +101,7 @@ func (m *Manager) remove(s *Stream) {
 }
 
 func (m *Manager) each(visit func(*Stream)) {
-	streams := make([]*Stream, 0, m.streams.Len())
-	for e := m.streams.Front(); e != nil; e = e.Next() {
-		streams = append(streams, e.Value.(*Stream)) //nolint:forcetypeassert // the list holds nothing else
-	}
-	for _, s := range streams {
+	for _, s := range streamsOf(&m.streams) {
 		visit(s)
 	}
 }

@@ -1,9 +1,12 @@
 package lease
 
 import (
+	"slices"
 	"time"
 
+	"github.com/lockbroker/lockbroker/lockengine"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+	"github.com/lockbroker/lockbroker/server/access"
 	"github.com/lockbroker/lockbroker/server/wire"
 )
 
@@ -24,6 +27,13 @@ const (
 // Require makes the stream's request depend on a permission. Nil allows everything.
 func (s *Stream) Require(permission Permission) { s.permission = permission }
 
+func (s *Stream) caller() *access.Caller { return access.CallerOf(s.progress.ctx) }
+
+// ownHolds leaves out what the caller cannot be holding. A false claim could fail another's wait.
+func (s *Stream) ownHolds(holds []lockengine.HeldLock) []lockengine.HeldLock {
+	return slices.DeleteFunc(holds, func(h lockengine.HeldLock) bool { return !s.caller().May(access.Acquire, h.Name) })
+}
+
 func (s *Stream) objection() *wire.Error {
 	if s.permission == nil {
 		return nil
@@ -32,16 +42,15 @@ func (s *Stream) objection() *wire.Error {
 }
 
 // ReviewWaiters shuts out those that have lost their permission.
-func (m *Manager) ReviewWaiters() { m.reviewBelow(len(m.census.waiters)) }
+func (m *Manager) ReviewWaiters() { m.reviewEach(m.census.waiters.all()) }
 
-// reviewBelow goes downwards, since a waiter only ever moves to a lower slot.
-func (m *Manager) reviewBelow(slot int) {
-	slot = min(slot, len(m.census.waiters))
-	for stop := max(slot-reviewStep, 0); slot > stop; slot-- {
-		m.census.waiters[slot-1].shutOut()
+func (m *Manager) reviewEach(waiters []*Stream) {
+	step := min(len(waiters), reviewStep)
+	for _, s := range waiters[:step] {
+		s.shutOut()
 	}
-	if slot > 0 {
-		m.review.Set(m.loop, reviewPause, func() { m.reviewBelow(slot) })
+	if step < len(waiters) {
+		m.review.Set(m.loop, reviewPause, func() { m.reviewEach(waiters[step:]) })
 	}
 }
 

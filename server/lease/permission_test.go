@@ -56,7 +56,7 @@ func TestReviewReachesEveryWaiterWithoutHoldingTheLoop(t *testing.T) {
 		denial = wire.Errorf(pb.Reason_REASON_DENIED, "no")
 		m.ReviewWaiters()
 		_, afterOneTask = m.Count()
-		streams[names+1].Closed(false) // which moves another waiter, in mid-review
+		streams[names+1].Closed(false) // in mid-review
 	})
 	harness.Equal(t, "whether one task left most of the work", afterOneTask > waiters*3/4, true)
 	harness.EventuallyEqual(t, "holders and waiters", [2]int{names, waiters/2 - 1}, census)

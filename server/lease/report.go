@@ -21,14 +21,12 @@ type progress struct {
 	attempt uint32
 	// token is zero until this stream has been granted.
 	token int64
-	// slot is the stream's index in census.waiters.
-	slot int
 }
 
 // Observe adds observers.
 func (m *Manager) Observe(observers ...Observer) { m.observers = append(m.observers, observers...) }
 
-// SetContext gives the stream's accounts their Context.
+// SetContext gives the stream its caller, and its accounts their Context.
 func (s *Stream) SetContext(ctx context.Context) { s.progress.ctx = ctx }
 
 func (s *Stream) reportRequest(resume *lockengine.Resume) {
@@ -53,7 +51,6 @@ func (s *Stream) report(ofWait, ofHold Outcome) {
 		for _, o := range s.m.observers {
 			o.WaitEnded(s.account(ofWait, now))
 		}
-		s.progress.since = now
 	case reclaiming:
 		if ofHold == Closed { // the earlier znodes still stand
 			ofHold = Moved

@@ -43,8 +43,8 @@ type terms struct {
 	// ttl is zero for a stream-bound lease.
 	ttl, maxHold time.Duration
 	// answer is set for a call that has no messages but its grant, and no heartbeats.
-	answer                                  func(*pb.AcquireLeaseResponse)
-	several, unfair, resumable, freeOnClose bool
+	answer                                            func(*pb.AcquireLeaseResponse)
+	several, unfair, campaign, resumable, freeOnClose bool
 }
 
 // Stream is one request and then its lease. A timed lease outlives its stream until it lapses.
@@ -67,10 +67,11 @@ type Stream struct {
 	pulse       pulse
 	alarm       loop.Alarm
 	progress    progress
+	entry       entry
 }
 
 func (s *Stream) become(next state) {
-	s.m.census.leave(s)
+	s.enlist(nil)
 	moves.Make(&s.state, next)
 	s.m.census.enter(s)
 }
@@ -121,9 +122,9 @@ func (s *Stream) accept(spec *lockengine.Spec, unreadable *wire.Error) bool {
 		s.end(err)
 		return false
 	}
-	spec.Identity, spec.Tenant = s.identity, s.tenant
+	spec.Identity, spec.Tenant, spec.Scope.Holds = s.identity, s.tenant, s.ownHolds(spec.Scope.Holds)
 	s.names, s.owner, s.ttl, s.maxHold = spec.Names, spec.Owner, spec.TTL, spec.MaxHold
-	s.unfair, s.resumable = spec.Unfair, len(spec.LeaseID) > 0
+	s.unfair, s.campaign, s.resumable = spec.Unfair, spec.Election, len(spec.LeaseID) > 0
 	return true
 }
 

@@ -29,10 +29,17 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	gauge("lockbroker_streams_limit", "The value of --max-streams.", float64(stats.MaxStreams), nil)
 	gauge("lockbroker_loop_longest_task_seconds", "The longest that one task has held up all others, in the last one to two minutes.",
 		stats.LongestTask.Seconds(), nil)
-	for class, count := range map[string]uint64{"request": stats.ShedRequests, "query": stats.ShedQueries} {
-		shed := prometheus.NewDesc("lockbroker_shed_total", "Work that was refused for overload, by class.", nil, prometheus.Labels{"class": class})
-		out <- prometheus.MustNewConstMetric(shed, prometheus.CounterValue, float64(count))
+	gauge("lockbroker_oldest_wait_seconds", "The longest present wait on this broker, elections apart.", stats.OldestWait.Seconds(), nil)
+	gauge("lockbroker_oldest_hold_seconds", "The longest present hold on this broker, elections apart.", stats.OldestHold.Seconds(), nil)
+	counters := func(name, help, label string, counts map[string]uint64) {
+		for value, count := range counts {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, prometheus.Labels{label: value}), prometheus.CounterValue, float64(count))
+		}
 	}
+	counters("lockbroker_shed_total", "Work that was refused for overload, by class.", "class",
+		map[string]uint64{"request": stats.ShedRequests, "query": stats.ShedQueries})
+	counters("lockbroker_deadlocks_total", "Deadlocks, by whether a wait was failed to break them.", "outcome",
+		map[string]uint64{"broken": stats.BrokenDeadlocks, "reported": stats.ReportedDeadlocks})
 
 	working, leastProof := 0, time.Duration(0)
 	for i, session := range stats.Sessions {

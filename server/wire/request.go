@@ -40,7 +40,10 @@ func Request(m *pb.AcquireRequest) (spec lockengine.Spec, err *Error) {
 		MaxHold:  min(m.GetMaxHold().AsDuration(), longestWait),
 		LeaseID:  m.GetLeaseId(),
 	}
-	if len(spec.Names) == 0 {
+	for _, h := range m.GetScope().GetHolds() {
+		spec.Scope.Holds = append(spec.Scope.Holds, lockengine.HeldLock{Name: h.GetName(), Token: h.GetFencingToken(), Certain: m.GetScope().GetBlocked()})
+	}
+	if spec.Scope.GivesUpIn = min(m.GetScope().GetGivesUpIn().AsDuration(), longestWait); len(spec.Names) == 0 {
 		spec.Names = []string{m.GetName()}
 	}
 	if m.GetWait() != nil {

@@ -38,6 +38,25 @@ func LockState(state *lockengine.State) *pb.LockState {
 	return out
 }
 
+// LockStateWithWaits also says what the holders wait for, as far as the caller may read that.
+func LockStateWithWaits(state *lockengine.State, mayRead func(name string) bool) *pb.LockState {
+	out := LockState(state)
+	for i, c := range state.Holders {
+		for _, p := range c.Awaited(state.Name) {
+			wait := &pb.Wait{Age: ageOf(time.UnixMilli(c.Wait.Since))}
+			if mayRead(p.Name) {
+				wait.Name = p.Name
+			}
+			out.Holders[i].WaitsFor = append(out.Holders[i].WaitsFor, wait)
+		}
+	}
+	return out
+}
+
+func ageOf(since time.Time) *durationpb.Duration {
+	return durationpb.New(max(time.Since(since), 0).Round(time.Millisecond))
+}
+
 // Contender translates a holder or waiter.
 func Contender(c lockengine.Contender) *pb.Contender {
 	out := &pb.Contender{
@@ -46,7 +65,7 @@ func Contender(c lockengine.Contender) *pb.Contender {
 		Policy:       pb.Policy_POLICY_FAIR,
 		FencingToken: c.Token,
 		Since:        timestamppb.New(c.Since),
-		Age:          durationpb.New(max(time.Since(c.Since), 0).Round(time.Millisecond)),
+		Age:          ageOf(c.Since),
 		Value:        c.Value,
 		Revoked:      c.Revoked,
 		Foreign:      c.Kind.Class == layout.Foreign,

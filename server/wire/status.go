@@ -67,6 +67,8 @@ type Error struct {
 	State *lockengine.State
 	// RetryAfter, if above zero, says that a limit will pass.
 	RetryAfter time.Duration
+	// Deadlock is why a wait was failed before its time.
+	Deadlock *pb.Deadlock
 }
 
 // FromEngine translates an engine error, which must not be nil.
@@ -82,6 +84,9 @@ func (e *Error) GRPCStatus() *status.Status {
 	if e.State != nil {
 		details = append(details, LockState(e.State))
 	}
+	if e.Deadlock != nil {
+		details = append(details, e.Deadlock)
+	}
 	if e.RetryAfter > 0 {
 		details = append(details, &errdetails.RetryInfo{RetryDelay: durationpb.New(e.RetryAfter)})
 	}
@@ -94,7 +99,7 @@ func (e *Error) GRPCStatus() *status.Status {
 
 // Failure is the error as the end of a channel.
 func (e *Error) Failure() *pb.Failure {
-	failure := &pb.Failure{Reason: e.Reason, Message: e.Message}
+	failure := &pb.Failure{Reason: e.Reason, Message: e.Message, Deadlock: e.Deadlock}
 	if e.State != nil {
 		failure.Lock = LockState(e.State)
 	}

@@ -22,6 +22,8 @@ type calls struct {
 	sentAt   map[*stream]loop.Time
 	handle   layout.Handle
 	deadline loop.Time
+	// revivedAt is when a renewal last came after the deadline.
+	revivedAt time.Duration
 }
 
 func (c *client) acquireLease(ask *pb.AcquireRequest, first int) *request {
@@ -110,6 +112,9 @@ func (c *calls) renewLater() {
 				c.w.model.renewed(c.request, err)
 				reply(func() {
 					if err == nil {
+						if !c.holds() {
+							c.revivedAt = c.w.Now()
+						}
 						c.deadline = max(c.deadline, sentAt+renewed.ValidFor)
 						c.w.model.extended(c.request)
 						c.w.model.checkBacking()

@@ -11,13 +11,13 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
-// client is a process that makes one request at a time.
+// client is a process with one thread, which may ask for a lock while it holds others.
 type client struct {
 	w        *world
 	loop     *simloop.Loop
 	identity string
 	toHosts  []duplex
-	current  *request
+	requests []*request
 }
 
 // request is one call for a lock, as its caller sees it. A timed one is run by the SDK's state
@@ -34,6 +34,8 @@ type request struct {
 	host    int
 	stream  *stream
 	history
+	// outer is the request whose lock its caller holds meanwhile, if any.
+	outer *request
 
 	onGranted, onDone func()
 }
@@ -61,7 +63,7 @@ func (c *client) acquire(ask *pb.AcquireRequest, first int) *request {
 
 func (c *client) newRequest(ask *pb.AcquireRequest, first int) *request {
 	r := &request{w: c.w, name: fmt.Sprint("r", len(c.w.model.requests)), client: c, ask: ask, host: first}
-	c.current, ask.Owner = r, r.name
+	c.requests, ask.Owner = append(c.requests, r), r.name
 	c.w.model.started(r)
 	return r
 }
@@ -97,17 +99,18 @@ func (r *request) downgrade() {
 // crash kills the client. Its broker notices after silence.
 func (c *client) crash(silence time.Duration) {
 	c.loop.Kill()
-	r := c.current
-	if r == nil || r.done {
-		return
+	for _, r := range c.requests {
+		if r.done {
+			continue
+		}
+		c.w.logf(r.name, "dies, which its broker notices after %v", silence)
+		if silence > 0 {
+			r.stream.reset(0, silence)
+		} else {
+			r.stream.close(true)
+		}
+		r.finish()
 	}
-	c.w.logf(r.name, "dies, which its broker notices after %v", silence)
-	if silence > 0 {
-		r.stream.reset(0, silence)
-	} else {
-		r.stream.close(true)
-	}
-	r.finish()
 }
 
 func (r *request) received(s *stream, m *pb.AcquireResponse) {

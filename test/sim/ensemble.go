@@ -29,6 +29,7 @@ type ensemble struct {
 	// skew is how far the leader's wall clock is off. wentBack says that it has been set back.
 	skew     time.Duration
 	wentBack bool
+	steps    int
 }
 
 type follower struct {

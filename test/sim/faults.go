@@ -118,6 +118,7 @@ func (f *faults) stepClock(*broker) {
 	step := pick(f.w, f.span(), time.Hour) * pick[time.Duration](f.w, 1, -1)
 	f.w.logf("leader", "has its clock moved by %v", step)
 	f.w.zk.skew, f.w.zk.wentBack = f.w.zk.skew+step, f.w.zk.wentBack || step < 0
+	f.w.zk.steps++
 }
 
 // cutAround cuts some of the routes on the way from a broker to the leader.
@@ -166,7 +167,7 @@ func (f *faults) crashClient(*broker) {
 // exitClient starts an orderly exit, during which the client may go on working for a while.
 func (f *faults) exitClient(*broker) {
 	f.withStream(func(s *stream) {
-		if r, c := s.request, s.request.client; r.machine != nil && c.current == r {
+		if r, c := s.request, s.request.client; r.machine != nil && !r.done {
 			f.w.logf(r.name, "begins to exit")
 			c.loop.Deliver(0, r.exit)
 			f.w.After(f.span(), func() { c.crash(0) })
@@ -229,7 +230,8 @@ func (w *world) deleteAsOutsider(path string) {
 }
 
 func (f *faults) useUpSequence(*broker) {
-	if !f.w.shares { // a shared directory cannot be renewed
+	// A shared directory cannot be renewed, and a renewal waits for holders that may be waiting for it.
+	if !f.w.shares && !f.w.nested {
 		f.w.skipSequence("a", pick[int32](f.w, 1<<30, math.MaxInt32)-f.w.random.Int32N(4))
 	}
 }

@@ -17,6 +17,7 @@ const (
 	answers   = "true answers"
 	litter    = "no litter"
 	liveness  = "liveness"
+	deadlocks = "only a deadlocked wait is failed"
 	holdTimes = "minimum and maximum holds"
 	crash     = "no panic"
 	budget    = "the session budget"
@@ -43,6 +44,8 @@ type model struct {
 	// spoiltTurns has the directories in which an outsider has deleted a turn.
 	spoiltTurns map[string]bool
 	revokes     int
+	// victims counts the waits that were failed for a deadlock.
+	victims int
 }
 
 // history is what the model knows of a request. A time is zero until its event.
@@ -52,6 +55,9 @@ type history struct {
 	shared, askedShared bool
 	tokens              []int64
 	queuedOn            *stream
+	streams             []*stream
+	// wasStuck: at some moment, nothing but a failure could have ended its wait.
+	wasStuck bool
 	// letGo: its caller has given it up. spoilt: an outsider has deleted its znode.
 	letGo, done, spoilt bool
 	reason              pb.Reason
@@ -127,7 +133,7 @@ func (r *request) holds() bool {
 // keepsPlace reports whether the request was told that it is queued, and has no cause to doubt it.
 func (r *request) keepsPlace() bool {
 	wait := r.ask.GetWait()
-	if r.queuedOn == nil || r.unfair() || r.tokens != nil || r.letGo || r.exempt() || r.durableAt > 0 && !r.w.lossless ||
+	if r.queuedOn == nil || r.wasStuck || r.unfair() || r.tokens != nil || r.letGo || r.exempt() || r.durableAt > 0 && !r.w.lossless ||
 		wait != nil && r.w.Now()-r.startedAt > wait.AsDuration()*9/10 {
 		return false
 	}

@@ -71,7 +71,10 @@ func (m *model) refused(s *stream, err *wire.Error) {
 	var sound bool
 	switch err.Reason {
 	case pb.Reason_REASON_BUSY:
-		sound = r.ask.GetWait() != nil && slices.ContainsFunc(m.requests, rival)
+		if sound = r.ask.GetWait() != nil && slices.ContainsFunc(m.requests, rival); err.Deadlock != nil {
+			m.checkVictim(r, err)
+			return
+		}
 	case pb.Reason_REASON_KIND_MISMATCH:
 		sound = slices.ContainsFunc(m.requests, otherKind)
 	case pb.Reason_REASON_REVOKED:
@@ -100,7 +103,7 @@ func (r *request) contendedSince(then time.Duration) bool {
 
 // heldSince reports whether a timed lease has been live from then until now.
 func (r *request) heldSince(then time.Duration) bool {
-	return !r.bound() && r.grantedAt < then && r.holds()
+	return !r.bound() && r.grantedAt < then && r.holds() && (r.calls == nil || r.calls.revivedAt < then)
 }
 
 // check asks a broker whether a request's token is current, and judges the answer.

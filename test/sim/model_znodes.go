@@ -51,13 +51,16 @@ func (m *model) committed(changes []memstore.Change, results []store.Result) {
 	if deleted {
 		m.checkBacking()
 	}
+	if m.w.nested {
+		m.noteStuck()
+	}
 }
 
 func (m *model) created(at string) {
 	node, err := m.w.zk.tree.Get(at)
 	parsed, role := layout.ParseZnode(path.Base(at), !strings.HasPrefix(at, m.w.layout.Root+"/"))
 	if err != nil || node.Stat.Owner == 0 && !parsed.Durable() ||
-		strings.HasPrefix(at, m.w.layout.Sessions()) || strings.HasPrefix(at, m.w.layout.Questions()) {
+		strings.HasPrefix(at, m.w.layout.Sessions()) || strings.HasPrefix(at, m.w.layout.Questions()) || strings.HasPrefix(at, m.w.layout.Waits()) {
 		return
 	}
 	z := znode{dir: path.Dir(at), session: node.Stat.Owner}

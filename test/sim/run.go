@@ -22,6 +22,7 @@ func storm(w *world) {
 	if s.crowd = w.chance(0.08); s.crowd {
 		s.sessionBudget = pick(w, 0, 1500, 3000)
 	}
+	s.nested = !s.crowd && w.chance(0.3)
 	if s.lossless {
 		s.timeout = 20 * time.Second
 	}

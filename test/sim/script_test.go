@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/lockbroker/lockbroker/lockengine"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
@@ -143,4 +144,12 @@ func once(part string, act func(*broker)) func(*broker, []store.Op) {
 			act = nil
 		}
 	}
+}
+
+// state inspects the name "a".
+func (w *world) state(host int) (state *lockengine.State) {
+	b := w.hosts[host].broker
+	b.loop.Do(func() { b.engine.Inspect("a", func(read lockengine.State, _ *lockengine.Error) { state = &read }) })
+	w.await("an inspection", promptly, func() bool { return state != nil })
+	return state
 }

@@ -10,14 +10,16 @@ import (
 
 // stream stands in for gRPC: one Acquire call between a request and a broker.
 type stream struct {
-	w        *world
-	request  *request
-	number   int
-	first    *pb.AcquireRequest
-	broker   *broker
-	up, down pipe
-	served   *lease.Stream
-	openedAt time.Duration
+	w                  *world
+	request            *request
+	number             int
+	first              *pb.AcquireRequest
+	broker             *broker
+	up, down           pipe
+	served             *lease.Stream
+	openedAt, servedAt time.Duration
+	// granted and left are its broker's knowledge: of the grant, and of a release or a close.
+	granted, left bool
 	// broken: it carries nothing more. closed: by the client. ended, lost: by the broker's word.
 	broken, closed, ended, lost bool
 }
@@ -28,7 +30,7 @@ func (r *request) open(number int, to *host, first *pb.AcquireRequest) {
 		w: w, request: r, number: number, first: first, broker: to.broker, openedAt: w.Now(),
 		up: pipe{route: &routes.out}, down: pipe{route: &routes.back},
 	}
-	r.stream = s
+	r.stream, r.streams = s, append(r.streams, s)
 	s.broker.streams = append(s.broker.streams, s)
 	s.send(first)
 	if s.broker.loop.Killed() {
@@ -49,8 +51,9 @@ func (s *stream) send(m *pb.AcquireRequest) {
 			return
 		}
 		if s.served == nil {
-			s.served = s.broker.leases.Open(s.request.client.identity, s)
+			s.served, s.servedAt = s.broker.leases.Open(s.request.client.identity, s), s.w.Now()
 		}
+		s.left = s.left || m.GetRelease()
 		if c := s.request.calls; c != nil {
 			c.serve(s)
 		} else {
@@ -70,6 +73,7 @@ func (s *stream) tellBroker(delay time.Duration, socketClosed bool) {
 	s.broker.loop.Deliver(delay, func() {
 		if s.served != nil && !s.ended {
 			s.w.logf(s.broker.name, "sees stream %d of %s close", s.number, s.request.name)
+			s.left = true
 			s.served.Closed(socketClosed)
 		}
 	})
@@ -91,7 +95,7 @@ func (s *stream) Send(m *pb.AcquireResponse) {
 		s.w.failf(answers, "%s sent %v to %s after the end of the stream", s.broker.name, m, s.request.name)
 	}
 	s.w.logMessage(s, "is sent by", m)
-	s.lost = s.lost || m.GetLost() != nil
+	s.lost, s.granted = s.lost || m.GetLost() != nil, s.granted || m.GetGranted() != nil
 	s.w.model.responded(s, m)
 	if s.w.onResponse != nil {
 		s.w.onResponse(s, m)

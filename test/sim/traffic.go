@@ -118,24 +118,59 @@ func (t *traffic) run(c *client, left int) {
 		if w.Now() > t.until {
 			return
 		}
-		ask, start := t.ask(), c.acquire
-		if ask.GetTtl() != nil && w.chance(t.durable) {
-			if t.addHolds(ask); w.chance(t.unary) && !w.lossless {
-				start = c.acquireLease
-			}
-		}
-		r := start(ask, w.random.IntN(len(w.hosts)))
-		r.onGranted = func() { t.hold(r) }
+		r := t.start(c, t.ask())
 		r.onDone = func() {
 			if c.loop.Killed() {
 				c = w.newClient(c.identity)
 			}
 			t.run(c, left-1)
 		}
-		if w.chance(t.cancelled) {
-			c.loop.After(pick(w, w.moment(), w.upTo(w.timeout/2)), r.release)
-		}
 	})
+}
+
+func (t *traffic) start(c *client, ask *pb.AcquireRequest) *request {
+	w, way := t.w, c.acquire
+	if ask.GetTtl() != nil && w.chance(t.durable) {
+		if t.addHolds(ask); w.chance(t.unary) && !w.lossless {
+			way = c.acquireLease
+		}
+	}
+	r := way(ask, w.random.IntN(len(w.hosts)))
+	r.onGranted = func() { t.hold(r) }
+	if w.chance(t.cancelled) {
+		c.loop.After(pick(w, w.moment(), w.upTo(w.timeout/2)), func() {
+			if r.tokens == nil || !w.nested {
+				r.release()
+			}
+		})
+	}
+	return r
+}
+
+// nest has a holder ask for another lock. Mostly it then waits for that, and says so.
+func (t *traffic) nest(outer *request) {
+	w, ask := t.w, t.ask()
+	blocked := w.chance(0.85)
+	for o := outer; o.outer != nil; o = o.outer {
+		blocked = blocked && o.ask.GetScope().GetBlocked()
+	}
+	ask.Scope = scopeOf(outer, blocked)
+	inner := t.start(outer.client, ask)
+	if inner.outer = outer; blocked {
+		inner.onDone = func() { outer.client.loop.Deliver(0, outer.release) }
+	} else {
+		outer.client.loop.After(w.upTo(w.timeout), outer.release)
+	}
+}
+
+func scopeOf(r *request, blocked bool) *pb.Scope {
+	scope := &pb.Scope{Blocked: blocked}
+	for ; r != nil; r = r.outer {
+		for i, name := range r.names {
+			scope.Holds = append(scope.Holds, &pb.HeldLock{Name: name, FencingToken: r.tokens[i]})
+		}
+	}
+	return scope
 }
 
 func (t *traffic) ask() *pb.AcquireRequest {
@@ -175,6 +210,12 @@ func (t *traffic) hold(r *request) {
 		l.After(w.upTo(span), r.downgrade)
 	}
 	switch {
+	case w.nested && w.Now() < t.until && len(r.ask.GetScope().GetHolds()) < 3 && w.chance(0.5):
+		l.After(min(span, w.timeout/20), func() {
+			if !r.done {
+				t.nest(r)
+			}
+		})
 	case r.bound() && w.chance(0.5), r.calls != nil && w.chance(0.2):
 		l.After(span, func() { r.client.crash(0) })
 	case r.machine != nil && !w.lossless && w.chance(0.04):

@@ -29,6 +29,8 @@ type setup struct {
 	observerTick time.Duration
 	// ephemeralUpTo, if set, lets a ttl reach past the proof of a session.
 	ephemeralUpTo time.Duration
+	// nested means that holders may ask for more.
+	nested bool
 	// crowd means dozens of clients.
 	crowd bool
 	// lossless promises only faults that must cost no timed lease its lock or its place.

@@ -74,6 +74,8 @@ type Committer struct {
 	due, proofDue bool
 	round         round
 	lastZxid      int64
+	// wallOffset is ZooKeeper's clock less the loop's.
+	wallOffset    time.Duration
 	spent, budget int
 
 	onIdle []func()
@@ -150,6 +152,9 @@ func (c *Committer) Pending() (writes int) {
 
 // LastZxid is that of the latest Multi.
 func (c *Committer) LastZxid() int64 { return c.lastZxid }
+
+// Wall estimates ZooKeeper's clock, as the time since 1970. No lock's safety may rest on it.
+func (c *Committer) Wall() time.Duration { return c.s.Now() + c.wallOffset }
 
 // Worn reports that the session should be retired, as a fence's version must never wrap round.
 func (c *Committer) Worn() bool {

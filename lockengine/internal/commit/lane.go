@@ -3,6 +3,7 @@ package commit
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
@@ -76,6 +77,7 @@ func (l *lane) commit(b *Batch, results []store.Result) {
 		return
 	}
 	l.version, l.c.lastZxid = multi.Version, max(l.c.lastZxid, multi.Mzxid)
+	l.c.wallOffset = time.Duration(multi.Mtime)*time.Millisecond - l.c.s.Now()
 	l.c.config.Committed(multi)
 	l.doubt.committed(len(b.writes))
 	for i, w := range b.writes {

@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"math"
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
@@ -34,7 +35,7 @@ type Renewal struct {
 
 // Renew gives the end of the promise that its write allows.
 func (k *Keeper) Renew(l Lease, r Renewal, done func(until loop.Time, err *fault.Error)) {
-	var until loop.Time
+	until := loop.Time(math.MaxInt64)
 	k.change(l, func(z *znode) (edit, *fault.Error) {
 		now, span, record := k.Loop.Now(), r.TTL, z.record
 		if record.MaxHold > 0 {
@@ -49,7 +50,7 @@ func (k *Keeper) Renew(l Lease, r Renewal, done func(until loop.Time, err *fault
 			return edit{}, ErrOver
 		}
 		record.Session = 0
-		if until = now + span; r.Shorten {
+		if until = min(until, now+span); r.Shorten {
 			record.TTL = layout.MillisOf(span)
 		} else {
 			record.TTL = layout.MillisOf(max(span, z.promised(now)))

@@ -33,6 +33,14 @@ type Error struct {
 	Message string
 	// RetryAfter, if above zero, says that a LimitExceeded will pass.
 	RetryAfter time.Duration
+	// Deadlock is the cycle that a Busy wait was part of.
+	Deadlock []Step
+}
+
+// Step is one wait in a deadlock. Whoever blocks it waits in the next.
+type Step struct {
+	Name      string `json:"waits_for"`
+	BlockedBy string `json:"blocked_by"`
 }
 
 func (e *Error) Error() string { return e.Message }

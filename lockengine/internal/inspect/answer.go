@@ -61,6 +61,10 @@ func (in *Inspector) answerAt(path string) {
 func (in *Inspector) answer(question layout.Question, done func(tokens []int64)) {
 	// The barrier lets a resume or a grant that ZooKeeper already shows reach this session's view.
 	in.committer.Barrier(func() {
+		if question.Wait != "" && in.config.Waits(question) {
+			done([]int64{1})
+			return
+		}
 		if question.Revoke {
 			in.config.Revoked(question.Name, question.Token)
 		}

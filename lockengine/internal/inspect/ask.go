@@ -129,7 +129,7 @@ func (i *inquiry) findSuspects(done func([]Contender)) {
 			i.findToken(znodes, nil, done)
 		default:
 			// A resumed holder may stand behind leftovers, so some waiters are read too.
-			d := Detail{contenders: layout.Holders(znodes) + firstChunk, waiters: true}
+			d := Detail{contenders: layout.Holders(znodes) + firstChunk, waiters: firstChunk}
 			head := znodes[:d.wanted(znodes)]
 			i.read(head, func() {
 				if state, _ := i.stateOf(znodes, d); len(i.contenders(head)) == len(head) {

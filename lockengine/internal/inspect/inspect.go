@@ -33,6 +33,8 @@ type Config struct {
 	Keeper *durable.Keeper
 	// Revoked hears of a question that may have revoked a durable lease which this broker renews.
 	Revoked func(name string, token int64)
+	// Waits answers a question about one of the broker's waits.
+	Waits func(layout.Question) bool
 	// Sibling returns the inspector of another of this broker's sessions, or nil.
 	Sibling func(session int64) *Inspector
 }

@@ -164,7 +164,7 @@ func (l *lister) gatherShared(dir layout.Dir, at cursor, after []string, done fu
 func (l *lister) read(next string) {
 	states := make(map[string]State, len(l.dirs))
 	loop.Each(l.dirs, func(dir layout.Dir, next func()) {
-		l.reading(l.reader, dir).state(Summary, 0, func(state State, err *fault.Error) {
+		l.reading(l.reader, dir).followed(Summary, func(state State, err *fault.Error) {
 			l.fail(err)
 			states[dir.Path] = state
 			next()

@@ -40,18 +40,23 @@ type Contender struct {
 	// ExpiresIn is at most how long a durable znode lasts. If Released, it stays only for a minimum hold.
 	ExpiresIn time.Duration
 	Released  bool
+	// Ending means that it goes in time, whatever its client does.
+	Ending bool
+	// Wait may be nil, and is not read for a Watch.
+	Wait *Wait
 
 	name       string
 	session    int64
 	firstToken int64
 	held       bool
+	others     int
 	version    int32
 }
 
 // Detail is how much of a queue to read.
 type Detail struct {
-	contenders int
-	waiters    bool
+	// contenders limits the holders and waiters together.
+	contenders, waiters int
 }
 
 // SummaryHolders is the most that a Summary shows.
@@ -60,7 +65,8 @@ const SummaryHolders = 16
 // The usual details.
 var (
 	Summary  = Detail{contenders: SummaryHolders}
-	Complete = Detail{contenders: 1000, waiters: true}
+	Complete = Detail{contenders: 1000, waiters: 1000}
+	Blockers = Detail{contenders: mostFollowed + 1, waiters: 1}
 )
 
 // maxRereads bounds the chase after the holder of a lock that moves faster than it can be read.
@@ -75,7 +81,7 @@ type answer struct {
 func (in *Inspector) Inspect(dir layout.Dir, d Detail, done func(State, *fault.Error)) {
 	query(in, readPatience, fault.ErrTooSlow, done, func(c *call[State]) {
 		in.states.ask(strconv.Itoa(d.contenders)+dir.Path, func(done func(answer, int)) {
-			in.reading(in.s.For(session.Queries), dir).state(d, 0, func(state State, err *fault.Error) { done(answer{state, err}, 0) })
+			in.reading(in.s.For(session.Queries), dir).followed(d, func(state State, err *fault.Error) { done(answer{state, err}, 0) })
 		}, func(a answer) { c.finish(a.state, a.err) })
 	})
 }
@@ -115,6 +121,17 @@ func (r *reading) list(done func([]layout.Znode, error)) {
 	})
 }
 
+// followed is a state with its contenders' own waits. A Summary has those only if they hold somebody up.
+func (r *reading) followed(d Detail, done func(State, *fault.Error)) {
+	r.state(d, 0, func(state State, err *fault.Error) {
+		if d == Summary && state.WaiterCount == 0 {
+			done(state, err)
+		} else {
+			r.follow(state, func() { done(state, err) })
+		}
+	})
+}
+
 func (r *reading) state(d Detail, rereads int, done func(State, *fault.Error)) {
 	r.list(func(znodes []layout.Znode, err error) {
 		if err != nil {
@@ -127,7 +144,14 @@ func (r *reading) state(d Detail, rereads int, done func(State, *fault.Error)) {
 
 // chase lists again while a holder is unread. Each time it reads further ahead, to be there first.
 func (r *reading) chase(znodes []layout.Znode, d Detail, rereads int, done func(State, *fault.Error)) {
-	r.read(znodes[:min(len(znodes), d.wanted(znodes)+1<<rereads-1)], func() {
+	head := min(len(znodes), d.wanted(znodes)+1<<rereads-1)
+	wanted := slices.Clip(znodes[:head])
+	for _, z := range znodes[head:] {
+		if z.Kind.IsTurn() { // it may stand for many
+			wanted = append(wanted, z)
+		}
+	}
+	r.read(wanted, func() {
 		if state, whole := r.stateOf(znodes, d); whole || rereads == maxRereads {
 			done(state, nil)
 			return
@@ -139,10 +163,7 @@ func (r *reading) chase(znodes []layout.Znode, d Detail, rereads int, done func(
 
 // wanted is how many znodes at the head of a queue are to be shown.
 func (d Detail) wanted(znodes []layout.Znode) int {
-	if d.waiters {
-		return min(len(znodes), d.contenders)
-	}
-	return min(layout.Holders(znodes), d.contenders)
+	return min(len(znodes), layout.Holders(znodes)+d.waiters, d.contenders)
 }
 
 // stateOf reports whether the state is whole, which it is not if a holder is unread.
@@ -156,6 +177,11 @@ func (r *reading) stateOf(znodes []layout.Znode, d Detail) (state State, whole b
 	}
 	state = State{Name: r.dir.Name, Path: r.dir.Path, HolderCount: layout.Holders(znodes)}
 	state.WaiterCount = len(znodes) - state.HolderCount
+	for _, z := range znodes {
+		if z.Kind.IsTurn() {
+			state.WaiterCount += r.known[z.Name].others
+		}
+	}
 	shown := znodes[:d.wanted(znodes)]
 	holders := min(len(shown), state.HolderCount)
 	state.Holders, state.Waiters = r.contenders(shown[:holders]), r.contenders(shown[holders:])
@@ -203,6 +229,7 @@ func (r *reading) contenderOf(z layout.Znode, node store.Node) Contender {
 	}
 	c.Owner, c.Value, c.name = record.Owner, record.Value, record.Name
 	c.Unfair, c.Revoked, c.held = record.Unfair, record.Revoked, record.Held
+	c.others, c.Ending = record.Others, record.Revoked || record.Released || record.MaxHold > 0
 	c.firstToken = r.root.Format().FirstToken(record, node.Stat.Czxid)
 	c.Token = c.firstToken + record.Pass
 	if record.Since != 0 {

@@ -84,7 +84,9 @@ func (p *Place) Admit() {
 	}
 	q.listing.blockerWent = false
 	p.become(admitted)
+	p.claim.admittedAt = q.t.s.Now()
 	p.claim.watchLater()
+	p.claim.tellPosition()
 }
 
 // Hurry puts the claim's waiting places among those that Overdue returns.

@@ -61,12 +61,12 @@ const (
 // Claim is one znode in each of some queues. They are created, replaced and deleted together, so
 // all queues agree on the order of any two claims, and several names cannot deadlock.
 type Claim struct {
-	t       *Table
-	owner   Owner
-	places  []*Place
-	record  layout.Record
-	since   loop.Time
-	account commit.Account
+	t                 *Table
+	owner             Owner
+	places            []*Place
+	record            layout.Record
+	since, admittedAt loop.Time
+	account           commit.Account
 
 	state    claimState
 	activity activity

@@ -34,7 +34,7 @@ func (q *Queue) Find(id string, wanted func() bool, done func(*Found, error)) {
 			}
 			record, _ := layout.Decode[layout.Record](node.Data) // a spoilt record has no seal to match
 			done(&Found{Record: record, Earlier: Earlier{
-				Znode: z, Version: node.Stat.Version, Crowded: crowded,
+				Znode: z, Version: node.Stat.Version, Crowded: crowded, Granted: record.Granted,
 				Token: q.t.root.Format().FirstToken(record, node.Stat.Czxid), Since: cmp.Or(record.Since, node.Stat.Ctime),
 			}}, err)
 		})

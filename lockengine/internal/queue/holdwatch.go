@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/session"
+	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
@@ -36,7 +37,16 @@ func (t *Table) watchHolds(claims []*Claim) {
 				p.watchOwn()
 			}
 		}
+		c.publishGrantTime()
 		t.s.Soon(c.owner.Lasting)
+	}
+}
+
+// publishGrantTime lets others tell a long wait from a long hold.
+func (c *Claim) publishGrantTime() {
+	granted := (c.t.committer.Wall() + c.admittedAt - c.t.s.Now()).Milliseconds()
+	if c.Holds() && !c.record.Held && c.record.Granted == 0 && granted-c.places[0].since > lastingHold.Milliseconds() {
+		c.Confirm(func(r *layout.Record) { r.Granted = granted }, func(bool) {})
 	}
 }
 

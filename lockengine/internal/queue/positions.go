@@ -113,7 +113,12 @@ func (p *Place) tellPosition(holders int) {
 		return
 	}
 	p.position = position
-	c, furthest := p.claim, 0
+	p.claim.tellPosition()
+}
+
+// tellPosition waits until every place that has to wait knows where it stands.
+func (c *Claim) tellPosition() {
+	furthest := 0
 	for _, other := range c.places {
 		if other.Waiting() && other.position == 0 {
 			return
@@ -121,5 +126,7 @@ func (p *Place) tellPosition(holders int) {
 			furthest = max(furthest, other.position)
 		}
 	}
-	c.t.s.Soon(func() { c.owner.Queued(furthest) })
+	if furthest > 0 {
+		c.t.s.Soon(func() { c.owner.Queued(furthest) })
+	}
 }

@@ -13,8 +13,8 @@ import (
 // Earlier is a znode that is to be replaced.
 type Earlier struct {
 	layout.Znode
-	Version      int32
-	Token, Since int64
+	Version               int32
+	Token, Since, Granted int64
 	// Czxid is set if the znode has not been read. One of that name from another transaction is not it.
 	Czxid int64
 	// Crowded means that released znodes may be ahead of it.
@@ -32,6 +32,9 @@ func (c *Claim) TakeOver(earlier []Earlier, stale func()) {
 		p.Seq, p.token, p.since = earlier[i].Seq, earlier[i].Token, earlier[i].Since
 		p.Attempt = max(p.Attempt, earlier[i].Attempt+1)
 		w.next = append(w.next, p.Named(p.q.dir.Shared()))
+	}
+	if c.record.Held {
+		c.record.Granted = earlier[0].Granted
 	}
 	c.write(commit.Foreign, w)
 }

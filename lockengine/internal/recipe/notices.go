@@ -1,8 +1,11 @@
 package recipe
 
 import (
+	"time"
+
 	"github.com/lockbroker/lockbroker/lockengine/internal/count"
 	"github.com/lockbroker/lockbroker/lockengine/internal/queue"
+	"github.com/lockbroker/lockbroker/lockengine/internal/session"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
 )
@@ -16,11 +19,17 @@ type notices struct {
 	untold      []*Unfair
 	movingUntil loop.Time
 	alarm       loop.Alarm
+	// count paces the publishing of how many wait.
+	count loop.Alarm
 }
+
+// lastingWait is when unfair waiters begin to be counted in ZooKeeper, and how often that changes.
+const lastingWait = 500 * time.Millisecond
 
 func (c *contender) noteWaiter(u *Unfair) {
 	c.notices.untold = append(c.notices.untold, u)
 	c.tellWaiters()
+	c.recountLater()
 }
 
 func (c *contender) tellStarter() {
@@ -63,4 +72,43 @@ func (c *contender) publishHolder() {
 	if u := c.holder; u != nil && c.hold.Pass != c.hold.Claim.Record().Pass {
 		c.hold.Claim.Confirm(func(r *layout.Record) { r.Owner, r.Pass = u.wish.Record.Owner, c.hold.Pass }, func(bool) {})
 	}
+}
+
+func (c *contender) recountLater() {
+	if !c.notices.count.IsSet() {
+		c.notices.count.Set(c.b.s, lastingWait, c.recount)
+	}
+}
+
+// recount shows lasting waiters in the turn's znode. Those that only watch the gate get one.
+func (c *contender) recount() {
+	others, placed := c.waiters.Len(), c.turn != nil && c.turn.claim.Placed()
+	if c.state == asking {
+		others = max(others-1, 0)
+	}
+	switch first := c.next(); {
+	case c.b.s.State() == session.Over:
+	case first != nil && c.b.s.Now()-first.since < lastingWait:
+		c.recountLater()
+	case c.state == watchingGate:
+		c.queueWithoutGate()
+		c.recountLater()
+	case placed:
+		if others != c.turn.claim.Record().Others {
+			c.turn.claim.Confirm(func(r *layout.Record) { r.Others = others }, func(bool) {})
+		}
+		if first != nil {
+			c.b.s.Soon(first.client.Foremost)
+		}
+	case first != nil:
+		c.recountLater()
+	}
+}
+
+// Turn returns the place in the queue that the foremost waiter waits in, or nil.
+func (u *Unfair) Turn() *queue.Place {
+	if c := u.c; c.next() == u && c.state == asking && c.turn.claim.Placed() {
+		return c.turn.claim.Places()[0]
+	}
+	return nil
 }

@@ -15,6 +15,8 @@ type Client interface {
 	Placed()
 	// Queued gives a position, or 0 under the unfair policy.
 	Queued(position int)
+	// Foremost reports an unfair wait that has lasted, and is the next to have its session's turn.
+	Foremost()
 	// Cleared reports that the lock is the client's.
 	Cleared(Hold)
 	// Busy answers GiveUp.

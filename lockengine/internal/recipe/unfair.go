@@ -115,6 +115,7 @@ func (c *contender) race() {
 		return
 	}
 	if c.next() == nil {
+		c.notices.count.Stop()
 		delete(c.b.contenders, c.q)
 		return
 	}
@@ -127,6 +128,7 @@ func (c *contender) race() {
 	wish.Secret = c.b.secrets.Secret()
 	wish.Record.Seal = layout.Seal(wish.Identity, wish.Secret)
 	c.become(asking)
+	c.recountLater()
 	c.turn, c.identity = c.b.Fair(c, []*queue.Queue{c.q}, wish), wish.Identity
 	c.turn.Create()
 }
@@ -140,6 +142,14 @@ func (c *contender) watchGate() {
 		}
 		c.race()
 	})
+}
+
+// queueWithoutGate gives up step 2, for waiters that have lasted.
+func (c *contender) queueWithoutGate() {
+	c.gate.Stop()
+	c.become(noTurn)
+	c.lost = maxLostRaces
+	c.race()
 }
 
 // Cleared begins step 4.
@@ -219,6 +229,7 @@ func (u *Unfair) stopWaiting() {
 	if u.element != nil {
 		u.c.waiters.Remove(u.element)
 		u.element = nil
+		u.c.recountLater()
 	}
 }
 
@@ -257,6 +268,9 @@ func (c *contender) Placed() {
 
 // Queued reports that the turn has to wait.
 func (c *contender) Queued(int) { c.noteBlocked() }
+
+// Foremost never comes, as a turn waits under the fair recipe.
+func (c *contender) Foremost() {}
 
 // Busy never comes, as a turn does not give up.
 func (c *contender) Busy(*queue.Queue) {}

@@ -6,14 +6,15 @@ type bug struct {
 }
 
 const (
-	engine  = "lockengine/"
-	commit  = "lockengine/internal/commit/"
-	durable = "lockengine/internal/durable/"
-	inspect = "lockengine/internal/inspect/"
-	queue   = "lockengine/internal/queue/"
-	recipe  = "lockengine/internal/recipe/"
-	root    = "lockengine/internal/root/"
-	session = "lockengine/internal/session/"
+	engine   = "lockengine/"
+	commit   = "lockengine/internal/commit/"
+	deadlock = "lockengine/internal/deadlock/"
+	durable  = "lockengine/internal/durable/"
+	inspect  = "lockengine/internal/inspect/"
+	queue    = "lockengine/internal/queue/"
+	recipe   = "lockengine/internal/recipe/"
+	root     = "lockengine/internal/root/"
+	session  = "lockengine/internal/session/"
 )
 
 var bugs = []bug{
@@ -157,5 +158,21 @@ var bugs = []bug{
 	{
 		"a renewal past the maximum hold", durable + "lease.go",
 		"if record.MaxHold > 0 {", "if false {",
+	},
+	{
+		"a semaphore with a permit outside the cycle taken for deadlocked", deadlock + "look.go",
+		"n.spare = true", "n.spare = false",
+	},
+	{
+		"a wait failed for a hold that was only inherited", deadlock + "look.go",
+		"c.Wait.Certain && !c.Ending", "!c.Ending",
+	},
+	{
+		"a deadlock that is not confirmed", deadlock + "look.go",
+		"goesOn = goesOn && yes", "_ = yes",
+	},
+	{
+		"a waiter ahead that is no part of a deadlock", engine + "deadlock.go",
+		"len(places) > 1 || barsReaders(p)", "len(places) > 1",
 	},
 }
