@@ -33,11 +33,12 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 type misuser struct {
 	*world
-	names      []string
-	kinds      []string
-	outsiders  bool
-	unanswered int
-	stops      []func()
+	names     []string
+	kinds     []string
+	outsiders bool
+	// durability is how many in three timed leases are durable.
+	durability, unanswered int
+	stops                  []func()
 }
 
 func misuse(seed uint64) (problem string) {
@@ -51,7 +52,7 @@ func misuse(seed uint64) (problem string) {
 		world:     newWorld(seed, 1+r.IntN(3), pick(r, 0, 0, 900)),
 		names:     strings.Fields(pick(r, "a", "a", "a b", "a b s/a", "s/a", "s/a s/a/b s/c")),
 		kinds:     strings.Fields(pick(r, "x", "x shared", "unfair", "x unfair", "permits", "x shared all", "x x shared unfair permits campaign all all")),
-		outsiders: r.IntN(2) == 0,
+		outsiders: r.IntN(2) == 0, durability: pick(r, 0, 0, 1, 3),
 	}
 	refusing := r.IntN(4) == 0
 	m.refuses = func(store.Op) bool { return refusing && m.random.IntN(25) == 0 }
@@ -117,6 +118,9 @@ func (m *misuser) spoilZnodes() {
 	children, _ := m.zk.Children(dir.Path)
 	for _, child := range children {
 		node, _ := m.zk.Get(dir.Child(child))
+		if node.Stat.Owner == 0 {
+			continue // a durable znode whose ttl cannot be read stays
+		}
 		if _, err := m.zk.Apply(store.Op{Kind: store.SetData, Path: dir.Child(child), Data: []byte("?"), Version: store.AnyVersion}); err == nil {
 			m.cut(node.Stat.Owner)
 		}
@@ -163,6 +167,13 @@ func (m *misuser) ask(at int) {
 		if honest {
 			q.LeaseId = leaseID(2 + len(m.clients))
 		}
+		if r.IntN(3) < m.durability {
+			q.MinHold, q.MaxHold = span(pick(r, ms, 200*ms)), pick(r, nil, span(time.Second))
+		}
+	}
+	if len(m.clients) > 0 && r.IntN(4) == 0 { // anybody's lock, or none
+		held := &pb.HeldLock{Name: pick(r, m.names...), FencingToken: pick(r, m.clients...).grant.GetFencingToken()}
+		q.Scope = &pb.Scope{Blocked: r.IntN(2) == 0, Holds: []*pb.HeldLock{held, held}}
 	}
 	m.open(at, q).honest = honest
 }

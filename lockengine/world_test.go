@@ -63,7 +63,7 @@ func newWorld(seed uint64, brokers, sessionBudget int) *world {
 	for i := range brokers {
 		b := &broker{Loop: w.NewLoop(simloop.Clock{})}
 		b.Do(func() {
-			b.engine = lockengine.New(b, w, lockengine.Config{Layout: w.layout, Seed: &[32]byte{byte(i)}, SessionBudget: sessionBudget})
+			b.engine = lockengine.New(b, w, lockengine.Config{Layout: w.layout, Seed: &[32]byte{byte(i)}, SessionBudget: sessionBudget, EphemeralUpTo: time.Hour})
 			b.leases = lease.NewManager(b, b.engine, lease.Limits{}, nil)
 		})
 		w.brokers = append(w.brokers, b)
