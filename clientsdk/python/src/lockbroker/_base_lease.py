@@ -6,6 +6,7 @@ from functools import partial
 
 from lockbroker._driver import Driver
 from lockbroker._runtime import clock
+from lockbroker._runtime.native import Job
 from lockbroker.errors import InvalidError, LostError, ReleasedError
 
 
@@ -70,7 +71,7 @@ class BaseLease(ABC):
             driver.reactor.post(observer)
 
     @abstractmethod
-    def _callback_runner(self) -> Callable[[Callable[[], object]], object]: ...
+    def _callback_runner(self) -> Callable[[Job], object]: ...
 
     def _why_not_held(self) -> LostError:
         return self._driver.loss() or ReleasedError(f"lock {self.name!r} has been released")

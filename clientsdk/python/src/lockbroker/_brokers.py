@@ -2,7 +2,7 @@
 
 import _socket
 import contextlib
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 
 from lockbroker._address import Address
@@ -12,6 +12,7 @@ from lockbroker._protocol.rules import RETRYABLE
 from lockbroker._ranking import key_of
 from lockbroker._reporter import Reporter
 from lockbroker._runtime import clock, native
+from lockbroker._runtime.native import Job
 from lockbroker._runtime.reactor import Reactor
 from lockbroker._security import Security
 from lockbroker._wire import Failure
@@ -35,10 +36,10 @@ class Brokers:
         self._hosts = [address for address in addresses if address not in self._found]
         self._looking_up: set[Address] = set()
         self._looked_up_at = -_LOOKUP_EVERY
-        self._waiting: list[Callable[[], object]] = []
+        self._waiting: list[Job] = []
         self._publish()
 
-    def when_known(self, job: Callable[[], object]) -> None:
+    def when_known(self, job: Job) -> None:
         if self._hosts:
             self._refresh(_LOOKUP_EVERY)
         if self.endpoints:

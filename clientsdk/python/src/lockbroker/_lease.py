@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from lockbroker._base_lease import BaseLease
 from lockbroker._runtime import hosts
+from lockbroker._runtime.native import Job
 
 
 class Lease(BaseLease):
@@ -36,5 +37,5 @@ class Lease(BaseLease):
         if self._ask_to_release():
             self._driver.block_until(self._driver.is_done)
 
-    def _callback_runner(self) -> Callable[[Callable[[], object]], object]:
+    def _callback_runner(self) -> Callable[[Job], object]:
         return hosts.current().run

@@ -3,14 +3,12 @@
 import contextlib
 import sys
 import threading
-from collections.abc import Callable
 from typing import Literal, Protocol
 
 from lockbroker._runtime import clock, native
 from lockbroker._runtime.log import logger
+from lockbroker._runtime.native import Job
 from lockbroker._runtime.relay import Relay, Sleeper
-
-Job = Callable[[], object]
 
 _FOR_EVER = 3600.0
 _EVENTLET_POLL = 0.01

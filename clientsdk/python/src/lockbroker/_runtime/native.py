@@ -4,6 +4,8 @@ import importlib.util
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+Job = Callable[[], object]
+
 
 def _private_copy(name: str) -> object:
     spec = importlib.util.find_spec(name)
@@ -21,9 +23,9 @@ if TYPE_CHECKING:
 else:
     queue, thread, select = map(_private_copy, ("_queue", "_thread", "select"))
 
-__all__ = ["queue", "select", "start_thread", "thread"]
+__all__ = ["Job", "queue", "select", "start_thread", "thread"]
 
 
-def start_thread(work: Callable[[], object]) -> None:
+def start_thread(work: Job) -> None:
     """The thread does not delay an exit."""
     thread.start_new_thread(work, ())

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from lockbroker._runtime import clock, hosts
+from lockbroker._runtime.native import Job
 from lockbroker._runtime.reactor import Reactor
 
 _LONGEST_SLEEP = 3600.0  # An infinite timeout would overflow.
@@ -13,7 +14,7 @@ class Observable:
 
     def __init__(self, reactor: Reactor) -> None:
         self.reactor = reactor
-        self.observers: list[Callable[[], object]] = []  # They run on the reactor.
+        self.observers: list[Job] = []  # They run on the reactor.
 
     def notify(self) -> None:
         if self.notice_delay:

@@ -11,15 +11,13 @@ import os
 import socket
 import sys
 from collections import deque
-from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
 from lockbroker._runtime import clock, hosts, native
 from lockbroker._runtime.log import logger
+from lockbroker._runtime.native import Job
 from lockbroker._runtime.relay import Relay
-
-Job = Callable[[], object]
 
 
 class Pollable(Protocol):

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable
 
 from lockbroker._base_lease import BaseLease
+from lockbroker._runtime.native import Job
 from lockbroker.aio._waiting import until
 
 
@@ -31,10 +32,10 @@ class Lease(BaseLease):
         if self._ask_to_release():
             await until(self._driver, self._driver.is_done)
 
-    def _callback_runner(self) -> Callable[[Callable[[], object]], object]:
+    def _callback_runner(self) -> Callable[[Job], object]:
         loop = asyncio.get_running_loop()
 
-        def run(job: Callable[[], object]) -> None:
+        def run(job: Job) -> None:
             with contextlib.suppress(RuntimeError):  # The loop is closed.
                 loop.call_soon_threadsafe(job)
 

@@ -5,8 +5,9 @@ import contextlib
 from collections.abc import Callable
 from functools import partial
 
+from lockbroker._runtime.native import Job
 from lockbroker._runtime.observable import Observable
-from lockbroker._runtime.reactor import Job, Reactor
+from lockbroker._runtime.reactor import Reactor
 
 # What is to run on each loop. Waking one costs a system call, so that is done once in a turn.
 _due: dict[tuple[Reactor, asyncio.AbstractEventLoop], list[Job]] = {}
