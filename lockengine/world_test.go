@@ -38,6 +38,7 @@ type world struct {
 	clients []*client
 	// refuses makes ZooKeeper refuse an operation, as an ACL or a quota would.
 	refuses func(store.Op) bool
+	refusal error
 	// stallsWatches leaves every WatchChildren unanswered.
 	stallsWatches bool
 	// steadyLatency, if set, replaces the store's random delays.
@@ -119,7 +120,7 @@ func (s fussySession) Multi(ops []store.Op, done func([]store.Result, error)) {
 		if s.w.refuses(ops[i]) {
 			s.Session.Get("/", func(_ store.Node, err error) {
 				if err == nil {
-					err = &store.OpError{Index: i, Err: errors.New("not authorised")}
+					err = &store.OpError{Index: i, Err: cmp.Or(s.w.refusal, errors.New("not authorised"))}
 				}
 				done(nil, err)
 			})

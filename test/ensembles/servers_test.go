@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/lockbroker/lockbroker/test/harness"
 )
@@ -32,6 +31,11 @@ func TestServers(t *testing.T) {
 		}
 	})
 	t.Run("throttling", testThrottling)
+	t.Run("request limit", func(t *testing.T) {
+		zookeeper := testRequestLimit(t, 128<<10, 5000)
+		harness.StartServe(t, zookeeper.Addr(), root)
+		harness.Eventually(t, "the sweep", func() bool { return zookeeper.Metric(t, "zk_znode_count") < 100 })
+	})
 }
 
 func testChroot(t *testing.T, version string) {
@@ -40,7 +44,7 @@ func testChroot(t *testing.T, version string) {
 	doctor(t, 0, ensemble.Addr()+"/apps/ours").says("ZooKeeper "+version+", leader", "ok format 1")
 	s.rideOut(ensemble)
 	for _, path := range harness.Znodes(t, ensemble.Connect(t), "/") {
-		if !strings.HasPrefix(path, "/zookeeper") && !strings.HasPrefix(path, "/apps/ours"+root) && !strings.HasPrefix("/apps/ours", path) {
+		if !strings.HasPrefix(path, "/zookeeper") && !strings.HasPrefix(path, "/apps/ours"+root) && path != "/apps" && path != "/apps/ours" {
 			t.Errorf("%s is outside the chroot", path)
 		}
 	}
@@ -84,16 +88,13 @@ func testReconfiguration(t *testing.T, version string) {
 	s.outlastPromises()
 }
 
-// A server turns away requests that have waited in its queue, as they all do while it is paused.
+// The server turns away each request that has had to wait for another.
 func testThrottling(t *testing.T) {
 	zookeeper := harness.StartZooKeeper(t, harness.ZooKeeperOptions{JVMFlags: []string{
 		"-Dzookeeper.throttled_op_wait_time=1", "-Dzookeeper.request_throttle_max_requests=1", "-Dzookeeper.request_throttle_stall_time=5",
 	}})
 	s := startSite(t, zookeeper.Addr())
-	harness.Eventually(t, "many throttled requests", func() bool {
-		time.Sleep(100 * time.Millisecond)
-		return zookeeper.Metric(t, "zk_throttled_ops") > 200
-	})
+	harness.Eventually(t, "many throttled requests", func() bool { return zookeeper.Metric(t, "zk_throttled_ops") > 200 })
 	s.restartBrokers()
 	s.outlastPromises()
 	awaitLog(t, s.brokers[0], "throttled_op_wait_time")

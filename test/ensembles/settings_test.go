@@ -14,13 +14,13 @@ import (
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
-// The server reads no more back from its log than it takes in a request.
 func TestSmallRequestLimit(t *testing.T) {
 	t.Parallel()
-	limit, locks := 32<<10, 700
-	if *full {
-		limit, locks = 128<<10, 5000
-	}
+	testRequestLimit(t, 32<<10, 700)
+}
+
+// The server reads no more back from its log than it takes in a request.
+func testRequestLimit(t *testing.T, limit, locks int) *harness.ZooKeeper {
 	zookeeper := harness.StartZooKeeper(t, harness.ZooKeeperOptions{JVMFlags: []string{
 		fmt.Sprint("-Djute.maxbuffer=", limit), "-Dzookeeper.jute.maxbuffer.extrasize=1024",
 	}})
@@ -44,6 +44,7 @@ func TestSmallRequestLimit(t *testing.T) {
 	harness.EventuallyEqual(t, "ephemeral znodes", 0, func() int { return zookeeper.Metric(t, "zk_ephemerals_count") })
 	must(t, zookeeper.Nodes[0].Restart())
 	must(t, zookeeper.AwaitServing())
+	return zookeeper
 }
 
 func TestAnotherDigestAlgorithm(t *testing.T) {

@@ -46,7 +46,8 @@ func (l *lane) refuse(b *Batch, refusal *store.OpError) {
 		return
 	}
 	guilty, _ := slices.BinarySearch(b.ends, refusal.Index+1)
-	if slices.ContainsFunc(b.ops[1:b.start(guilty)], func(earlier store.Op) bool { return earlier.Path == op.Path }) {
+	tooLarge := errors.Is(refusal.Err, store.ErrTooLarge)
+	if slices.ContainsFunc(b.ops[1:b.start(guilty)], func(earlier store.Op) bool { return tooLarge || earlier.Path == op.Path }) {
 		// The cause may be an earlier write of this Multi, which has not happened and perhaps never will.
 		l.c.s.Took(count.CutMulti)
 		l.cutAt = guilty

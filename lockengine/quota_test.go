@@ -1,0 +1,32 @@
+package lockengine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lockbroker/lockbroker/lockengine/store"
+	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
+)
+
+// Newcomers arrive faster than ZooKeeper answers, so every Multi could have one to fail it.
+func TestFullQuotaKeepsNeitherProofNorReleasesOut(t *testing.T) {
+	w := newWorld(1, 1, 0)
+	holder, leaver := w.open(0, &request{Name: "a"}), w.open(0, &request{Name: "b"})
+	w.RunFor(time.Second)
+	w.steadyLatency, w.refusal = 50*ms, store.ErrQuota
+	w.refuses = func(op store.Op) bool { return op.Kind == store.Create }
+	leaver.release()
+	for range 3000 {
+		w.open(0, &request{Name: "a"})
+		w.RunFor(10 * ms)
+	}
+	if holder.ended || holder.stopped || !leaver.released {
+		t.Errorf("the holder has ended: %v; the release was answered: %v", holder.ended || holder.stopped, leaver.released)
+	}
+	w.RunFor(time.Second)
+	for _, newcomer := range w.clients[2:] {
+		if newcomer.err == nil || newcomer.err.Reason != pb.Reason_REASON_LIMIT_EXCEEDED {
+			t.Fatalf("a newcomer got %v", newcomer.err)
+		}
+	}
+}
