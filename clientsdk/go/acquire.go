@@ -23,11 +23,8 @@ func (c *Client) TryAcquire(ctx context.Context, name string, options ...Option)
 
 // AcquireAll waits for up to 64 locks, and takes all or none. Their order cannot cause a deadlock.
 func (c *Client) AcquireAll(ctx context.Context, names []string, options ...Option) (*Lease, error) {
-	if len(names) == 0 {
-		return nil, invalid(errors.New("names is empty"))
-	}
 	lease := c.newLease(options)
-	lease.request.message.Names = slices.Clone(names)
+	lease.request.setNames(names)
 	return lease.acquire(ctx)
 }
 
@@ -42,15 +39,29 @@ func (c *Client) Campaign(ctx context.Context, name, value string, options ...Op
 // Do acquires a lock, runs work, and releases the lock, even if work panics. work's context ends
 // with ctx or on a loss. Do returns work's error, joined with ErrLost if the lock did not last. A
 // release that no broker confirms is not an error: the work was protected, and the lock will free.
-func (c *Client) Do(ctx context.Context, name string, work func(context.Context, *Lease) error, options ...Option) (err error) {
+// Pass work's context to the requests that it makes, so that a deadlock is found: see ErrDeadlock.
+func (c *Client) Do(ctx context.Context, name string, work func(context.Context, *Lease) error, options ...Option) error {
 	lease, err := c.Acquire(ctx, name, options...)
 	if err != nil {
 		return err
 	}
+	return lease.do(ctx, work)
+}
+
+// DoAll is Do with the locks of AcquireAll.
+func (c *Client) DoAll(ctx context.Context, names []string, work func(context.Context, *Lease) error, options ...Option) error {
+	lease, err := c.AcquireAll(ctx, names, options...)
+	if err != nil {
+		return err
+	}
+	return lease.do(ctx, work)
+}
+
+func (l *Lease) do(ctx context.Context, work func(context.Context, *Lease) error) (err error) {
 	defer func() {
-		if released := lease.Release(); errors.Is(released, ErrLost) && !errors.Is(err, released) {
+		if released := l.Release(); errors.Is(released, ErrLost) && !errors.Is(err, released) {
 			err = errors.Join(err, released)
 		}
 	}()
-	return work(lease.bind(ctx), lease)
+	return enclose(l.bind(ctx), [2]*Lease{l}, work)
 }

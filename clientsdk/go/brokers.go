@@ -56,8 +56,14 @@ func newBrokers(addresses []address.Address, dialer *dialer, options *Options) *
 	return b
 }
 
-// await waits until the addresses have been resolved once.
-func (b *brokers) await(ctx context.Context) error {
+// await waits until the addresses have been resolved once. It is ErrClosed if life has ended.
+func (b *brokers) await(ctx, life context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if life.Err() != nil {
+		return ErrClosed
+	}
 	b.refresh(inUse)
 	if len(b.list()) > 0 {
 		return nil
@@ -68,6 +74,11 @@ func (b *brokers) await(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// sameAs says whether both were configured with the same addresses, in any order.
+func (b *brokers) sameAs(other *brokers) bool {
+	return b == other || address.SameSet(b.addresses, other.addresses)
 }
 
 func (b *brokers) list() []*endpoint { return *b.endpoints.Load() }

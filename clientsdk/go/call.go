@@ -17,16 +17,30 @@ import (
 // long a call waits for overloaded brokers.
 const answerTimeout = 10 * time.Second
 
-// attempt is one call on one broker. It may outlast answerTimeout once it has called answered. If
+// attempt is one call on one broker. It may take any time once it has called answered. If
 // final, its failure is not tried again elsewhere.
 type attempt func(ctx context.Context, conn *grpc.ClientConn, answered func()) (final bool, err error)
+
+// errand is a call that goes round the brokers.
+type errand struct {
+	*Client
+	name string
+	// until is Client.life, unless the errand must outlast Close.
+	until context.Context
+	// patience gives the time that the next broker has to answer.
+	patience func() time.Duration
+}
+
+func (c *Client) errand(name string) errand {
+	return errand{Client: c, name: name, until: c.life, patience: func() time.Duration { return answerTimeout }}
+}
 
 // call makes a unary call that is safe to repeat.
 func call[Request, Response any](
 	ctx context.Context, c *Client, name string,
 	method func(pb.LockServiceClient, context.Context, *Request, ...grpc.CallOption) (*Response, error), request *Request,
 ) (response *Response, err error) {
-	err = c.ask(ctx, name, func(ctx context.Context, conn *grpc.ClientConn, _ func()) (final bool, err error) {
+	err = c.errand(name).ask(ctx, func(ctx context.Context, conn *grpc.ClientConn, _ func()) (final bool, err error) {
 		response, err = method(pb.NewLockServiceClient(conn), ctx, request)
 		return false, err
 	})
@@ -34,18 +48,18 @@ func call[Request, Response any](
 }
 
 // ask makes a round of the brokers, and more only while they give a retry delay that it can cover.
-func (c *Client) ask(ctx context.Context, name string, try attempt) error {
+func (c errand) ask(ctx context.Context, try attempt) error {
 	giveUpAt := time.Now().Add(answerTimeout)
 	if deadline, limited := ctx.Deadline(); limited && deadline.Before(giveUpAt) {
 		giveUpAt = deadline
 	}
 	for {
-		err := c.round(ctx, name, try)
+		err := c.round(ctx, try)
 		delay, left := retryDelay(err), time.Until(giveUpAt)
 		if delay == 0 || delay > left {
 			return err
 		}
-		c.warn(&c.topics.retrying, "a call has failed, and will be tried again", name, err)
+		c.warn(&c.topics.retrying, "a call has failed, and will be tried again", c.name, err)
 		// Half of the time to spare is kept for the next round.
 		if err := c.sleep(ctx, min(protocol.Jittered(delay, rand.Float64()), (delay+left)/2)); err != nil {
 			return err
@@ -54,13 +68,13 @@ func (c *Client) ask(ctx context.Context, name string, try attempt) error {
 }
 
 // round tries each broker once, in the name's order, until one answers.
-func (c *Client) round(ctx context.Context, name string, try attempt) error {
-	if err := c.awaitBrokers(ctx); err != nil {
+func (c errand) round(ctx context.Context, try attempt) error {
+	if err := c.brokers.await(ctx, c.until); err != nil {
 		return err
 	}
 	key := c.brokers.ownKey
-	if name != "" {
-		key = address.KeyOf(name)
+	if c.name != "" {
+		key = address.KeyOf(c.name)
 	}
 	ctx = c.traceOf(ctx).asHeaders(ctx)
 	var tried failures
@@ -72,8 +86,11 @@ func (c *Client) round(ctx context.Context, name string, try attempt) error {
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case c.life.Err() != nil:
+		case c.until.Err() != nil:
 			return ErrClosed
+		case err == errNoLeaseCalls: // The broker is none the worse for other calls.
+			tried.add(e, err)
+			continue
 		}
 		e.noteEnd(err)
 		if err.RetryAfter == 0 && !protocol.Retryable(err.Reason) {
@@ -85,13 +102,10 @@ func (c *Client) round(ctx context.Context, name string, try attempt) error {
 		}
 		c.brokers.refresh(afterFailure)
 	}
-	if err := tried.overloaded(); err != nil {
-		return err
-	}
-	return tried.unavailable()
+	return tried.verdict()
 }
 
-func (c *Client) callBroker(ctx context.Context, e *endpoint, try attempt) (final bool, failure *Error) {
+func (c errand) callBroker(ctx context.Context, e *endpoint, try attempt) (final bool, failure *Error) {
 	conn, err := e.use(false)
 	if err != nil {
 		return false, fromStatus(err)
@@ -100,8 +114,8 @@ func (c *Client) callBroker(ctx context.Context, e *endpoint, try attempt) (fina
 	callCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { cancel(nil) })()
-	defer context.AfterFunc(c.life, func() { cancel(nil) })()
-	timeout := time.AfterFunc(answerTimeout, func() { cancel(errSilent) })
+	defer context.AfterFunc(c.until, func() { cancel(nil) })()
+	timeout := time.AfterFunc(c.patience(), func() { cancel(errSilent) })
 	defer timeout.Stop()
 	silent := func() bool { return errors.Is(context.Cause(callCtx), errSilent) }
 	defer func() { conn.done(silent()) }()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -27,8 +28,11 @@ type Options struct {
 	Address string
 	// TTL is the default for WithTTL; else DefaultTTL.
 	TTL time.Duration
-	// Owner is the default for WithOwner; else host/program/pid.
+	// Owner is the default for WithOwner; else host/program/pid/task-N, where N counts the client's
+	// requests, and those made under a lease's context share its number.
 	Owner string
+	// FailOnDeadlock gives every request that option.
+	FailOnDeadlock bool
 
 	// TLS turns TLS on, as does any of the three files below. LOCKBROKER_TLS.
 	TLS bool
@@ -65,8 +69,12 @@ type Options struct {
 
 // Client takes locks and asks about them. It is safe for concurrent use.
 type Client struct {
-	ttl     time.Duration
-	owner   string
+	ttl            time.Duration
+	owner          string
+	ownerIsDefault bool
+	tasks          atomic.Uint64
+	failOnDeadlock bool
+
 	brokers *brokers
 	// intercepted is set if the caller's DialOptions may want to see a call for each lease.
 	intercepted bool
@@ -94,8 +102,10 @@ func New(options Options) (*Client, error) {
 		return nil, invalid(err)
 	}
 	c := &Client{
-		ttl:   cmp.Or(options.TTL, DefaultTTL),
-		owner: cmp.Or(options.Owner, defaultOwner()),
+		ttl:            cmp.Or(options.TTL, DefaultTTL),
+		owner:          cmp.Or(options.Owner, defaultOwner()),
+		ownerIsDefault: options.Owner == "",
+		failOnDeadlock: options.FailOnDeadlock,
 
 		intercepted: len(options.DialOptions) > 0,
 		injectTrace: options.InjectTrace,
@@ -106,7 +116,7 @@ func New(options Options) (*Client, error) {
 		dialer.dial = new(net.Dialer).DialContext
 	}
 	c.brokers = newBrokers(addresses, dialer, &options)
-	c.leases.live, c.leases.onEmpty = map[*Lease]struct{}{}, c.brokers.close
+	c.leases.live, c.leases.onEmpty, c.leases.callsEnded = map[*Lease]struct{}{}, c.brokers.close, make(chan struct{})
 	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }
@@ -117,7 +127,8 @@ const closeGrace = time.Second
 // Close ends every call and wait. A lease that is still held becomes lost, with an error that also
 // matches ErrClosed. As work may still be running under it, its lock passes on only when it is
 // released, 2 s after the process has ended, or at the deadline that it had, whichever comes first.
-// Close does not wait for that: it gives brokers a second to hear of it, and returns nil.
+// Close does not wait for that: it gives brokers a second to hear of it, and returns nil. A Handle's
+// lock is left as it is.
 func (c *Client) Close() error {
 	c.end()
 	c.leases.close()
@@ -132,17 +143,11 @@ func (c *Client) Close() error {
 			break
 		}
 	}
+	select {
+	case <-c.leases.callsEnded:
+	case <-ctx.Done():
+	}
 	return nil
-}
-
-func (c *Client) awaitBrokers(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if c.life.Err() != nil {
-		return ErrClosed
-	}
-	return c.brokers.await(ctx)
 }
 
 func (o *Options) environment(name string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	cryptorand "crypto/rand"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -39,12 +40,7 @@ func (c *Client) newLease(options []Option) *Lease {
 	l := &Lease{client: c}
 	l.changed.L = &l.mu
 	l.timerAt, l.readAt, l.position = protocol.Never, protocol.Never, -1
-	l.request.message.Owner = c.owner
-	l.request.message.Ttl = &l.request.ttl
-	WithTTL(c.ttl)(&l.request)
-	for _, option := range options {
-		option(&l.request)
-	}
+	l.request.init(c, options)
 	return l
 }
 
@@ -55,10 +51,10 @@ func newLeaseID() []byte {
 }
 
 func (l *Lease) acquire(ctx context.Context) (*Lease, error) {
-	if err := l.request.check(); err != nil {
+	if err := l.request.prepare(ctx, l.client); err != nil {
 		return nil, err
 	}
-	if err := l.client.awaitBrokers(ctx); err != nil {
+	if err := l.client.brokers.await(ctx, l.client.life); err != nil {
 		return nil, err
 	}
 	if !l.start(ctx) {
@@ -81,11 +77,7 @@ func (l *Lease) acquire(ctx context.Context) (*Lease, error) {
 
 func (l *Lease) start(ctx context.Context) bool {
 	brokers, request := l.client.brokers, &l.request.message
-	name := request.GetName()
-	if names := request.GetNames(); len(names) > 0 {
-		name = slices.Min(names)
-	}
-	l.key, l.trace = address.KeyOf(name), l.client.traceOf(ctx)
+	l.key, l.trace = address.KeyOf(slices.Min(l.request.names())), l.client.traceOf(ctx)
 	if _, hasMetadata := metadata.FromOutgoingContext(ctx); hasMetadata || l.client.intercepted {
 		l.values = context.WithoutCancel(ctx)
 	}
@@ -276,6 +268,9 @@ func (l *Lease) apply(actions []protocol.Action) {
 			if err := l.lostError(action.Reason); l.end(err) {
 				l.client.warn(&l.client.topics.lost, "a lock was lost", l.Name(), err)
 			}
+		case protocol.Overdue:
+			l.overdue = true
+			l.result = l.unavailable(pb.Reason_REASON_UNSPECIFIED)
 		case protocol.Done:
 			l.finish(action, closed)
 		}
@@ -294,7 +289,7 @@ func (l *Lease) noteFailure(closed *stream, last *protocol.Action) {
 	err := cmp.Or(closed.err, errSilent)
 	l.failures.add(closed.endpoint, err)
 	l.client.brokers.refresh(afterFailure)
-	if last.Kind == protocol.Close { // It pauses, as no broker is left to try.
+	if last.Kind == protocol.Close && !errors.Is(l.ended, ErrLost) { // It pauses, as no broker is left to try.
 		l.client.warn(&l.client.topics.retrying, "a request has failed, and will be tried again", l.Name(), err)
 	}
 }
@@ -302,21 +297,13 @@ func (l *Lease) noteFailure(closed *stream, last *protocol.Action) {
 func (l *Lease) finish(done *protocol.Action, last *stream) {
 	switch done.Outcome {
 	case protocol.Released:
+		l.result = nil
 	case protocol.Refused:
-		if last.err != nil && last.err.Reason == done.Reason {
-			l.result = last.err
-		} else { // The round has ended elsewhere than at the overloaded broker.
-			l.result = cmp.Or(l.failures.overloaded(), errOverloaded)
-		}
+		l.result = l.refusal(done.Reason, last)
 	case protocol.LeaseLost:
 		l.result = l.lostError(done.Reason)
 	case protocol.Unavailable:
-		err := l.failures.unavailable()
-		err.Reason = cmp.Or(done.Reason, err.Reason)
-		l.result = err
-		if l.granted {
-			l.client.warn(&l.client.topics.unconfirmed, "a release was not confirmed, so the lock frees by itself", l.Name(), err)
-		}
+		l.result = l.unavailable(done.Reason)
 	}
 	l.done = true
 	l.end(l.result)
@@ -326,7 +313,30 @@ func (l *Lease) finish(done *protocol.Action, last *stream) {
 	l.client.leases.remove(l)
 }
 
+func (l *Lease) refusal(reason Reason, last *stream) *Error {
+	switch {
+	case l.machine.HoldsIgnored():
+		return errHoldsIgnored
+	case last.err != nil && last.err.Reason == reason:
+		return last.err
+	default: // The round has ended elsewhere than at the overloaded broker.
+		return cmp.Or(l.failures.overloaded(), errOverloaded)
+	}
+}
+
+func (l *Lease) unavailable(reason Reason) *Error {
+	err := l.failures.unavailable()
+	if err.Reason = cmp.Or(reason, err.Reason); l.granted {
+		l.client.warn(&l.client.topics.unconfirmed, "a release was not confirmed, so the lock frees by itself", l.Name(), err)
+	}
+	return err
+}
+
 func (l *Lease) lostError(reason Reason) *Error {
+	if reason == pb.Reason_REASON_LEASE_EXPIRED && l.machine.AtMaximum() {
+		why := fmt.Sprintf("%q: it has reached its maximum hold of %v", l.Name(), l.request.message.GetMaxHold().AsDuration())
+		return &Error{Kind: ErrLost, Reason: reason, Message: why}
+	}
 	err := lostError(l.Name(), reason)
 	if len(l.failures) > 0 {
 		err.Message += fmt.Sprintf(" (%s)", l.failures.unavailable().Message)

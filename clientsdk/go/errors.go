@@ -33,6 +33,10 @@ var (
 	ErrInternal = errors.New("fault in the broker")
 )
 
+// ErrDeadlock is matched by an ErrBusy that came early, because the wait could never have ended: the
+// locks that the caller holds are awaited by those that it waits for. Release them before trying again.
+var ErrDeadlock = errors.New("deadlock")
+
 var (
 	// ErrReleased is what a lease's Err and Downgrade return after Release.
 	ErrReleased = errors.New("lock was released")
@@ -64,6 +68,9 @@ func KindOf(err error) string {
 // Reason is the broker's exact cause of a failure.
 type Reason = pb.Reason
 
+// DeadlockStep is one wait in a deadlock.
+type DeadlockStep = pb.DeadlockStep
+
 // Error is a failed call or a lost lock.
 type Error struct {
 	// Kind is ErrBusy, ErrLost or one of their siblings.
@@ -74,6 +81,8 @@ type Error struct {
 	Message string
 	// Holders goes with ErrBusy: up to 16 of them, if the broker could read them.
 	Holders []*Contender
+	// Cycle goes with ErrDeadlock. It starts with the caller's own wait.
+	Cycle []*DeadlockStep
 	// RetryAfter goes with ErrLimit if the broker is overloaded, and the call could not wait this long.
 	RetryAfter time.Duration
 
@@ -81,6 +90,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Kind.Error() + ": " + e.Message }
+
+// Is matches ErrDeadlock if there is a Cycle.
+func (e *Error) Is(target error) bool { return target == ErrDeadlock && len(e.Cycle) > 0 }
 
 // Unwrap returns Kind, and the underlying error if there is one.
 func (e *Error) Unwrap() []error {
@@ -117,6 +129,8 @@ func fromStatus(err error) *Error {
 			failure.RetryAfter = detail.GetRetryDelay()
 		case *pb.LockState:
 			failure.Lock = detail
+		case *pb.Deadlock:
+			failure.Deadlock = detail
 		}
 	}
 	e := fromFailure(failure)
@@ -127,7 +141,10 @@ func fromStatus(err error) *Error {
 func fromFailure(failure *pb.Failure) *Error {
 	e := &Error{
 		Kind: cmp.Or(kindOfReason[failure.GetReason()], ErrUnavailable), Reason: failure.GetReason(),
-		Message: failure.GetMessage() + heldBy(failure.GetLock()), Holders: failure.GetLock().GetHolders(),
+		Message: failure.GetMessage(), Holders: failure.GetLock().GetHolders(), Cycle: failure.GetDeadlock().GetCycle(),
+	}
+	if len(e.Cycle) == 0 {
+		e.Message += heldBy(failure.GetLock())
 	}
 	if delay := failure.GetRetryAfter(); delay != nil && e.Reason == pb.Reason_REASON_LIMIT_EXCEEDED {
 		e.RetryAfter = max(delay.AsDuration(), time.Millisecond)

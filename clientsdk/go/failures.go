@@ -1,6 +1,7 @@
 package lockbroker
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,12 @@ var (
 	errMoved      = &Error{Kind: ErrUnavailable, Message: "it is stopping, or has lost ZooKeeper"}
 	errOverloaded = &Error{Kind: ErrLimit, Reason: pb.Reason_REASON_LIMIT_EXCEEDED, Message: "the brokers are overloaded"}
 	errDropped    = &Error{Kind: ErrUnavailable, Message: "it dropped the request"}
+
+	errHoldsIgnored = &Error{
+		Kind: ErrInvalid, Reason: pb.Reason_REASON_INVALID_REQUEST,
+		Message: "the broker is too old for a minimum or maximum hold; upgrade it",
+	}
+	errNoLeaseCalls = &Error{Kind: ErrInvalid, Message: "the broker is too old for leases that outlive their process; upgrade it"}
 )
 
 func (f *failures) add(broker *endpoint, err *Error) {
@@ -31,6 +38,14 @@ func (f failures) has(broker *endpoint) bool {
 }
 
 func (f failures) latest(count int) failures { return f[max(len(f)-count, 0):] }
+
+// verdict is the error of a call that every broker has failed.
+func (f failures) verdict() *Error {
+	if !slices.ContainsFunc(f, func(one failure) bool { return one.err != errNoLeaseCalls }) {
+		return errNoLeaseCalls
+	}
+	return cmp.Or(f.overloaded(), f.unavailable())
+}
 
 // overloaded returns the refusal with the longest retry delay, or nil.
 func (f failures) overloaded() (longest *Error) {

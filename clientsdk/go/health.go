@@ -35,7 +35,7 @@ func (c *Client) Health(ctx context.Context) error { return c.checkHealth(ctx, t
 func (c *Client) Ping(ctx context.Context) error { return c.checkHealth(ctx, false) }
 
 func (c *Client) checkHealth(ctx context.Context, mustServe bool) error {
-	return c.ask(ctx, "", func(ctx context.Context, conn *grpc.ClientConn, _ func()) (bool, error) {
+	return c.errand("").ask(ctx, func(ctx context.Context, conn *grpc.ClientConn, _ func()) (bool, error) {
 		return false, askHealth(ctx, conn, mustServe)
 	})
 }

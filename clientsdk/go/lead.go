@@ -22,7 +22,7 @@ const (
 // may be nil.
 //
 // Lead returns ctx's error, or what no later campaign could mend: ErrInvalid, ErrDenied,
-// ErrMismatch or ErrClosed.
+// ErrMismatch, ErrDeadlock or ErrClosed.
 func (c *Client) Lead(
 	ctx context.Context, name, value string,
 	started func(context.Context, *Lease) error, stopped func(cause error), options ...Option,
@@ -35,7 +35,8 @@ func (c *Client) Lead(
 			if c.serveTerm(ctx, lease, started, stopped); now()-since >= maxCampaignPause {
 				pause = minCampaignPause
 			}
-		case errors.Is(err, ErrInvalid), errors.Is(err, ErrDenied), errors.Is(err, ErrMismatch), errors.Is(err, ErrClosed):
+		case errors.Is(err, ErrInvalid), errors.Is(err, ErrDenied), errors.Is(err, ErrMismatch),
+			errors.Is(err, ErrDeadlock), errors.Is(err, ErrClosed):
 			return err
 		case ctx.Err() == nil && !errors.Is(err, ErrBusy):
 			c.warn(&c.topics.retrying, "a campaign has failed, and will be tried again", name, err)
@@ -58,7 +59,7 @@ func (c *Client) serveTerm(ctx context.Context, lease *Lease, started func(conte
 			stopped(context.Cause(term))
 		}
 	}()
-	if err := started(term, lease); err != nil && term.Err() == nil {
+	if err := enclose(term, [2]*Lease{lease}, started); err != nil && term.Err() == nil {
 		c.warn(&c.topics.steppedDown, "the leader's work has failed, so it steps down", lease.Name(), err)
 		stepDown(err)
 	}

@@ -23,9 +23,10 @@ type Lease struct {
 	granted    bool
 	downgraded bool
 	shortening bool // no broker has yet answered since the lease was abandoned
+	overdue    bool // its release goes on, but nobody waits for that
 	done       bool
 	ended      error // why the caller may no longer use the lock, or wait for it
-	result     error // what Release returns, once done
+	result     error // what Release returns, once done or overdue
 
 	// These are made on demand, as most leases need none of them.
 	context  context.Context
@@ -35,10 +36,7 @@ type Lease struct {
 
 // Name returns the lock's name, or the first of several.
 func (l *Lease) Name() string {
-	if names := l.request.message.GetNames(); len(names) > 0 {
-		return names[0]
-	}
-	return l.request.message.GetName()
+	return l.request.names()[0]
 }
 
 // Token returns the fencing token. Pass it to whatever the lock protects, and have that refuse
@@ -95,21 +93,22 @@ func (l *Lease) bindLocked(ctx context.Context, cancel context.CancelCauseFunc) 
 	} else {
 		l.cancels = append(l.cancels, cancel)
 	}
-	return leaseContext{ctx, l}
+	return &leaseContext{ctx, l}
 }
 
-// leaseContext reads the clock when asked, as timers have not yet fired just after a pause.
+// leaseContext reads the clock when asked, as timers have not yet fired just after a pause. It
+// also tells the requests that are made with it what their caller holds.
 type leaseContext struct {
 	context.Context
 	lease *Lease
 }
 
-func (c leaseContext) Done() <-chan struct{} {
+func (c *leaseContext) Done() <-chan struct{} {
 	_ = c.lease.Err()
 	return c.Context.Done()
 }
 
-func (c leaseContext) Err() error {
+func (c *leaseContext) Err() error {
 	_ = c.lease.Err()
 	return c.Context.Err()
 }
@@ -187,12 +186,14 @@ func (l *Lease) await(ctx context.Context, condition func() bool) error {
 // Release gives the lock up. It returns nil once a broker has confirmed that the lock is free or
 // handed on, and ErrLost if the lock did not last until now. Otherwise, after trying every broker
 // until the deadline and for at least 2 s, it returns ErrUnavailable, and the lock frees by itself.
-// Later calls return the same. Call it after a loss too: that can pass the lock on sooner.
+// It returns that after 20 s at most, and then goes on trying in the background. It may be repeated.
+// Call it after a loss too: that can pass the lock on sooner.
 func (l *Lease) Release() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.release(ErrReleased)
-	l.drive(l.isDone)
+	l.drive(func() bool { return l.done || l.overdue })
+	l.readInBackground()
 	if errors.Is(l.ended, ErrLost) {
 		return l.ended
 	}

@@ -19,9 +19,12 @@ const noticeableSuspend = 10 * time.Millisecond
 type leases struct {
 	// onEmpty is called once the set has been closed and its last lease has ended.
 	onEmpty func()
+	// callsEnded is closed once the set has been, and has no calls.
+	callsEnded chan struct{}
 
 	mu       sync.Mutex
 	live     map[*Lease]struct{}
+	calls    int // for handles; they may have something to undo
 	closed   bool
 	watching bool
 }
@@ -47,15 +50,40 @@ func (s *leases) remove(lease *Lease) {
 	s.checkEmpty()
 }
 
+func (s *leases) addCall() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.calls++
+	}
+	return !s.closed
+}
+
+func (s *leases) removeCall() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls--
+	s.checkCalls()
+}
+
 func (s *leases) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closed = true
+	if !s.closed {
+		s.closed = true
+		s.checkCalls()
+	}
+}
+
+func (s *leases) checkCalls() {
+	if s.closed && s.calls == 0 {
+		close(s.callsEnded)
+	}
 	s.checkEmpty()
 }
 
 func (s *leases) checkEmpty() {
-	if s.closed && len(s.live) == 0 {
+	if s.closed && len(s.live)+s.calls == 0 {
 		s.onEmpty()
 	}
 }

@@ -17,7 +17,7 @@ const (
 	// New leases use a call for only this long, so that they get the latest token, and a load
 	// balancer's latest choice. The call ends with the last of them.
 	multiplexerLife = time.Second
-	// A batch is sent once it has this much. With the largest request on top it stays under 48 KiB.
+	// A batch is sent once it has this much. With the largest request and scope on top it stays under 48 KiB.
 	batchBytes = 12 << 10
 	// smallMessage is more than a heartbeat or a release takes.
 	smallMessage = 24

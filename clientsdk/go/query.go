@@ -69,7 +69,7 @@ func (c *Client) Revoke(ctx context.Context, name string, token int64) ([]int64,
 		return nil, err
 	}
 	var response *pb.RevokeResponse
-	err := c.ask(ctx, name, func(ctx context.Context, conn *grpc.ClientConn, _ func()) (final bool, err error) {
+	err := c.errand(name).ask(ctx, func(ctx context.Context, conn *grpc.ClientConn, _ func()) (final bool, err error) {
 		var receiver peer.Peer
 		request := &pb.RevokeRequest{Name: name, FencingToken: token}
 		response, err = pb.NewLockServiceClient(conn).Revoke(ctx, request, grpc.Peer(&receiver))

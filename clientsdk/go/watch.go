@@ -52,13 +52,13 @@ func follow[Request, Response, Item any](
 			}
 			return false, err
 		}
-		err := c.ask(ctx, name, read)
+		err := c.errand(name).ask(ctx, read)
 		for reached && (errors.Is(err, ErrUnavailable) || retryDelay(err) > 0) {
 			random := rand.Float64()
 			pause := max(protocol.Backoff(failedRounds, random), protocol.Jittered(retryDelay(err), random))
 			failedRounds++
 			if err = c.sleep(ctx, pause); err == nil {
-				err = c.round(ctx, name, read)
+				err = c.errand(name).round(ctx, read)
 			}
 		}
 		if err != nil {

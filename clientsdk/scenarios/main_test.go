@@ -36,6 +36,12 @@ func forEachSDK(t *testing.T, play func(s *scene)) {
 	playAll(t, sdks, play)
 }
 
+// forEachSDKWith is forEachSDK for those that have a feature.
+func forEachSDKWith(t *testing.T, feature string, play func(s *scene)) {
+	t.Parallel()
+	playAll(t, sdksThatHave(feature), play)
+}
+
 func playAll(t *testing.T, sdks []*sdk, play func(s *scene)) {
 	for _, sdk := range sdks {
 		t.Run(sdk.name, func(t *testing.T) {
@@ -83,7 +89,9 @@ func receive[T any](s *scene, what string, from <-chan T) T {
 const patience = 45 * time.Second
 
 // scenes gives each SDK a part in one test, for a fault that hits them all at once.
-func scenes(t *testing.T) (all []*scene) {
+func scenes(t *testing.T) []*scene { return scenesOf(t, sdks) }
+
+func scenesOf(t *testing.T, sdks []*sdk) (all []*scene) {
 	for _, sdk := range sdks {
 		all = append(all, newScene(t, sdk))
 	}

@@ -32,6 +32,7 @@ type scripted struct {
 	health  *health.Server
 	streams chan *stream
 	queries chan query
+	calls   chan leaseCall
 	over    chan struct{}
 	revokes atomic.Int32
 }
@@ -45,7 +46,8 @@ func (s *scene) scripted() *scripted {
 func (s *scene) scriptedOn(listener net.Listener) *scripted {
 	b := &scripted{
 		s: s, addr: listener.Addr().String(), server: grpc.NewServer(), health: health.NewServer(),
-		streams: make(chan *stream, 100), queries: make(chan query, 100), over: make(chan struct{}),
+		streams: make(chan *stream, 100), queries: make(chan query, 100), calls: make(chan leaseCall, 100),
+		over: make(chan struct{}),
 	}
 	grpc_health_v1.RegisterHealthServer(b.server, b.health)
 	pb.RegisterLockServiceServer(b.server, b)
@@ -64,6 +66,7 @@ type stream struct {
 	ended chan error
 	// bookmark goes with queued and granted.
 	bookmark []byte
+	durable  bool
 
 	broker    *scripted
 	heartbeat atomic.Uint64
@@ -201,7 +204,7 @@ func (st *stream) send(r *pb.AcquireResponse) { _ = st.rpc.Send(r) }
 
 func (st *stream) grant(token int64, validFor time.Duration) {
 	st.send(&pb.AcquireResponse{Event: &pb.AcquireResponse_Granted{Granted: &pb.Granted{
-		FencingToken: token, Ticket: []byte("ticket"), Bookmark: st.bookmark,
+		FencingToken: token, Ticket: []byte("ticket"), Bookmark: st.bookmark, Durable: st.durable,
 		Promise: &pb.Promise{ValidFor: durationpb.New(validFor)},
 	}}})
 }

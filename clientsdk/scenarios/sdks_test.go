@@ -70,6 +70,13 @@ func selectSDKs(list string) error {
 
 func (s *sdk) isCalled(name string) bool { return name == s.name || name == s.suite }
 
+func (s *sdk) has(trait string) bool { return slices.Contains(s.traits, trait) }
+
 func sdksWith(trait string) []*sdk {
-	return slices.DeleteFunc(slices.Clone(sdks), func(s *sdk) bool { return !slices.Contains(s.traits, trait) })
+	return slices.DeleteFunc(slices.Clone(sdks), func(s *sdk) bool { return !s.has(trait) })
+}
+
+// sdksThatHave leaves out those that are marked as lacking a feature.
+func sdksThatHave(feature string) []*sdk {
+	return slices.DeleteFunc(slices.Clone(sdks), func(s *sdk) bool { return s.has("lacks-" + feature) })
 }

@@ -32,7 +32,7 @@ func stopShared() {
 	}
 }
 
-// broker returns the address of shared broker 0 or 1, which no scene may disturb.
+// broker returns the address of shared broker 0, 1 or 2, which no scene may disturb.
 func (s *scene) broker(i int) string {
 	s.Helper()
 	zookeeper := harness.SharedZooKeeper(s).Addr()

@@ -57,7 +57,7 @@ func TestRequests(t *testing.T) {
 func TestDefaultOwner(t *testing.T) {
 	f := startFake(t)
 	lease, c, request := f.hold(f.client())
-	if !strings.HasSuffix(request.GetOwner(), fmt.Sprintf(".test/%d", os.Getpid())) {
+	if !strings.HasSuffix(request.GetOwner(), fmt.Sprintf(".test/%d/task-1", os.Getpid())) {
 		t.Errorf("owner is %q", request.GetOwner())
 	}
 	must(t, c.release(lease))

@@ -80,6 +80,8 @@ func failureOf(err error) *pb.Failure {
 			failure.RetryAfter = detail.GetRetryDelay()
 		case *pb.LockState:
 			failure.Lock = detail
+		case *pb.Deadlock:
+			failure.Deadlock = detail
 		}
 	}
 	return failure

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -162,4 +163,12 @@ func isNumber(text string) bool {
 
 func notInHostName(r rune) bool {
 	return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
+}
+
+// SameSet says whether two lists have the same addresses, in any order.
+func SameSet(a, b []Address) bool {
+	within := func(some, all []Address) bool {
+		return !slices.ContainsFunc(some, func(one Address) bool { return !slices.Contains(all, one) })
+	}
+	return within(a, b) && within(b, a)
 }

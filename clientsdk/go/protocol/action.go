@@ -36,6 +36,8 @@ const (
 	Downgraded
 	// Lost tells the caller to stop using the lock, for Reason.
 	Lost
+	// Overdue tells the caller to wait no longer for its release, which goes on until Done.
+	Overdue
 	// Done is the last action. It has an Outcome, and the Reason behind it if there is one.
 	Done
 )
@@ -46,7 +48,8 @@ type Outcome int
 const (
 	// Released means that a broker confirmed the release or withdrawal, or that none has the request.
 	Released Outcome = iota + 1
-	// Refused means that a broker turned the request down. That includes busy.
+	// Refused means that a broker turned the request down. That includes busy, and a broker that is
+	// too old for it: see Machine.HoldsIgnored.
 	Refused
 	// LeaseLost means that the lock was granted and then lost.
 	LeaseLost

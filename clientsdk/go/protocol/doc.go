@@ -7,7 +7,7 @@
 // caller. It carries out the returned actions in order, and then reads WakeAt again. The time that
 // it passes must never go back, and must be read before the actions are carried out.
 //
-// clientsdk/testdata/transcripts.txt shows every rule at work, and all SDKs are held to it.
+// The transcripts in clientsdk/testdata show every rule at work, and all SDKs are held to them.
 //
 // # States
 //
@@ -68,9 +68,11 @@
 //     broker. An answer of NO_ZOOKEEPER or BROKER_STOPPING does not count as reaching one.
 //
 // The pause between rounds doubles from 10 ms to 250 ms, less a random part of up to half. It is
-// four times as long for a waiter that has been without a broker for ttl. It is at least what is
-// left of the retry delays, plus a random part of that; a holder gives that at most half of the
-// time until it would give up.
+// four times as long after ttl or 30 s without a broker, unless a holder has under 30 s until it
+// would give up. It is at least what is left of the retry delays, plus a random part of that; a
+// holder gives that at most half of the time until it would give up.
+//
+// A resume repeats the scope, with what is left of gives_up_in, until a grant or a Release.
 //
 // # Releasing
 //
@@ -87,7 +89,24 @@
 // stream could find, so after Release it ends with its stream.
 //
 // A waiter allows 1 s and one round for all of this. A holder allows until its deadline, and at
-// least 2 s, but starts no round of resumes after its deadline.
+// least 2 s, but starts no round of resumes after its deadline. After 20 s its caller is told
+// Overdue, and the rest happens in the background.
+//
+// # Durable leases
+//
+// A grant that is not durable, to a request with min_hold or max_hold, is from a broker too old for
+// them. It is released, and the outcome is Refused with INVALID_REQUEST. A durable grant changes
+// these rules, as its heartbeats are writes and its promise may be hours long:
+//
+//   - Heartbeats are paced by ttl alone.
+//   - INVALID_REQUEST fails a stream: an older broker cannot read the ticket.
+//   - Release waits for no resume. Unless the open stream has said granted, the release is repeated
+//     on a new one at once.
+//   - A loss by REVOKED or ZNODE_DELETED outlasts its stream, so that Release can still pass the lock
+//     on. If an answered stream ends so after the release, that is repeated at once.
+//   - A holder is at its maximum once its deadline is within 1 s, or a quarter of ttl if that is less,
+//     of max_hold after the first granted came. The time left then no longer shortens its wait for
+//     an answer, and a LEASE_EXPIRED is put down to the maximum hold.
 //
 // # Exiting
 //

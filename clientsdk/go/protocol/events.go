@@ -44,12 +44,19 @@ func (m *Machine) Ended(now Time, stream int, reason pb.Reason, retryAfter time.
 	if !m.isOpen(stream) {
 		return m.actions
 	}
-	switch {
+	switch revoked := m.durable() && awaitsAcknowledgement(reason); {
+	case m.state == lost && m.durable(), m.state == holding && revoked:
+		m.lose(reason)
+		m.close(false)
+	case m.state == releasing && revoked && m.stream.answered: // The release may have come too late for it.
+		m.lose(reason)
+		m.close(false)
+		m.open(now)
 	case reason == pb.Reason_REASON_LIMIT_EXCEEDED && retryAfter > 0:
 		m.onOverload(now, retryAfter)
 	case m.worthRetrying(reason):
 		m.onFailure(now, reason)
-	case m.handedOver && (m.state != releasing || isLoss(reason)):
+	case m.handedOver && (m.state != releasing || IsLoss(reason)):
 		m.lose(reason)
 		m.finish(LeaseLost, reason)
 	case m.state >= leaving:
@@ -74,14 +81,17 @@ func (m *Machine) worthRetrying(reason pb.Reason) bool {
 	switch reason {
 	case pb.Reason_REASON_LIMIT_EXCEEDED:
 		return m.handedOver || m.state == releasing
-	case pb.Reason_REASON_HOLDER_UNREACHABLE, pb.Reason_REASON_INVALID_REQUEST:
+	case pb.Reason_REASON_HOLDER_UNREACHABLE:
 		return m.state == releasing
+	case pb.Reason_REASON_INVALID_REQUEST:
+		return m.state == releasing || m.durable()
 	default:
 		return Retryable(reason)
 	}
 }
 
-func isLoss(reason pb.Reason) bool {
+// IsLoss says whether a broker means that the lease, or the place in the queue, is gone.
+func IsLoss(reason pb.Reason) bool {
 	return reason == pb.Reason_REASON_LEASE_EXPIRED || awaitsAcknowledgement(reason)
 }
 
@@ -113,6 +123,11 @@ func (m *Machine) onGranted(now Time, grant *pb.Granted) {
 	m.stream.granted, m.stream.served, m.reached = true, true, true
 	if m.grant == nil || grant.GetFencingToken() != m.grant.GetFencingToken() {
 		m.grant, m.grantedAt, m.deadline = grant, now, 0
+	}
+	if m.state < holding && m.HoldsIgnored() {
+		m.verdict, m.reason = Refused, pb.Reason_REASON_INVALID_REQUEST
+		m.release(now)
+		return
 	}
 	if m.state == waiting {
 		m.state = confirming

@@ -52,9 +52,10 @@ const (
 // Machine is one request and then its lease. It is not safe for concurrent use. The actions that
 // a method returns are valid until the next call of a method that returns actions.
 type Machine struct {
-	config  Config
-	ttl     time.Duration // the request's, until it is shortened
-	waitEnd Time
+	config    Config
+	ttl       time.Duration // the request's, until it is shortened
+	waitEnd   Time
+	givesUpAt Time // as the request's scope says
 
 	state      state
 	limit      Time // when the state has lasted too long
@@ -68,6 +69,7 @@ type Machine struct {
 	keepUntil  Time          // the deadline never passes this
 	validFor   time.Duration // of the latest promise
 	downgrade  downgrade
+	overdueAt  Time    // when the caller has waited long enough for its release
 	releasedAt Time    // when the release was first sent
 	verdict    Outcome // if set, the outcome however releasing goes
 	reason     pb.Reason
@@ -82,7 +84,7 @@ type Machine struct {
 // New returns a machine that has not started.
 func New(config Config) *Machine {
 	m := &Machine{config: config, ttl: config.Request.GetTtl().AsDuration(), waitEnd: Never, limit: Never, keepUntil: Never}
-	m.validFor = m.ttl
+	m.validFor, m.overdueAt = m.ttl, Never
 	m.actions = m.room[:0]
 	return m
 }
@@ -92,6 +94,7 @@ func (m *Machine) Start(now Time) []Action {
 	if wait := m.config.Request.GetWait(); wait != nil {
 		m.waitEnd = after(now, wait.AsDuration())
 	}
+	m.givesUpAt = after(now, m.config.Request.GetScope().GetGivesUpIn().AsDuration())
 	m.newLeaseID()
 	m.open(now)
 	return m.actions
@@ -100,6 +103,10 @@ func (m *Machine) Start(now Time) []Action {
 // Wake does what has become due. Calling it early does no harm.
 func (m *Machine) Wake(now Time) []Action {
 	m.begin(now)
+	if m.state != done && now >= m.overdueAt {
+		m.overdueAt = Never
+		m.emit(Action{Kind: Overdue})
+	}
 	switch {
 	case m.state == done:
 	case now >= m.retryAt:
@@ -169,7 +176,7 @@ func (m *Machine) WakeAt() Time {
 	if m.state == done {
 		return Never
 	}
-	return min(m.limit, m.retryAt, m.stream.silentAt, m.heartbeatAt())
+	return min(m.limit, m.overdueAt, m.retryAt, m.stream.silentAt, m.heartbeatAt())
 }
 
 // Held says whether the caller may use the lock.
@@ -180,6 +187,20 @@ func (m *Machine) Deadline() Time { return m.deadline }
 
 // Grant is the first grant, with the tokens. It is fixed from the Granted action on.
 func (m *Machine) Grant() *pb.Granted { return m.grant }
+
+// HoldsIgnored says that the grant is from a broker too old to know the request's min_hold or max_hold.
+func (m *Machine) HoldsIgnored() bool {
+	request := m.config.Request
+	return m.grant != nil && !m.durable() && max(request.GetMinHold().AsDuration(), request.GetMaxHold().AsDuration()) > 0
+}
+
+// AtMaximum says that the deadline is about where max_hold ends, so no renewal can add much.
+func (m *Machine) AtMaximum() bool {
+	maxHold := m.config.Request.GetMaxHold().AsDuration()
+	return maxHold > 0 && m.handedOver && m.deadline >= after(m.grantedAt, maxHold)-min(m.ttl/4, maximumSlack)
+}
+
+func (m *Machine) durable() bool { return m.grant.GetDurable() }
 
 // begin starts every input, so that nothing is believed after its time.
 func (m *Machine) begin(now Time) {
@@ -204,9 +225,13 @@ func (m *Machine) release(now Time) {
 	m.state = leaving
 	m.limit = now + withdrawGrace
 	if m.handedOver {
-		m.limit = max(m.deadline, now+releaseGrace)
+		m.limit, m.overdueAt = max(m.deadline, now+releaseGrace), now+overdueAfter
 	}
 	switch {
+	case m.durable() && (!m.stream.open || !m.stream.granted): // No resume can bring its znode back.
+		m.state, m.releasedAt = releasing, now
+		m.close(false)
+		m.open(now)
 	case m.stream.open || m.handedOver:
 		m.sendPending(now)
 	case m.attempts == 0:

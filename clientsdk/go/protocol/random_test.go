@@ -22,19 +22,20 @@ func TestRulesHoldForAnyInput(t *testing.T) {
 
 func randomRun(random *rand.Rand) (broken string) {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-	ttl := pick("1000", "5000")
+	ttl, durable := pick("1000", "5000", "40000"), pick("", " durable")
 	m := newMachine([]string{
 		"ttl=" + ttl, pick("brokers=1", "brokers=3"), pick("", "wait=0", "wait=700"), pick("", "unfair"), pick("", "reached"),
+		pick("", "", "max=2000"),
 	})
 	var now protocol.Time
-	w := witness{ttl: millis(ttl)}
+	w := witness{ttl: millis(ttl), durable: durable != ""}
 	w.see(now, m.Start(now))
 	for step := 0; !w.done; step++ {
 		now += time.Duration(random.IntN(3)*random.IntN(150)) * time.Millisecond
 		heartbeat, valid := fmt.Sprint(max(w.heartbeat-random.IntN(2), 0)), pick(ttl, ttl, "300", "0")
 		why := pick("UNSPECIFIED", "UNSPECIFIED", "NO_ZOOKEEPER", "LEASE_EXPIRED", "ZNODE_DELETED", "REVOKED", "BUSY",
 			"LIMIT_EXCEEDED", "LIMIT_EXCEEDED 200", "HOLDER_UNREACHABLE", "INVALID_REQUEST")
-		input := strings.Fields(pick("wake", "wake", "wake", "queued 1", "granted "+heartbeat+" "+valid,
+		input := strings.Fields(pick("wake", "wake", "wake", "queued 1", "granted "+heartbeat+" "+valid+durable,
 			"renewed "+heartbeat+" "+valid, "renewed "+heartbeat+" "+valid+pick("", " progressing"),
 			pick("end "+why, "lost "+why, "move", "released", "downgraded", "downgrade", "release", pick("exit", "abandon"))))
 		if step == 60 && !w.granted {
@@ -79,7 +80,7 @@ func randomRun(random *rand.Rand) (broken string) {
 // witness checks actions as a driver and a broker would see them.
 type witness struct {
 	stream, heartbeat             int
-	open                          bool
+	open, durable                 bool
 	leaseID, releasedID           string
 	lastSend                      protocol.Time
 	ttl                           time.Duration // as the broker knows it
@@ -100,6 +101,10 @@ func (w *witness) see(now protocol.Time, actions []protocol.Action) {
 		case protocol.Open:
 			id := string(a.Message.GetLeaseId())
 			w.require(!w.open, "two streams at once")
+			if a.Message.GetRelease() && w.durable && id == w.leaseID {
+				w.require(!w.granted || w.released, "the caller's lock is released behind its back")
+				w.releasedID = id
+			}
 			w.require((id == w.releasedID) == a.Message.GetRelease(), "a resume after release, or a repeat of none")
 			w.require((id == w.leaseID) == (a.Message.GetResume() != nil), "resume does not match the lease id")
 			w.require(!w.granted || a.Message.GetResume().GetTicket() != nil, "the lock is asked for again")

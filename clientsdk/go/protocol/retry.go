@@ -45,11 +45,13 @@ func (m *Machine) onOverload(now Time, retryAfter time.Duration) {
 
 // onFailure moves on from a stream that is of no more use.
 func (m *Machine) onFailure(now Time, reason pb.Reason) {
-	if m.state == lost || m.state >= leaving && !m.canBeFound() {
+	if m.state == lost && !m.durable() || m.state >= leaving && !m.canBeFound() {
 		m.finish(Unavailable, reason)
 		return
 	}
-	m.close(false)
+	if m.close(false); m.state == lost {
+		return
+	}
 	turnedAway := reason == pb.Reason_REASON_NO_ZOOKEEPER || reason == pb.Reason_REASON_LIMIT_EXCEEDED
 	if m.stream.served || m.stream.answered && !turnedAway {
 		m.reached, m.failures, m.rounds = true, 0, 0
@@ -92,9 +94,12 @@ func (m *Machine) giveUpAt() Time {
 func (m *Machine) pause(now Time) time.Duration {
 	random := m.config.Random()
 	backoff, delay := Backoff(m.rounds, random), Jittered(max(m.notBefore-now, 0), random)
+	unhurried := true
 	if m.handedOver {
-		delay = min(delay, (m.giveUpAt()-now)/2)
-	} else if now-m.since >= m.ttl {
+		left := m.giveUpAt() - now
+		delay, unhurried = min(delay, left/2), left >= longOutage
+	}
+	if unhurried && now-m.since >= min(m.ttl, longOutage) {
 		backoff *= longOutageFactor
 	}
 	return max(backoff, delay)

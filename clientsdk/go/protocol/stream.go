@@ -75,6 +75,11 @@ func (m *Machine) firstMessage(now Time) *pb.AcquireRequest {
 		if request.GetWait() != nil {
 			request.Wait = durationpb.New(max(m.waitEnd-now, 0))
 		}
+		if m.grant != nil || m.state >= leaving {
+			request.Scope = nil
+		} else if request.GetScope().GetGivesUpIn() != nil {
+			request.Scope.GivesUpIn = durationpb.New(max(m.givesUpAt-now, 0))
+		}
 	}
 	request.LeaseId = m.leaseID
 	if m.attempts > 0 {

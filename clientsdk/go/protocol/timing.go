@@ -24,8 +24,11 @@ const (
 	withdrawGrace = time.Second
 	releaseGrace  = 2 * time.Second
 	exitTTL       = 2 * time.Second
+	overdueAfter  = 20 * time.Second
+	maximumSlack  = time.Second
 
-	// longOutageFactor slows the retries of a waiter whose place has lapsed anyway.
+	// After a long outage retries slow down: a waiter's place has lapsed, and a holder has time.
+	longOutage       = 30 * time.Second
 	longOutageFactor = 4
 )
 
@@ -45,7 +48,11 @@ func (m *Machine) heartbeatAt() Time {
 	if !m.stream.open || m.state == releasing || m.state == lost || m.deadline >= m.keepUntil {
 		return Never
 	}
-	interval := min(max(min(m.ttl, m.validFor)/4, minInterval), maxInterval)
+	span := m.ttl
+	if !m.durable() { // More heartbeats would only be more writes, and make no promise longer.
+		span = min(span, m.validFor)
+	}
+	interval := min(max(span/4, minInterval), maxInterval)
 	if !m.stream.answered {
 		interval = min(interval, probeAfter)
 	}
@@ -55,7 +62,7 @@ func (m *Machine) heartbeatAt() Time {
 // patience is how long a message sent now may go unanswered.
 func (m *Machine) patience(now Time) time.Duration {
 	patience := min(m.ttl/4, maxPatience)
-	if m.handedOver {
+	if m.handedOver && !m.AtMaximum() {
 		patience = min(patience, (m.giveUpAt()-now)/2)
 	}
 	if !m.reached && !m.stream.answered {

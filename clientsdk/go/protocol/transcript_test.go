@@ -18,7 +18,12 @@ import (
 
 // clientsdk/testdata/README.md has the format.
 func TestTranscripts(t *testing.T) {
-	data, err := os.ReadFile("../../testdata/transcripts.txt")
+	play(t, "transcripts.txt")
+	play(t, "transcripts-durable.txt")
+}
+
+func play(t *testing.T, file string) {
+	data, err := os.ReadFile("../../testdata/" + file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,6 +96,8 @@ func (p *player) step(words []string) string {
 		return p.show(m.Wake(now))
 	case "held?":
 		return strconv.FormatBool(m.Held(now))
+	case "maximum?":
+		return strconv.FormatBool(m.AtMaximum())
 	case "release":
 		return p.show(m.Release(now))
 	case "exit":
@@ -123,6 +130,15 @@ func newMachine(settings []string) *protocol.Machine {
 			config.Request.Ttl = durationpb.New(millis(value))
 		case "wait":
 			config.Request.Wait = durationpb.New(millis(value))
+		case "min":
+			config.Request.MinHold = durationpb.New(millis(value))
+		case "max":
+			config.Request.MaxHold = durationpb.New(millis(value))
+		case "scope":
+			config.Request.Scope = &pb.Scope{Holds: []*pb.HeldLock{{Name: "y", FencingToken: 1}}}
+			if value != "" {
+				config.Request.Scope.GivesUpIn = durationpb.New(millis(value))
+			}
 		case "brokers":
 			config.Addresses = number(value)
 		case "unfair":
@@ -139,13 +155,13 @@ func newMachine(settings []string) *protocol.Machine {
 // Token 7, the default, can be downgraded.
 func response(kind string, args []string) *pb.AcquireResponse {
 	var bookmark []byte
-	progressing := slices.Contains(args, "progressing")
+	progressing, durable := slices.Contains(args, "progressing"), slices.Contains(args, "durable")
 	args = slices.DeleteFunc(args, func(arg string) bool {
 		text, found := strings.CutPrefix(arg, "bookmark=")
 		if found {
 			bookmark = []byte(text)
 		}
-		return found || arg == "progressing"
+		return found || arg == "progressing" || arg == "durable"
 	})
 	promise := func() *pb.Promise {
 		p := &pb.Promise{Heartbeat: uint64(number(args[0])), Progressing: progressing}
@@ -164,7 +180,7 @@ func response(kind string, args []string) *pb.AcquireResponse {
 			token = int64(number(args[2]))
 		}
 		r.Event = &pb.AcquireResponse_Granted{Granted: &pb.Granted{
-			FencingToken: token, Promise: promise(), Ticket: []byte("T"), CanDowngrade: token == 7, Bookmark: bookmark,
+			FencingToken: token, Promise: promise(), Ticket: []byte("T"), CanDowngrade: token == 7, Bookmark: bookmark, Durable: durable,
 		}}
 	case "renewed":
 		r.Event = &pb.AcquireResponse_Renewed{Renewed: promise()}
@@ -209,6 +225,8 @@ func (p *player) show(actions []protocol.Action) string {
 			text = "downgraded"
 		case protocol.Lost:
 			text = "lost"
+		case protocol.Overdue:
+			text = "overdue"
 		case protocol.Done:
 			text = "done " + outcomes[a.Outcome]
 		}
@@ -255,6 +273,18 @@ func showRequest(r *pb.AcquireRequest) string {
 	}
 	if r.GetMode() == pb.Mode_MODE_SHARED {
 		text += " shared"
+	}
+	if r.GetMinHold() != nil {
+		text += fmt.Sprint(" min=", r.GetMinHold().AsDuration().Milliseconds())
+	}
+	if r.GetMaxHold() != nil {
+		text += fmt.Sprint(" max=", r.GetMaxHold().AsDuration().Milliseconds())
+	}
+	if r.GetScope() != nil {
+		text += " scope"
+	}
+	if givesUpIn := r.GetScope().GetGivesUpIn(); givesUpIn != nil {
+		text += fmt.Sprint("=", givesUpIn.AsDuration().Milliseconds())
 	}
 	return text
 }

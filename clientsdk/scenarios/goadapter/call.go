@@ -40,6 +40,12 @@ func (c call) run(ctx context.Context) (reply message.Response, err error) {
 		err = lease.Downgrade(ctx)
 	case "guard":
 		err = client.Do(ctx, name, c.awaitLoss, c.options()...)
+	case "nest":
+		err = c.nest(ctx, client)
+	case "proceed":
+		close(gateOf(c.Target))
+	case "take", "renew", "give_back":
+		return c.useHandle(ctx, client)
 	case "lead":
 		err = c.lead(ctx, client)
 	case "exit":
@@ -101,19 +107,22 @@ func (c call) open() error {
 	return err
 }
 
-func (c call) acquire(ctx context.Context, client *lockbroker.Client) (_ []message.Token, err error) {
+func (c call) request(ctx context.Context, client *lockbroker.Client) (*lockbroker.Lease, error) {
 	options := append(c.options(), lockbroker.OnPosition(func(position int) {
 		c.send(message.Response{Event: "queued", Position: position})
 	}))
-	var lease *lockbroker.Lease
 	switch {
 	case c.Names != nil:
-		lease, err = client.AcquireAll(ctx, c.Names, options...)
+		return client.AcquireAll(ctx, c.Names, options...)
 	case c.Campaign != nil:
-		lease, err = client.Campaign(ctx, *c.Name, *c.Campaign, options...)
+		return client.Campaign(ctx, *c.Name, *c.Campaign, options...)
 	default:
-		lease, err = client.Acquire(ctx, *c.Name, options...)
+		return client.Acquire(ctx, *c.Name, options...)
 	}
+}
+
+func (c call) acquire(ctx context.Context, client *lockbroker.Client) ([]message.Token, error) {
+	lease, err := c.request(ctx, client)
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +147,9 @@ func (c call) options() (options []lockbroker.Option) {
 	addIf(c.Unfair, lockbroker.Unfair())
 	addIf(c.Shared, lockbroker.Shared())
 	addIf(c.Permits != nil, lockbroker.WithPermits(uint32(orZero(c.Permits))))
+	addIf(c.MinHoldMS != nil, lockbroker.WithMinHold(milliseconds(c.MinHoldMS)))
+	addIf(c.MaxHoldMS != nil, lockbroker.WithMaxHold(milliseconds(c.MaxHoldMS)))
+	addIf(c.FailOnDeadlock, lockbroker.FailOnDeadlock())
 	return options
 }
 

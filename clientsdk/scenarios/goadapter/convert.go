@@ -22,6 +22,11 @@ func toError(err error) *message.Error {
 	}
 	if detail, ok := errors.AsType[*lockbroker.Error](err); ok {
 		result.Reason, result.Holders = detail.Reason.String(), toContenders(detail.Holders)
+		if errors.Is(err, lockbroker.ErrDeadlock) {
+			for _, step := range detail.Cycle {
+				result.Cycle = append(result.Cycle, message.Step{Name: step.GetName(), BlockedBy: step.GetBlockedBy()})
+			}
+		}
 	}
 	return result
 }
@@ -38,9 +43,15 @@ func toLock(state *lockbroker.LockState) message.Lock {
 }
 
 func toContender(c *lockbroker.Contender) message.Contender {
+	var waitsFor []string
+	for _, wait := range c.GetWaitsFor() {
+		waitsFor = append(waitsFor, wait.GetName())
+	}
 	return message.Contender{
 		Owner: c.GetOwner(), Token: message.Token(c.GetFencingToken()), Value: c.GetValue(),
 		Shared: c.GetMode() == pb.Mode_MODE_SHARED, Unfair: c.GetPolicy() == pb.Policy_POLICY_UNFAIR,
+		ExpiresInMS: int(c.GetExpiresIn().AsDuration().Milliseconds()), Released: c.GetReleased(),
+		WaitedMS: int(c.GetWaited().AsDuration().Milliseconds()), WaitsFor: waitsFor,
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 var (
 	// These are keyed by the id of a request.
-	clients, leases, cancels sync.Map
+	clients, leases, cancels, gates sync.Map
 
 	output   = json.NewEncoder(os.Stdout)
 	outputMu sync.Mutex

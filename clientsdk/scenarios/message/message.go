@@ -3,8 +3,8 @@ package message
 
 // Request is a line from the driver. A nil field is left to the SDK's default.
 type Request struct {
-	ID     int    `json:"id"`
-	Op     string `json:"op"`
+	ID     int    `json:"id,omitzero"`
+	Op     string `json:"op,omitzero"`
 	Client int    `json:"client,omitzero"`
 	Lease  int    `json:"lease,omitzero"`
 	Target int    `json:"target,omitzero"`
@@ -25,6 +25,14 @@ type Request struct {
 	Shared   bool     `json:"shared,omitzero"`
 	Permits  *int     `json:"permits,omitzero"`
 	Campaign *string  `json:"campaign,omitzero"`
+
+	MinHoldMS *int    `json:"min_hold_ms,omitzero"`
+	MaxHoldMS *int    `json:"max_hold_ms,omitzero"`
+	Text      *string `json:"text,omitzero"`
+
+	Inner          *Request `json:"inner,omitzero"`
+	How            string   `json:"how,omitzero"`
+	FailOnDeadlock bool     `json:"fail_on_deadlock,omitzero"`
 
 	Prefix string `json:"prefix,omitzero"`
 	Token  Token  `json:"token,omitzero"`
@@ -50,6 +58,10 @@ type Response struct {
 	Lock     Lock       `json:"lock,omitzero"`
 	Locks    []Lock     `json:"locks,omitzero"`
 	Leader   *Contender `json:"leader,omitzero"`
+
+	Text   string `json:"text,omitzero"`
+	Shown  string `json:"shown,omitzero"`
+	LeftMS int    `json:"left_ms,omitzero"`
 }
 
 // Error is a failure, sorted by the type that the SDK gave it.
@@ -59,6 +71,13 @@ type Error struct {
 	Message string      `json:"message"`
 	Reason  string      `json:"reason,omitzero"`
 	Holders []Contender `json:"holders,omitzero"`
+	Cycle   []Step      `json:"cycle,omitzero"`
+}
+
+// Step is one wait in a deadlock.
+type Step struct {
+	Name      string `json:"name,omitzero"`
+	BlockedBy string `json:"blocked_by,omitzero"`
 }
 
 // Lock is who holds and who awaits a name.
@@ -77,4 +96,9 @@ type Contender struct {
 	Shared bool   `json:"shared,omitzero"`
 	Unfair bool   `json:"unfair,omitzero"`
 	Value  string `json:"value,omitzero"`
+
+	ExpiresInMS int      `json:"expires_in_ms,omitzero"`
+	Released    bool     `json:"released,omitzero"`
+	WaitedMS    int      `json:"waited_ms,omitzero"`
+	WaitsFor    []string `json:"waits_for,omitzero"`
 }
