@@ -20,6 +20,6 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/lockbroker /usr/local/bin/lockbroker
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
-EXPOSE 5625 5626
+EXPOSE 5625 5626 5627
 ENTRYPOINT ["/usr/local/bin/lockbroker"]
 CMD ["--help"]

@@ -2,14 +2,12 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
@@ -30,15 +28,11 @@ func needsCredentials(_ context.Context, call interceptors.CallMeta) bool {
 }
 
 func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
-	var state *tls.ConnectionState
-	if info, secure := connectionOf(ctx).AuthInfo.(credentials.TLSInfo); secure {
-		state = &info.State
-	}
 	token := ""
 	if headers := metadata.ValueFromIncomingContext(ctx, "authorization"); len(headers) > 0 {
 		token = access.BearerToken(headers[0])
 	}
-	caller, err := s.guard.Authenticate(state, token)
+	caller, err := s.guard.Authenticate(connectionOf(ctx).tlsState(), token)
 	if err != nil && (!errors.Is(err, access.ErrExpired) || !carriesLeases(ctx)) {
 		from, _ := peer.FromContext(ctx)
 		s.log.Warn("caller refused", zap.Stringer("from", from.Addr), zap.Error(err))

@@ -27,18 +27,38 @@ type connection struct {
 	streams atomic.Int64
 	// closedByPeer is set when the other end of a Unix socket has been closed.
 	closedByPeer atomic.Bool
-}
-
-func connectionOf(ctx context.Context) *connection {
-	p, _ := peer.FromContext(ctx)
-	return p.AuthInfo.(*connection) //nolint:forcetypeassert // connectionCredentials sees every connection
+	// https is nil but for JSON over TLS.
+	https *tls.Conn
 }
 
 var connections atomic.Uint64
 
+func newConnection() *connection { return &connection{tenant: fmt.Sprint(" ", connections.Add(1))} }
+
+func newHTTPConnection(conn net.Conn) *connection {
+	c := newConnection()
+	c.https, _ = conn.(*tls.Conn)
+	return c
+}
+
+// tlsState is nil in plain text.
+func (c *connection) tlsState() *tls.ConnectionState {
+	if info, secure := c.AuthInfo.(credentials.TLSInfo); secure {
+		return &info.State
+	} else if c.https != nil {
+		return new(c.https.ConnectionState())
+	}
+	return nil
+}
+
+func connectionOf(ctx context.Context) *connection {
+	p, _ := peer.FromContext(ctx)
+	return p.AuthInfo.(*connection) //nolint:forcetypeassert // every listener attaches one
+}
+
 // tenantOf names the client of a call. All callers of the admin listener that have no identity are one.
 func tenantOf(ctx context.Context) string {
-	if _, overGRPC := peer.FromContext(ctx); overGRPC {
+	if _, ofAPI := peer.FromContext(ctx); ofAPI {
 		return cmp.Or(access.CallerOf(ctx).Identity(), connectionOf(ctx).tenant)
 	}
 	return access.CallerOf(ctx).Identity()
@@ -57,7 +77,7 @@ func newConnectionCredentials(config *tls.Config) connectionCredentials {
 }
 
 func (c connectionCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	info, security := &connection{tenant: fmt.Sprint(" ", connections.Add(1))}, c.TransportCredentials
+	info, security := newConnection(), c.TransportCredentials
 	if _, unix := conn.(*net.UnixConn); unix {
 		conn, security = &unixConn{Conn: conn, info: info}, insecure.NewCredentials()
 	}

@@ -18,33 +18,32 @@ import (
 	"github.com/lockbroker/lockbroker/server/wire"
 )
 
-// interceptors lists them all, outermost first.
 func (s *Server) interceptors() []grpc.ServerOption {
-	logger := logging.LoggerFunc(s.logCall)
-	logOptions := []logging.Option{logging.WithLogOnEvents(logging.FinishCall), logging.WithLevels(levelOf)}
-	onPanic := recovery.WithRecoveryHandler(s.recovered)
+	unary, stream := s.chains()
+	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(unary...), grpc.ChainStreamInterceptor(stream...)}
+}
 
-	unary := []grpc.UnaryServerInterceptor{
-		logging.UnaryServerInterceptor(logger, logOptions...),
-		unaryReasonTrailer,
-		recovery.UnaryServerInterceptor(onPanic),
-	}
-	var stream []grpc.StreamServerInterceptor
+// chains lists all interceptors, outermost first. Calls over HTTP pass the unary ones too.
+func (s *Server) chains() (unary []grpc.UnaryServerInterceptor, stream []grpc.StreamServerInterceptor) {
 	// Even a line that is never printed would cost a good part of a lock.
 	if s.log.Core().Enabled(zap.DebugLevel) {
-		stream = append(stream, logging.StreamServerInterceptor(logger, logOptions...))
+		logger := logging.LoggerFunc(s.logCall)
+		options := []logging.Option{logging.WithLogOnEvents(logging.FinishCall), logging.WithLevels(levelOf)}
+		unary = append(unary, logging.UnaryServerInterceptor(logger, options...))
+		stream = append(stream, logging.StreamServerInterceptor(logger, options...))
 	}
+	onPanic := recovery.WithRecoveryHandler(s.recovered)
+	unary = append(unary, unaryReasonTrailer, recovery.UnaryServerInterceptor(onPanic))
 	stream = append(stream, streamReasonTrailer, recovery.StreamServerInterceptor(onPanic))
 	if s.guard.Authenticates() {
 		guarded := selector.MatchFunc(needsCredentials)
 		unary = append(unary, selector.UnaryServerInterceptor(auth.UnaryServerInterceptor(s.authenticate), guarded))
 		stream = append(stream, selector.StreamServerInterceptor(auth.StreamServerInterceptor(s.authenticate), guarded))
 	}
-	stream = append(stream, s.streams.intercept)
-	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(unary...), grpc.ChainStreamInterceptor(stream...)}
+	return unary, append(stream, s.streams.intercept)
 }
 
-// levelOf keeps everyday outcomes, such as busy, out of the default log.
+// levelOf keeps everyday outcomes, such as busy, from looking like trouble.
 func levelOf(code codes.Code) logging.Level {
 	if code == codes.Internal || code == codes.Unknown {
 		return logging.LevelError

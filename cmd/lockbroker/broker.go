@@ -7,6 +7,7 @@ import (
 	"net"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -29,6 +30,7 @@ import (
 // brokerFlags are the flags that serve and dev share.
 type brokerFlags struct {
 	Listen       []string `default:"${default_listen}" help:"Where to listen: host:port or unix:///path. Repeatable."`
+	HTTPListen   []string `name:"http-listen" placeholder:"ADDR" help:"Also serve leases and queries here, as JSON over HTTP. Repeatable."`
 	SocketMode   fileMode `default:"0660" help:"The permissions of a Unix socket. Whoever may write to it may connect."`
 	LogLevel     string   `default:"info" help:"debug, info, warn or error. debug logs every call."`
 	LogFormat    string   `default:"console" help:"console or json."`
@@ -88,9 +90,9 @@ func (m *fileMode) UnmarshalText(text []byte) error {
 
 // broker is a server that has yet to get its store.
 type broker struct {
-	config     server.Config
-	addresses  []address.Address
-	socketMode fs.FileMode
+	config                   server.Config
+	addresses, httpAddresses []address.Address
+	socketMode               fs.FileMode
 	// admin may be nil.
 	admin *adminSite
 }
@@ -110,6 +112,14 @@ func (p listenPolicy) parse(flag, text string) (address.Address, error) {
 		return addr, usageError("%s: %s is not a local address: %s", flag, addr, p.remedy)
 	}
 	return addr, nil
+}
+
+func (p listenPolicy) parseAll(flag string, texts []string) (addresses []address.Address, err error) {
+	addresses = make([]address.Address, len(texts))
+	for i := 0; i < len(texts) && err == nil; i++ {
+		addresses[i], err = p.parse(flag, texts[i])
+	}
+	return addresses, err
 }
 
 // newBroker checks the flags.
@@ -149,12 +159,11 @@ func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
 		MaxMessageBytes:         f.MaxMessageBytes,
 		DrainTimeout:            time.Duration(f.DrainTimeout),
 	}}
-	for _, text := range f.Listen {
-		addr, err := policy.parse("--listen", text)
-		if err != nil {
-			return nil, err
-		}
-		b.addresses = append(b.addresses, addr)
+	if b.addresses, err = policy.parseAll("--listen", f.Listen); err != nil {
+		return nil, err
+	}
+	if b.httpAddresses, err = policy.parseAll("--http-listen", f.HTTPListen); err != nil {
+		return nil, err
 	}
 	if len(b.addresses) == 0 {
 		return nil, usageError("--listen: no address is given")
@@ -203,14 +212,14 @@ func (b *broker) run(st store.Store, places layout.Layout) (err error) {
 		b.config.Observers, b.config.WithTrace = append(b.config.Observers, tracer), tracing.WithTrace
 	}
 
-	listeners := make([]net.Listener, len(b.addresses))
-	for i, addr := range b.addresses {
+	var listeners []net.Listener
+	for _, addr := range slices.Concat(b.addresses, b.httpAddresses) {
 		listener, err := b.listen(addr)
 		if err != nil {
 			return err
 		}
 		defer listener.Close()
-		listeners[i] = listener
+		listeners = append(listeners, listener)
 	}
 	var adminListener net.Listener
 	if b.admin != nil {
@@ -234,7 +243,13 @@ func (b *broker) run(st store.Store, places layout.Layout) (err error) {
 	case <-s.Ready():
 	case <-time.After(startPatience):
 	}
-	for _, listener := range listeners {
+	for _, listener := range listeners[len(b.addresses):] {
+		announce("http on", listener)
+		web := s.NewHTTP(listener)
+		defer web.Stop()
+		go func() { failed <- web.Serve() }()
+	}
+	for _, listener := range listeners[:len(b.addresses)] {
 		announce("listening on", listener)
 		go func() { failed <- s.Serve(listener) }()
 	}

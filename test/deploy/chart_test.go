@@ -244,6 +244,21 @@ func TestChartExamplesServeTheirClients(t *testing.T) {
 	}
 }
 
+func TestChartServesHTTP(t *testing.T) {
+	t.Parallel()
+	r := install(t, "tokens")
+	api := harness.JSONAPI{
+		URL:    "https://" + r.startPod(ownZooKeeper(t)).behind("lockbroker", "5627"),
+		Client: httpClient(&tls.Config{RootCAs: r.authority.Pool()}),
+		Header: http.Header{"Authorization": {"Bearer " + r.token}},
+	}
+	harness.EventuallyEqual(t, "a grant", "200", func() string {
+		reply, err := api.Post(t.Context(), "/v1/leases", `{"name": "billing/nightly", "ttl": "60s"}`)
+		must(t, err)
+		return reply.Outcome()
+	})
+}
+
 func TestChartEmptyRulesDenyEverything(t *testing.T) {
 	t.Parallel()
 	r := install(t, "tokens", "--set-json=rules=[]")

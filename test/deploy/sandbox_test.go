@@ -29,7 +29,7 @@ type sandbox struct {
 // is stricter about those.
 func newSandbox(t *testing.T, program, zookeeper string) *sandbox {
 	s := &sandbox{t: t, replacements: []string{program, harness.Binary(t), exampleEnsemble, zookeeper}}
-	for _, port := range []string{"5625", "5626"} {
+	for _, port := range []string{"5625", "5626", "5627"} {
 		_, free, err := net.SplitHostPort(harness.FreeAddr())
 		must(t, err)
 		s.replacements = append(s.replacements, ":"+port, ":"+free)

@@ -37,6 +37,8 @@ func TestUnitServesItsSocketAcrossARestart(t *testing.T) {
 	broker := s.startUnit(shippedSettings)
 	must(t, broker.AwaitStdout("listening on "+s.local(addr)))
 	lease := hold(t, connect(t, lockbroker.Options{Address: s.local(addr)}))
+	curl := []string{"--unix-socket", s.local("/run/lockbroker/http.sock"), "localhost/v1/locks:list", "-d", "{}"}
+	must(t, harness.StartProcess(t, harness.Command{Path: harness.Program(t, "curl"), Args: curl}).AwaitStdout(lockName))
 	stopsCleanly(t, broker)
 	must(t, broker.Restart())
 	keptLock(t, lease, connect(t, lockbroker.Options{Address: s.local(addr)}))

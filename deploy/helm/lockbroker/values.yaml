@@ -44,6 +44,10 @@ insecure: false
 #   - {identity: prometheus, allow: [monitor]}
 rules: null
 
+# JSON over HTTP, on port 5627 of the Service. It has the same TLS, credentials and rules.
+http:
+  enabled: false
+
 replicas: 3
 # How long a stopping broker waits for its clients to move, and then for ZooKeeper.
 drainTimeoutSeconds: 2

@@ -1,4 +1,4 @@
-# TLS, bearer tokens, rules and monitoring.
+# TLS, bearer tokens, rules, HTTP and monitoring.
 image:
   repository: registry.example.com/lockbroker
   tag: 0.1.0
@@ -9,6 +9,8 @@ tokensSecret: lockbroker-tokens
 rules:
   - {identity: billing, allow: [acquire, read], prefix: billing/}
   - {identity: prometheus, allow: [monitor]}
+http:
+  enabled: true
 serviceMonitor:
   enabled: true
   tokenSecret: prometheus-token

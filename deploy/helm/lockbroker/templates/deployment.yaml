@@ -62,6 +62,9 @@ spec:
             - --session-timeout={{ int .Values.zookeeper.sessionTimeoutSeconds }}s
             - --listen=:5625
             - --admin-listen=:5626
+            {{- if .Values.http.enabled }}
+            - --http-listen=:5627
+            {{- end }}
             - --drain-timeout={{ int .Values.drainTimeoutSeconds }}s
             - --max-streams={{ int .Values.maxStreams }}
             - --log-format=json
@@ -94,6 +97,10 @@ spec:
               containerPort: 5625
             - name: admin
               containerPort: 5626
+            {{- if .Values.http.enabled }}
+            - name: http
+              containerPort: 5627
+            {{- end }}
           livenessProbe:
             httpGet:
               path: /livez

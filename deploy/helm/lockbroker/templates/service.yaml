@@ -1,4 +1,4 @@
-# One address that leads to a ready broker, for grpcurl and bare stubs.
+# One address that leads to a ready broker, for curl, grpcurl and bare stubs.
 apiVersion: v1
 kind: Service
 metadata:
@@ -13,3 +13,8 @@ spec:
     - name: grpc
       port: 5625
       targetPort: grpc
+    {{- if .Values.http.enabled }}
+    - name: {{ include "lockbroker.scheme" . | lower }}
+      port: 5627
+      targetPort: http
+    {{- end }}
