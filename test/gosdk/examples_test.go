@@ -13,6 +13,7 @@ func TestExamples(t *testing.T) {
 	broker := harness.StartDev(t)
 	for example, want := range map[string]string{
 		"lock":     `^holding jobs/nightly with token \d+\na second try is busy: held by the nightly job\n$`,
+		"jobs":     `^the report runs\nthe deploy kept its lock: true\nlock is busy: .*deadlock.*\n$`,
 		"election": `^node-a:8080 leads\nthe leader is node-a:8080\nnode-a:8080 has stopped: context canceled\n$`,
 	} {
 		program, err := harness.BuildProgram("github.com/lockbroker/lockbroker/clientsdk/go/examples/" + example)
