@@ -103,7 +103,7 @@ func New(options Options) (*Client, error) {
 	}
 	c := &Client{
 		ttl:            cmp.Or(options.TTL, DefaultTTL),
-		owner:          cmp.Or(options.Owner, defaultOwner()),
+		owner:          cmp.Or(options.Owner, OwnerFor(os.Args[0])),
 		ownerIsDefault: options.Owner == "",
 		failOnDeadlock: options.FailOnDeadlock,
 
@@ -157,9 +157,10 @@ func (o *Options) environment(name string) string {
 	return strings.TrimSpace(os.Getenv("LOCKBROKER_" + name))
 }
 
-func defaultOwner() string {
+// OwnerFor returns host/program/pid, for a process that takes locks on behalf of another program.
+func OwnerFor(program string) string {
 	host, _ := os.Hostname()
 	// At most 64 bytes of each, which leaves the whole within the API's 256.
 	short := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), 64)], "?") }
-	return fmt.Sprintf("%s/%s/%d", short(host), short(filepath.Base(os.Args[0])), os.Getpid())
+	return fmt.Sprintf("%s/%s/%d", short(host), short(filepath.Base(program)), os.Getpid())
 }

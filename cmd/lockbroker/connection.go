@@ -39,6 +39,16 @@ func (f *connectionFlags) options() lockbroker.Options {
 	}
 }
 
+// with gives a command a client, and its failure an exit code.
+func (f *connectionFlags) with(use func(*lockbroker.Client) error) error {
+	client, err := lockbroker.New(f.options())
+	if err != nil {
+		return clientError(err)
+	}
+	defer client.Close()
+	return clientError(use(client))
+}
+
 // queryFlags are common to the commands that ask a broker something.
 type queryFlags struct {
 	JSON       bool            `help:"Print JSON."`
@@ -60,22 +70,18 @@ func (f *queryFlags) patience() time.Duration {
 }
 
 func (f *queryFlags) ask(question func(context.Context, query) error) error {
-	client, err := lockbroker.New(f.Connection.options())
-	if err != nil {
-		return clientError(err)
-	}
-	defer client.Close()
+	return f.Connection.with(func(client *lockbroker.Client) error {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		timeout := time.AfterFunc(f.patience(), cancel)
+		defer timeout.Stop()
 
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	timeout := time.AfterFunc(f.patience(), cancel)
-	defer timeout.Stop()
-
-	out := display.NewPrinter(os.Stdout, f.JSON)
-	err = question(ctx, query{client, out, timeout})
-	if errors.Is(err, context.Canceled) {
-		addr := cmp.Or(f.Connection.Addr, address.Default)
-		return exitError{exitUnavailable, fmt.Errorf("no answer from %s within %v", addr, f.patience())}
-	}
-	return clientError(cmp.Or(out.Err(), err))
+		out := display.NewPrinter(os.Stdout, f.JSON)
+		err := question(ctx, query{client, out, timeout})
+		if errors.Is(err, context.Canceled) {
+			addr := cmp.Or(f.Connection.Addr, address.Default)
+			return exitError{exitUnavailable, fmt.Errorf("no answer from %s within %v", addr, f.patience())}
+		}
+		return cmp.Or(out.Err(), err)
+	})
 }

@@ -16,6 +16,7 @@ const (
 	exitUnavailable   = 69
 	exitInternal      = 70
 	exitLimit         = 73
+	exitBusy          = 75
 	exitLost          = 76
 	exitDenied        = 77
 	exitNotExecutable = 126

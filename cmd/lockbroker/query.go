@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
@@ -27,28 +25,6 @@ func (c *healthCmd) Run() error {
 	})
 }
 
-type listCmd struct {
-	queryFlags
-
-	Prefix string `arg:"" help:"Only names that start with this." optional:""`
-}
-
-func (c *listCmd) Run() error {
-	return c.ask(func(ctx context.Context, q query) error {
-		var locks []*lockbroker.LockState
-		for lock, err := range q.client.List(ctx, c.Prefix) {
-			if err != nil {
-				return err
-			}
-			q.timeout.Reset(c.patience())
-			locks = append(locks, lock)
-		}
-		slices.SortFunc(locks, func(a, b *lockbroker.LockState) int { return strings.Compare(a.GetName(), b.GetName()) })
-		q.out.List(locks)
-		return nil
-	})
-}
-
 type inspectCmd struct {
 	queryFlags
 
@@ -59,10 +35,31 @@ func (c *inspectCmd) Run() error {
 	return c.ask(func(ctx context.Context, q query) error {
 		lock, err := q.client.Inspect(ctx, c.Name)
 		if err == nil {
-			q.out.Lock(lock)
+			q.out.Lock(lock, chainFrom(ctx, q.client, lock))
 		}
 		return err
 	})
+}
+
+// chainFrom returns the locks that a lock's holders wait for, those that their holders do, and so on.
+// The chain ends where a name cannot be read.
+func chainFrom(ctx context.Context, client *lockbroker.Client, first *lockbroker.LockState) []*lockbroker.LockState {
+	const longest = 64
+	locks, asked := []*lockbroker.LockState{first}, map[string]bool{"": true, first.GetName(): true}
+	for i := 0; i < len(locks); i++ {
+		for _, holder := range locks[i].GetHolders() {
+			for _, wait := range holder.GetWaitsFor() {
+				if asked[wait.GetName()] || len(asked) > longest {
+					continue
+				}
+				asked[wait.GetName()] = true
+				if next, err := client.Inspect(ctx, wait.GetName()); err == nil {
+					locks = append(locks, next)
+				}
+			}
+		}
+	}
+	return locks[1:]
 }
 
 type watchCmd struct {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	"github.com/lockbroker/lockbroker/cmd/lockbroker/internal/display"
@@ -53,19 +54,20 @@ func (c *runCmd) runUnderLock(path string) (interrupted bool, err error) {
 	}
 	defer client.Close()
 
-	lease, err := c.acquireUnlessSignalled(client, signals)
+	lease, err := c.await(client, signals)
 	if err != nil {
 		return false, err
 	}
+	granted := time.Now()
 	result, err := supervisor.Run(supervise.Command{
 		Path:     path,
 		Args:     c.command,
-		Env:      commandEnvironment(lease.Tokens()),
+		Env:      c.environment(lease.Tokens()),
 		NotifyFD: c.DowngradeFD,
 		Notified: func() { downgrade(lease) },
 		Signals:  signals,
 	}, lease)
-	releaseErr := lease.Release()
+	held, releaseErr := time.Since(granted), lease.Release()
 	if len(result.Ended) > 0 {
 		fmt.Fprintln(os.Stderr, "lockbroker:", describeEnded(result.Ended))
 	}
@@ -79,7 +81,7 @@ func (c *runCmd) runUnderLock(path string) (interrupted bool, err error) {
 	case result.CutShort && errors.Is(releaseErr, lockbroker.ErrLost), promiseWasBroken(releaseErr):
 		return false, releaseErr
 	case result.CutShort:
-		return false, exitError{exitLost, fmt.Errorf("lock was lost: %q: its lease was not renewed in time", lease.Name())}
+		return false, exitError{exitLost, fmt.Errorf("lock was lost: %q: %s", lease.Name(), c.whyCutShort(held))}
 	case releaseErr != nil:
 		// The command ended by itself within its lease, so its exit code stands.
 		releaseErr = fmt.Errorf("after the command ended: %w", releaseErr)
@@ -116,33 +118,27 @@ func dialerFor(supervisor *supervise.Supervisor) func(context.Context, string, s
 	}
 }
 
-func (c *runCmd) acquireUnlessSignalled(client *lockbroker.Client, signals <-chan os.Signal) (*lockbroker.Lease, error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	caught := make(chan os.Signal)
-	go func() {
-		defer close(caught)
-		select {
-		case signal := <-signals:
-			cancel()
-			caught <- signal
-		case <-ctx.Done():
-		}
-	}()
-
+func (c *runCmd) await(client *lockbroker.Client, signals <-chan os.Signal) (lease *lockbroker.Lease, err error) {
 	progress := display.NewProgress(os.Stderr)
-	lease, err := c.acquire(ctx, client, lockbroker.OnPosition(progress.Waiting))
-	progress.Clear()
-	cancel()
-	if signal := <-caught; signal != nil {
-		if err == nil { // It was granted just as the signal came.
-			_ = lease.Release()
-		}
-		return nil, exitError{code: supervise.SignalCode(signal)}
+	var options []lockbroker.Option
+	if !c.Quiet {
+		options = append(options, lockbroker.OnPosition(progress.Waiting))
 	}
-	if busy, ok := errors.AsType[*lockbroker.Error](err); ok && errors.Is(err, lockbroker.ErrBusy) {
-		return nil, exitError{c.ConflictExitCode, errors.New(display.Busy(c.Names, busy.Holders))}
-	}
+	err = wait{&c.lockFlags, client, c.Names, signals, !progress.Visible()}.await(func(ctx context.Context) (err error) {
+		defer progress.Clear()
+		lease, err = c.acquire(ctx, client, options...)
+		return err
+	}, func() { _ = lease.Release() })
 	return lease, err
+}
+
+// whyCutShort explains a lease that came near its deadline.
+func (c *runCmd) whyCutShort(held time.Duration) string {
+	// TERM comes a quarter of a promise before the deadline, which is a little before the maximum.
+	if c.AtMost != nil && duration(held)+min(c.TTL, *c.AtMost)/3 >= *c.AtMost {
+		return fmt.Sprintf("it was about to reach its maximum hold of %v", time.Duration(*c.AtMost))
+	}
+	return "its lease was not renewed in time"
 }
 
 func downgrade(lease *lockbroker.Lease) {
@@ -152,8 +148,8 @@ func downgrade(lease *lockbroker.Lease) {
 	}
 }
 
-func commandEnvironment(tokens []int64) []string {
-	withheld := []string{tokenVariable, tokensVariable}
+func (c *runCmd) environment(tokens []int64) []string {
+	withheld := []string{tokenVariable, tokensVariable, scopeVariable}
 	for _, flag := range perLockFlags {
 		withheld = append(withheld, flagVariable(flag))
 	}
@@ -161,7 +157,9 @@ func commandEnvironment(tokens []int64) []string {
 		variable, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(withheld, variable)
 	})
+	scope := inheritedScope().with(c.Connection, c.Names, tokens, c.AtMost == nil && c.DowngradeFD == 0)
 	return append(environment,
+		scopeVariable+"="+scope.String(),
 		tokenVariable+"="+strconv.FormatInt(tokens[0], 10),
 		tokensVariable+"="+strings.Join(display.Tokens(tokens), " "))
 }

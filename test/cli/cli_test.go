@@ -145,13 +145,16 @@ func (u user) read(name string) string {
 
 type contender struct {
 	Owner, Mode, Policy, Value, Znode string
-	Token                             string `json:"fencing_token"`
+	Token                             string  `json:"fencing_token"`
+	Waited                            float64 `json:"waited_seconds"`
+	Held                              float64 `json:"held_seconds"`
 }
 
 type lockState struct {
 	Name, Kind, Path string
 	Permits          int
 	Holders, Waiters []contender
+	Chain            []lockState
 }
 
 func decode[T any](t *testing.T, text string) T {

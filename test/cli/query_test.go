@@ -149,3 +149,31 @@ func TestLeader(t *testing.T) {
 	first.stop()
 	follower.prints("node-2:5432\n")
 }
+
+func TestListFiltersAndSorts(t *testing.T) {
+	t.Parallel()
+	u, _ := withBroker(t)
+	for _, name := range []string{"b", "c", "a"} {
+		u.hold(name)
+	}
+	for _, name := range []string{"a", "c", "c"} {
+		u.run(name, "true")
+	}
+	u.awaitWaiters("a", 1)
+	u.awaitWaiters("c", 2)
+	for flags, want := range map[string]string{"--sort age": "bca", "--sort Waiters": "cab", "--awaited": "ac", "--awaited --sort age": "ca"} {
+		names := ""
+		for _, lock := range decode[[]lockState](t, u.start("list --json "+flags).exits(0).Stdout()) {
+			names += lock.Name
+		}
+		harness.Equal(t, "list "+flags, names, want)
+	}
+}
+
+func TestLongListShowsProgressOnlyOnATerminal(t *testing.T) {
+	t.Parallel()
+	u, _ := withBroker(t)
+	u.shell(`for i in $(seq 8); do lockbroker acquire --ttl 1h --lease-file $i $(seq -f "$i/%g" 64) || exit; done`).exits(0)
+	harness.Equal(t, "standard error", u.start("list").exits(0).Stderr(), "")
+	u.openShell().types("lockbroker list --awaited\n").shows("500 names so far").shows("NAME")
+}

@@ -105,7 +105,7 @@ func TestWaitCoversALateBrokerInSilence(t *testing.T) {
 	link := harness.StartProxy(t, broker.Addr())
 	link.Refuse()
 	u := newUser(t, link.Addr())
-	run := u.run("-w 60 x", "echo ran; until [ -e go ]; do sleep 0.05; done")
+	run := u.run("-q -w 60 x", "echo ran; until [ -e go ]; do sleep 0.05; done")
 	u.run("-w 3 x", "echo ran").exits(69).printed("").complained(link.Addr())
 	link.Heal()
 	run.prints("ran")
@@ -118,25 +118,32 @@ func TestUsageErrors(t *testing.T) {
 	t.Parallel()
 	u, _ := withBroker(t)
 	for line, complaint := range map[string]string{
-		"":                                   "run",
-		"frobnicate":                         "frobnicate",
-		"run x":                              "-- COMMAND",
-		"run x true":                         "-- COMMAND",
-		"run -- true":                        "name",
-		"run --bogus x -- true":              "--bogus",
-		"run -w soon x -- true":              "soon",
-		"run --wait=-1 x -- true":            "-1",
-		"run -n -w 1 x -- true":              "--wait",
-		"run -E 256 x -- true":               "256",
-		"run --ttl 0 x -- true":              "ttl",
-		"run --permits 0 x -- true":          "permits",
-		"run -s --unfair x -- true":          "fair",
-		"run -s --downgrade-fd 3 x -- true":  "--downgrade-fd",
-		"run --downgrade-fd 1 x -- true":     "--downgrade-fd",
-		"run --addr nowhere x -- true":       "nowhere",
-		"run --ca-file absent.pem x -- true": "absent.pem",
-		"check x twelve":                     "token",
-		"revoke x --token 0":                 "token",
+		"":                                       "run",
+		"frobnicate":                             "frobnicate",
+		"run x":                                  "-- COMMAND",
+		"run x true":                             "-- COMMAND",
+		"run -- true":                            "name",
+		"run --bogus x -- true":                  "--bogus",
+		"run -w soon x -- true":                  "soon",
+		"run --wait=-1 x -- true":                "-1",
+		"run -n -w 1 x -- true":                  "--wait",
+		"run -E 256 x -- true":                   "256",
+		"run --ttl 0 x -- true":                  "ttl",
+		"run --permits 0 x -- true":              "permits",
+		"run -s --unfair x -- true":              "fair",
+		"run -s --downgrade-fd 3 x -- true":      "--downgrade-fd",
+		"run --downgrade-fd 1 x -- true":         "--downgrade-fd",
+		"run --addr nowhere x -- true":           "nowhere",
+		"run --ca-file absent.pem x -- true":     "absent.pem",
+		"run --at-least 9 --at-most 8 x -- true": "--at-least 9s is above --at-most 8s",
+		"run --at-most 0 x -- true":              "--at-most",
+		"acquire x --lease-file f":               "--ttl",
+		"acquire x --ttl 60":                     "--lease-file",
+		"acquire --ttl 60 --lease-file f":        "name",
+		"release":                                "--lease-file",
+		"list --sort size":                       "size",
+		"check x twelve":                         "token",
+		"revoke x --token 0":                     "token",
 	} {
 		u.start(line).exits(64).printed("").complained(complaint)
 	}

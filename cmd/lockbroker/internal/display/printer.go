@@ -52,10 +52,13 @@ func (p *Printer) List(locks []*lockbroker.LockState) {
 	p.print(views, listTable(views))
 }
 
-// Lock prints a row for each holder and waiter.
-func (p *Printer) Lock(lock *lockbroker.LockState) {
-	view := viewLock(lock)
-	p.print(view, lockTable(view))
+// Lock prints a row for each holder and waiter, and the chain of locks that the holders wait for.
+func (p *Printer) Lock(lock *lockbroker.LockState, chain []*lockbroker.LockState) {
+	view, others := viewLock(lock), viewAll(chain, viewLock)
+	p.print(struct {
+		lockView
+		Chain []lockView `json:"chain"`
+	}{view, others}, lockTable(view)+chainText(view, others))
 }
 
 // Change prints one of a series of states.
@@ -90,7 +93,7 @@ func (p *Printer) Revoked(name string, tokens []int64) {
 func (p *Printer) Leader(name string, leader *lockbroker.Contender) {
 	var view *contenderView
 	if leader != nil {
-		view = new(viewContender(leader))
+		view = new(viewHolder(leader))
 	}
 	p.print(struct {
 		Name   string         `json:"name"`

@@ -1,7 +1,6 @@
 package display
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"strconv"
@@ -12,7 +11,7 @@ import (
 	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 )
 
-// Progress is a line that shows a waiter's place on a terminal, and nothing in a log.
+// Progress is a line that shows how far a command has come on a terminal, and nothing in a log.
 type Progress struct {
 	out   *os.File
 	shown int // The width of what is on the line.
@@ -21,18 +20,27 @@ type Progress struct {
 // NewProgress returns a line on out.
 func NewProgress(out *os.File) *Progress { return &Progress{out: out} }
 
+// Visible says whether the line is on a terminal.
+func (p *Progress) Visible() bool { return term.IsTerminal(int(p.out.Fd())) }
+
+// Listed shows how many names a listing has read.
+func (p *Progress) Listed(count int) { p.show(fmt.Sprintf("lockbroker: %d names so far", count)) }
+
 // Waiting shows a position in the queue, or that there is none if it is 0.
 func (p *Progress) Waiting(position int) {
-	if !term.IsTerminal(int(p.out.Fd())) {
-		return
-	}
 	// It leaves the name out, as a line that wraps cannot be rewritten.
 	line := "lockbroker: waiting for the lock"
 	if position > 0 {
 		line += fmt.Sprintf(", position %d in the queue", position)
 	}
-	p.Clear()
-	p.shown, _ = p.out.WriteString(line)
+	p.show(line)
+}
+
+func (p *Progress) show(line string) {
+	if p.Visible() {
+		p.Clear()
+		p.shown, _ = p.out.WriteString(line)
+	}
 }
 
 // Clear removes the line.
@@ -45,12 +53,24 @@ func (p *Progress) Clear() {
 
 // Busy says who holds the lock that a request for names did not get.
 func Busy(names []string, holders []*lockbroker.Contender) string {
-	text := strings.Join(viewAll(names, strconv.Quote), " or ") + " is busy"
+	return strings.Join(viewAll(names, strconv.Quote), " or ") + " is busy" + heldBy(holders)
+}
+
+// Waiting says who holds the lock that a request for names waits for.
+func Waiting(names []string, holders []*lockbroker.Contender) string {
+	return "waiting for " + strings.Join(viewAll(names, strconv.Quote), " and ") + heldBy(holders)
+}
+
+func heldBy(holders []*lockbroker.Contender) string {
 	if len(holders) == 0 {
-		return text
+		return ""
 	}
-	return text + ": held by " + strings.Join(viewAll(holders, func(holder *lockbroker.Contender) string {
-		view := viewContender(holder)
-		return fmt.Sprintf("%s (%s, token %s, age %s)", cmp.Or(Escape(view.Owner), "an unnamed owner"), view.Mode, view.Token, view.age)
+	return ": held by " + strings.Join(viewAll(holders, func(holder *lockbroker.Contender) string {
+		view := viewHolder(holder)
+		text := fmt.Sprintf("%s (%s, token %s, age %s", view.who(), view.Mode, view.Token, view.age)
+		if view.Released {
+			text += ", finished, with " + view.left + " left of its minimum hold"
+		}
+		return text + ")"
 	}), ", ")
 }
