@@ -9,17 +9,14 @@ import (
 	"strings"
 	"time"
 
+	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 	"github.com/lockbroker/lockbroker/cmd/lockbroker/internal/display"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 	"github.com/lockbroker/lockbroker/lockengine/store/zkstore"
 )
 
-const (
-	// shortTimeout is twice the SDKs' ttl, less what a server's rounding may take.
-	shortTimeout = 18 * time.Second
-	slowWrite    = 50 * time.Millisecond
-)
+const slowWrite = 50 * time.Millisecond
 
 type doctorCmd struct {
 	serveCmd
@@ -121,13 +118,13 @@ func (c checkup) timeout(r *zkstore.ServerReport) {
 	case r.Timeout < 2*tick || (r.Observers && r.MinTimeout < 2*tick && r.Timeout < 4*tick):
 		c.say(problem, subject, "%v is too short to be proven with a tickTime of %v: raise minSessionTimeout to two ticks", r.Timeout, tick)
 	case r.Timeout < asked:
-		c.say(warning, subject, "%v, not the %v asked for, so holders ride out less: raise maxSessionTimeout", r.Timeout, asked)
+		c.say(warning, subject, "%v, not the %v asked for, so more leases are durable, which costs writes: raise maxSessionTimeout", r.Timeout, asked)
 	case r.Timeout > asked:
 		c.say(warning, subject, "%v, not the %v asked for, so a dead broker's locks stay longer: lower minSessionTimeout", r.Timeout, asked)
 	case r.Observers && r.Timeout < 2*r.MinTimeout:
 		c.say(warning, subject, "%v, of which less can be promised through observers: raise --session-timeout to %v", r.Timeout, 2*r.MinTimeout)
-	case r.Timeout < shortTimeout:
-		c.say(warning, subject, "%v cuts the default ttl short: raise --session-timeout to twice your longest ttl", r.Timeout)
+	case r.Timeout < 2*lockbroker.DefaultTTL:
+		c.say(warning, subject, "%v makes leases of the default ttl durable, which costs writes: raise --session-timeout to twice the usual ttl", r.Timeout)
 	default:
 		c.say(fine, subject, "%v", r.Timeout)
 	}

@@ -4,6 +4,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbroker/lockbroker/test/harness"
 )
@@ -32,7 +35,7 @@ func TestServers(t *testing.T) {
 	})
 	t.Run("throttling", testThrottling)
 	t.Run("request limit", func(t *testing.T) {
-		zookeeper := testRequestLimit(t, 128<<10, 5000)
+		zookeeper := testRequestLimit(t, 128<<10, 5000, 20*time.Second)
 		harness.StartServe(t, zookeeper.Addr(), root)
 		harness.Eventually(t, "the sweep", func() bool { return zookeeper.Metric(t, "zk_znode_count") < 100 })
 	})
@@ -94,7 +97,17 @@ func testThrottling(t *testing.T) {
 		"-Dzookeeper.throttled_op_wait_time=1", "-Dzookeeper.request_throttle_max_requests=1", "-Dzookeeper.request_throttle_stall_time=5",
 	}})
 	s := startSite(t, zookeeper.Addr())
-	harness.Eventually(t, "many throttled requests", func() bool { return zookeeper.Metric(t, "zk_throttled_ops") > 200 })
+	harness.Eventually(t, "many throttled requests", func() bool {
+		var readers errgroup.Group
+		for _, lease := range s.held {
+			readers.Go(func() error {
+				_, err := s.client.Inspect(t.Context(), lease.Name())
+				return err
+			})
+		}
+		must(t, readers.Wait())
+		return zookeeper.Metric(t, "zk_throttled_ops") > 200
+	})
 	s.restartBrokers()
 	s.outlastPromises()
 	awaitLog(t, s.brokers[0], "throttled_op_wait_time")

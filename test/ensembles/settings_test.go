@@ -16,19 +16,22 @@ import (
 
 func TestSmallRequestLimit(t *testing.T) {
 	t.Parallel()
-	testRequestLimit(t, 32<<10, 700)
+	testRequestLimit(t, 32<<10, 700, 10*time.Second)
 }
 
 // The server reads no more back from its log than it takes in a request.
-func testRequestLimit(t *testing.T, limit, locks int) *harness.ZooKeeper {
+func testRequestLimit(t *testing.T, limit, locks int, timeout time.Duration) *harness.ZooKeeper {
 	zookeeper := harness.StartZooKeeper(t, harness.ZooKeeperOptions{JVMFlags: []string{
 		fmt.Sprint("-Djute.maxbuffer=", limit), "-Dzookeeper.jute.maxbuffer.extrasize=1024",
 	}})
 	doctor(t, 0, zookeeper.Addr()).says(fmt.Sprintf("warning request limit about %d KiB", limit>>10))
 	doctor(t, 1, zookeeper.Addr()+","+harness.SharedZooKeeper(t).Addr()).says("give all the same jute.maxbuffer", "not one ensemble")
-	broker := harness.StartServe(t, zookeeper.Addr(), root, "--session-timeout", "10s")
+	broker := harness.StartServe(t, zookeeper.Addr(), root, "--session-timeout", timeout.String())
 	client := connect(t, broker)
-	held := holdMany(t, client, "a-name-of-ordinary-length/", locks)
+	held := holdMany(t, client, "a-name-of-ordinary-length/", locks, lockbroker.WithTTL(timeout/2))
+	if ephemerals := zookeeper.Metric(t, "zk_ephemerals_count"); ephemerals < locks {
+		t.Fatalf("only %d znodes belong to a session", ephemerals)
+	}
 
 	var names []string
 	for i := range 64 {

@@ -53,13 +53,13 @@ func patient(t *testing.T) context.Context {
 }
 
 // holdMany asks for all the locks at once.
-func holdMany(t *testing.T, client *lockbroker.Client, prefix string, count int) []*lockbroker.Lease {
+func holdMany(t *testing.T, client *lockbroker.Client, prefix string, count int, options ...lockbroker.Option) []*lockbroker.Lease {
 	t.Helper()
 	leases, ctx := make([]*lockbroker.Lease, count), patient(t)
 	var all errgroup.Group
 	for i := range leases {
 		all.Go(func() (err error) {
-			leases[i], err = client.Acquire(ctx, fmt.Sprint(prefix, i))
+			leases[i], err = client.Acquire(ctx, fmt.Sprint(prefix, i), options...)
 			return err
 		})
 	}

@@ -55,7 +55,11 @@ var meanings = map[code]meaning{
 	-108: {words: "the parent znode is ephemeral", remedy: "choose a --root or --share with no ephemeral znode in its path"},
 	-110: {is: store.ErrNodeExists},
 	-111: {is: store.ErrNotEmpty},
-	-112: {words: "the session has expired", remedy: "the broker opens another; if this is frequent, raise --session-timeout", breaks: true},
+	-112: {
+		// A follower passes a local session's write on, and the leader has never heard of that session.
+		words: "the session has expired, or is local to its server", remedy: "raise --session-timeout if this is frequent; " + upgradeSessions,
+		breaks: true,
+	},
 	-113: {words: "a callback is not valid", remedy: neverAsked},
 	-114: {
 		words:  "the server refuses the ACL",
