@@ -14,7 +14,8 @@ JAVA_BUILT := $(JAVA)/target/built
 # Shading takes a while, so only what needs the jar waits for it.
 JAVA_PACKAGED := $(JAVA)/target/packaged
 JAVA_SERVICE := $(JAVA)/target/service.jar
-JAVA_POMS := $(JAVA)/pom.xml $(JAVA)/parent/pom.xml
+JAVA_POMS := $(JAVA)/pom.xml $(JAVA)/shedlock/pom.xml $(JAVA)/parent/pom.xml
+JAVA_ARTIFACTS := $(foreach module,$(JAVA) $(JAVA)/shedlock,$(addprefix $(module)/target/lockbroker-*.,jar pom))
 JAVA_GENERATORS := $(JAVA)/target/generators/fetched
 # How Maven Central names this system's programs.
 JAVA_PLATFORM = $(shell uname -sm | sed 's/Linux /linux-/; s/Darwin /osx-/; s/arm64/aarch_64/; s/aarch64/aarch_64/')
@@ -22,20 +23,21 @@ JAVA_PLATFORM = $(shell uname -sm | sed 's/Linux /linux-/; s/Darwin /osx-/; s/ar
 .PHONY: test-java lint-java generate-java dist-java test-java-package java-adapter java-spring-adapter
 
 # Directories are among the sources, so that deleting a file counts as a change.
-$(JAVA_BUILT): $(JAVA_POMS) $(shell find $(JAVA)/src $(JAVA)/adapter $(JAVA)/examples)
+$(JAVA_BUILT): $(JAVA_POMS) $(shell find $(JAVA)/src $(JAVA)/shedlock/src $(JAVA)/adapter $(JAVA)/examples)
 	@$(MAVEN) test-compile dependency:build-classpath -Dmdep.outputFile=target/classpath
 	scripts/need.sh java >$(JAVA)/target/java
 	@touch $@
 
 $(JAVA_PACKAGED): $(JAVA_BUILT) $(JAVA)/NOTICE
-	rm -f $(JAVA)/target/*.jar $(JAVA)/target/*.pom
+	rm -f $(JAVA_ARTIFACTS) $(JAVA)/target/original-*.jar
 	@$(MAVEN) -Dmaven.main.skip -Dmaven.test.skip package
 	@touch $@
 
 java-adapter: $(JAVA_BUILT)
 
+# One module finds another's classes only after the compile phase, even a skipped one.
 test-java: build $(JAVA_BUILT) ## Run the Java SDK's own tests and examples
-	@$(MAVEN) surefire:test $(JAVA_TEST_FLAGS)
+	@$(MAVEN) -Dmaven.main.skip compile surefire:test $(JAVA_TEST_FLAGS)
 
 # Building is the type check, with every warning an error.
 lint-java: $(JAVA_BUILT)
@@ -52,7 +54,7 @@ generate-java: $(JAVA_GENERATORS)
 
 dist-java: $(JAVA_PACKAGED)
 	mkdir -p dist && rm -f dist/lockbroker-*.jar dist/lockbroker-*.pom
-	cp $(JAVA)/target/lockbroker-*.jar $(JAVA)/target/lockbroker-*.pom dist/
+	cp $(JAVA_ARTIFACTS) dist/
 
 $(JAVA_SERVICE): $(JAVA_PACKAGED) $(shell find $(JAVA)/packaging/spring)
 	@$(MAKE) --no-print-directory dist-java

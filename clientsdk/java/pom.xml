@@ -128,6 +128,7 @@
               <minimizeJar>true</minimizeJar>
               <artifactSet>
                 <includes>
+                  <include>com.google.api.grpc</include>
                   <include>com.google.code.gson</include>
                   <include>com.google.guava</include>
                   <include>com.google.protobuf</include>

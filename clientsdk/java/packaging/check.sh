@@ -61,6 +61,7 @@ start_broker 127.0.0.1:0
 export LOCKBROKER_ADDR=$address
 service() { java -jar service.jar 2>&1; } # Newer JDKs warn about its gRPC.
 expect "a Spring Boot jar, with older gRPC and protobuf" 'SERVING, and locked since [1-9]' service
+expect "ShedLock in three instances of it" passed "$sdk/packaging/shedlock.sh"
 
 mkdir module && echo 'module examples { requires com.github.lockbroker; }' >module/module-info.java
 javac --module-path lockbroker.jar -d module module/module-info.java "$sdk/examples/Job.java"

@@ -15,6 +15,7 @@
 
   <modules>
     <module>..</module>
+    <module>../shedlock</module>
   </modules>
 
   <properties>

@@ -36,8 +36,13 @@
   <dependencies>
     <dependency>
       <groupId>com.github.lockbroker</groupId>
-      <artifactId>lockbroker</artifactId>
+      <artifactId>lockbroker-shedlock</artifactId>
       <version>${lockbroker.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>net.javacrumbs.shedlock</groupId>
+      <artifactId>shedlock-spring</artifactId>
+      <version>7.12.0</version>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>

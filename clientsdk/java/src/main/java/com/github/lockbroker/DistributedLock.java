@@ -4,8 +4,8 @@ import java.util.concurrent.locks.Lock;
 
 /**
  * A lock that belongs to a thread, and is re-entrant across all locks of one client and name. Unlike a
- * local lock it can fail: locking may throw any {@link LockbrokerException} but busy, and after a loss
- * both locking again and {@code unlock} throw {@link LockLostException}. That {@code unlock} still
+ * local lock it can fail: locking may throw any {@link LockbrokerException}, though a busy one only for a deadlock.
+ * After a loss both locking again and {@code unlock} throw {@link LockLostException}. That {@code unlock} still
  * counts. There are no conditions.
  */
 public interface DistributedLock extends Lock {

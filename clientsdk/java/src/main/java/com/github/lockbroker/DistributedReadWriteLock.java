@@ -82,7 +82,7 @@ public final class DistributedReadWriteLock implements ReadWriteLock {
     @Override
     public void lockInterruptibly() throws InterruptedException {
       LockClient.checkInterrupt();
-      enter(() -> client.acquire(request));
+      enter(() -> client.acquire(request, true));
     }
 
     @Override
@@ -93,7 +93,8 @@ public final class DistributedReadWriteLock implements ReadWriteLock {
     @Override
     public boolean tryLock(long time, TimeUnit unit) throws InterruptedException {
       LockClient.checkInterrupt();
-      return tryEnter(() -> client.acquire(request.waitAtMost(Duration.ofNanos(Math.max(unit.toNanos(time), 0)))));
+      Duration wait = Duration.ofNanos(Math.max(unit.toNanos(time), 0));
+      return tryEnter(() -> client.acquire(request.waitAtMost(wait), true));
     }
 
     @Override
@@ -133,6 +134,9 @@ public final class DistributedReadWriteLock implements ReadWriteLock {
       try {
         enter(acquisition);
         return true;
+      } catch (DeadlockException deadlock) { // A caller of tryLock is ready to back off, and not for an exception.
+        client.log().warn("deadlocks", () -> "tryLock gave up early: " + deadlock.getMessage());
+        return false;
       } catch (LockBusyException busy) {
         return false;
       }

@@ -25,6 +25,10 @@ final class Failures {
     return latest.isEmpty();
   }
 
+  boolean areAll(Failure failure) {
+    return latest.values().stream().allMatch(each -> each == failure);
+  }
+
   /** Returns the refusal with the longest retry delay, if any had one. */
   Optional<Failure> overload() {
     return latest.values().stream().filter(Failure::isOverload).max(Comparator.comparingLong(Failure::retryAfter));

@@ -6,7 +6,6 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -24,19 +23,21 @@ public final class LeaderRunner implements AutoCloseable {
   private final String name;
   private final LockedTask<?> started;
   private final Consumer<Throwable> stopped;
+  private final Scopes scopes;
   private final Result<Void> ended;
   private volatile boolean closed;
   private LeaseDriver current;
   private volatile Thread thread;
 
   LeaderRunner(Supplier<LeaseDriver> campaign, String name, LockedTask<?> started, Consumer<Throwable> stopped,
-      Executor workers) {
+      Session session) {
     this.campaign = campaign;
     this.name = Text.quote(name);
     this.started = Objects.requireNonNull(started);
     this.stopped = Objects.requireNonNull(stopped);
-    ended = new Result<>(workers);
-    workers.execute(this::run);
+    scopes = session.scopes;
+    ended = new Result<>(session.loop.workers());
+    session.loop.workers().execute(this::run);
   }
 
   /**
@@ -122,7 +123,7 @@ public final class LeaderRunner implements AutoCloseable {
     LeaseDriver driver = lease.driver();
     Throwable cause = null;
     try {
-      Guard.run(lease, started);
+      Guard.run(scopes.add(lease, true), started);
       CompletableFuture.anyOf(driver.lost, driver.done).join();
       lease.ensureHeld();
     } catch (Throwable thrown) {

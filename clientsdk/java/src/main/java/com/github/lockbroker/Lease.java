@@ -12,18 +12,18 @@ import java.util.concurrent.CompletableFuture;
  */
 public final class Lease implements AutoCloseable {
   private final LeaseDriver driver;
-  private final String name;
+  private final List<String> names;
   private final Granted grant;
 
-  Lease(LeaseDriver driver, String name, Granted grant) {
+  Lease(LeaseDriver driver, List<String> names, Granted grant) {
     this.driver = driver;
-    this.name = name;
+    this.names = names;
     this.grant = grant;
   }
 
   /** Returns the lock's name, or the first of several. */
   public String name() {
-    return name;
+    return names.get(0);
   }
 
   /**
@@ -116,7 +116,11 @@ public final class Lease implements AutoCloseable {
 
   @Override
   public String toString() {
-    return "Lease[" + name + ", token " + token() + "]";
+    return "Lease[" + name() + ", token " + token() + "]";
+  }
+
+  List<String> names() {
+    return names;
   }
 
   LeaseDriver driver() {

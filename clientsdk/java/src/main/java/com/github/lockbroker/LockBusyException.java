@@ -4,7 +4,7 @@ import com.github.lockbroker.v1.Contender;
 import java.util.List;
 
 /** Someone else held or awaited the lock for as long as the caller would wait. */
-public final class LockBusyException extends LockbrokerException {
+public sealed class LockBusyException extends LockbrokerException permits DeadlockException {
   private static final long serialVersionUID = 1;
 
   private final Contender[] holders;

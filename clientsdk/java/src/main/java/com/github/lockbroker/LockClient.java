@@ -1,6 +1,5 @@
 package com.github.lockbroker;
 
-import com.github.lockbroker.v1.AcquireRequest;
 import com.github.lockbroker.v1.CheckRequest;
 import com.github.lockbroker.v1.CheckResponse;
 import com.github.lockbroker.v1.Contender;
@@ -41,10 +40,10 @@ import java.util.stream.Stream;
  */
 public final class LockClient implements AutoCloseable {
   private final Session session;
-  private final AcquireRequest defaults;
+  private final Defaults defaults;
   private final Map<Map.Entry<Thread, String>, DistributedReadWriteLock.Hold> holds = new ConcurrentHashMap<>();
 
-  LockClient(Session session, AcquireRequest defaults) {
+  LockClient(Session session, Defaults defaults) {
     this.session = session;
     this.defaults = defaults;
   }
@@ -66,7 +65,7 @@ public final class LockClient implements AutoCloseable {
 
   /** Does work under a lock. See {@link #call(LockRequest, LockedCall)}. */
   public <E extends Exception> void run(LockRequest request, LockedTask<E> work) throws E, InterruptedException {
-    try (Lease lease = acquire(request)) {
+    try (Lease lease = acquire(request, true)) {
       Guard.run(lease, work);
     }
   }
@@ -83,7 +82,7 @@ public final class LockClient implements AutoCloseable {
    * @throws LockLostException if the lock did not last, whatever the work returned or threw
    */
   public <T, E extends Exception> T call(LockRequest request, LockedCall<T, E> work) throws E, InterruptedException {
-    try (Lease lease = acquire(request)) {
+    try (Lease lease = acquire(request, true)) {
       return Guard.call(lease, work);
     }
   }
@@ -98,8 +97,8 @@ public final class LockClient implements AutoCloseable {
    * @param stopped gets a LockLostException, a CancellationException after a close, or what {@code started} threw
    */
   public LeaderRunner lead(LockRequest request, LockedTask<?> started, Consumer<Throwable> stopped) {
-    LockRequest campaign = request.message().hasCampaign() ? request : request.campaign("");
-    return new LeaderRunner(() -> start(campaign), request.name(), started, stopped, session.loop.workers());
+    LockRequest campaign = (request.message().hasCampaign() ? request : request.campaign("")).complete(defaults);
+    return new LeaderRunner(() -> start(campaign, Scopes.Held.NOTHING), request.name(), started, stopped, session);
   }
 
   /** Waits for a fair, exclusive lock. See {@link #acquire(LockRequest)}. */
@@ -111,13 +110,18 @@ public final class LockClient implements AutoCloseable {
    * Waits for a lock, which is not re-entrant. If interrupted, it leaves the queue before it throws,
    * allowing a second for the broker to confirm that.
    *
-   * @throws LockBusyException if the request's wait runs out
+   * @throws LockBusyException if the request's wait runs out, or is part of a deadlock
    */
   public Lease acquire(LockRequest request) throws InterruptedException {
+    return acquire(request, false);
+  }
+
+  /** The lease is tied if only this thread will release it. */
+  Lease acquire(LockRequest request, boolean tied) throws InterruptedException {
     checkInterrupt();
-    LeaseDriver driver = start(request);
+    LeaseDriver driver = start(request, true);
     try {
-      return driver.acquired.await();
+      return session.scopes.add(driver.acquired.await(), tied);
     } catch (InterruptedException e) {
       driver.release();
       driver.released.awaitFailure();
@@ -140,15 +144,34 @@ public final class LockClient implements AutoCloseable {
    * {@code orTimeout}: a grant that crosses that is released.
    */
   public CompletableFuture<Lease> acquireAsync(LockRequest request) {
-    LeaseDriver driver = start(request);
-    // A user's callback may run before the one below, and block. A grant must not wait for that.
-    CompletableFuture<Lease> future = driver.acquired.toFuture(driver::release);
-    future.whenComplete((lease, error) -> {
-      if (lease == null) {
-        driver.release();
-      }
-    });
-    return future;
+    LeaseDriver driver = start(request, false);
+    return driver.acquired.toFuture(driver::release);
+  }
+
+  /**
+   * Waits for a lock that outlives this process: it lasts for the request's ttl, which is required, and nothing renews
+   * or releases it but calls on the handle. If interrupted, it leaves the queue as {@link #acquire} does.
+   *
+   * @throws LockBusyException if the request's wait runs out, or is part of a deadlock
+   */
+  public LeaseHandle acquireLease(LockRequest request) throws InterruptedException {
+    checkInterrupt();
+    return handleRequest(request, true).await();
+  }
+
+  /** Does what {@link #acquireLease} does if that needs no wait, or throws {@link LockBusyException}. */
+  public LeaseHandle tryAcquireLease(LockRequest request) throws InterruptedException {
+    return acquireLease(request.waitAtMost(Duration.ZERO));
+  }
+
+  /** Does what {@link #acquireLease} does, without blocking. The future is as that of {@link #acquireAsync}. */
+  public CompletableFuture<LeaseHandle> acquireLeaseAsync(LockRequest request) {
+    return handleRequest(request, false).toFuture();
+  }
+
+  /** Restores a handle from its {@link LeaseHandle#text}. It knows no token or deadline until it is renewed. */
+  public LeaseHandle handle(String text) {
+    return new LeaseHandle(session, text.strip());
   }
 
   /** Returns a re-entrant, exclusive lock, which is also the name's write lock. */
@@ -249,7 +272,11 @@ public final class LockClient implements AutoCloseable {
   }
 
   Lease acquireUninterruptibly(LockRequest request) {
-    return start(request).acquired.awaitUninterruptibly();
+    return session.scopes.add(start(request, true).acquired.awaitUninterruptibly(), true);
+  }
+
+  Log log() {
+    return session.log;
   }
 
   static void checkInterrupt() throws InterruptedException {
@@ -258,8 +285,21 @@ public final class LockClient implements AutoCloseable {
     }
   }
 
-  private LeaseDriver start(LockRequest request) {
-    LeaseDriver driver = new LeaseDriver(session, request, defaults);
+  private HandleRequest handleRequest(LockRequest request, boolean blocking) {
+    if (!request.message().hasTtl()) {
+      throw Failure.invalid("a handle needs a ttl, which is how long it lasts without a renewal").toException();
+    }
+    LockRequest complete = request.complete(defaults);
+    return new HandleRequest(session, complete, session.scopes.of(complete, blocking));
+  }
+
+  private LeaseDriver start(LockRequest request, boolean blocking) {
+    LockRequest complete = request.complete(defaults);
+    return start(complete, session.scopes.of(complete, blocking));
+  }
+
+  private LeaseDriver start(LockRequest complete, Scopes.Held scope) {
+    LeaseDriver driver = new LeaseDriver(session, complete, scope);
     if (!session.submit(driver)) {
       driver.acquired.fail(Failure.CLOSED);
       driver.released.fail(Failure.CLOSED);
@@ -269,22 +309,24 @@ public final class LockClient implements AutoCloseable {
 
   private Query<?, ?, LockState> inspectQuery(String name) {
     InspectRequest request = InspectRequest.newBuilder().setName(Text.name(name)).build();
-    return new Query<>(session, name, LockServiceGrpc.getInspectMethod(), request, true, InspectResponse::getLock);
+    return new Query<>(
+        session, List.of(name), LockServiceGrpc.getInspectMethod(), request, true, InspectResponse::getLock);
   }
 
   private Query<?, ?, ListResponse> listQuery(String prefix, String pageToken) {
     ListRequest request = ListRequest.newBuilder().setPrefix(Text.prefix(prefix)).setPageToken(pageToken).build();
-    return new Query<>(session, "", LockServiceGrpc.getListMethod(), request, true, page -> page);
+    return new Query<>(session, List.of(), LockServiceGrpc.getListMethod(), request, true, page -> page);
   }
 
   private Query<?, ?, Boolean> checkQuery(String name, long token) {
     CheckRequest request = CheckRequest.newBuilder().setName(Text.name(name)).setFencingToken(token).build();
-    return new Query<>(session, name, LockServiceGrpc.getCheckMethod(), request, true, CheckResponse::getCurrent);
+    return new Query<>(
+        session, List.of(name), LockServiceGrpc.getCheckMethod(), request, true, CheckResponse::getCurrent);
   }
 
   private Query<?, ?, List<Long>> revokeQuery(String name, long token) {
     RevokeRequest request = RevokeRequest.newBuilder().setName(Text.name(name)).setFencingToken(token).build();
-    return new Query<>(
-        session, name, LockServiceGrpc.getRevokeMethod(), request, token != 0, RevokeResponse::getFencingTokensList);
+    return new Query<>(session, List.of(name), LockServiceGrpc.getRevokeMethod(), request, token != 0,
+        RevokeResponse::getFencingTokensList);
   }
 }

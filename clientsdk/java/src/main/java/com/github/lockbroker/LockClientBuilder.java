@@ -7,10 +7,8 @@ import com.github.lockbroker.transport.Credentials;
 import com.github.lockbroker.transport.Libraries;
 import com.github.lockbroker.transport.Loop;
 import com.github.lockbroker.transport.Workers;
-import com.github.lockbroker.v1.AcquireRequest;
 import com.github.lockbroker.v1.Reason;
 import java.net.InetAddress;
-import java.net.UnknownHostException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -19,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.Supplier;
 
 /**
  * A client's settings. One that is not given comes from the environment variable named here. The
@@ -34,6 +33,7 @@ public final class LockClientBuilder {
   private String address;
   private Duration ttl = Duration.ofSeconds(10);
   private String owner;
+  private boolean failOnDeadlock;
   private Boolean tls;
   private Path caFile;
   private Path certFile;
@@ -57,9 +57,15 @@ public final class LockClientBuilder {
     return this;
   }
 
-  /** Sets the default for {@link LockRequest#owner}; else host/program/pid. */
+  /** Sets the default for {@link LockRequest#owner}; else host/program/pid/thread. */
   public LockClientBuilder owner(String value) {
     owner = Objects.requireNonNull(value);
+    return this;
+  }
+
+  /** Sets the default for {@link LockRequest#failOnDeadlock}; else false. */
+  public LockClientBuilder failOnDeadlock(boolean on) {
+    failOnDeadlock = on;
     return this;
   }
 
@@ -120,10 +126,8 @@ public final class LockClientBuilder {
    * @throws InvalidRequestException if a setting is wrong or a file cannot be used
    */
   public LockClient build() {
-    AcquireRequest defaults = AcquireRequest.newBuilder()
-        .setTtl(LockRequest.checkTtl(ttl))
-        .setOwner(owner == null ? defaultOwner() : Text.owner(owner))
-        .build();
+    Defaults defaults =
+        new Defaults(LockRequest.checkTtl(ttl), owner == null ? Defaults.threadOwner() : fixed(owner), failOnDeadlock);
     Libraries.setUp();
     Workers workers = new Workers();
     try {
@@ -135,6 +139,11 @@ public final class LockClientBuilder {
       }
       throw e;
     }
+  }
+
+  private static Supplier<String> fixed(String owner) {
+    Text.owner(owner);
+    return () -> owner;
   }
 
   private Session newSession(Workers workers) {
@@ -161,25 +170,5 @@ public final class LockClientBuilder {
       case "false", "f", "0" -> false;
       default -> throw new IllegalArgumentException("LOCKBROKER_TLS must be true or false, not \"" + value + "\"");
     };
-  }
-
-  private static String defaultOwner() {
-    // The main class or jar, without its directory or arguments.
-    String program = System.getProperty("sun.java.command", "java").split(" ", 2)[0].replaceFirst(".*[/\\\\]", "");
-    return shorten(hostName()) + "/" + shorten(program) + "/" + ProcessHandle.current().pid();
-  }
-
-  private static String hostName() {
-    try {
-      return InetAddress.getLocalHost().getHostName();
-    } catch (UnknownHostException e) {
-      return e.getMessage().split(":", 2)[0]; // It starts with the name that did not resolve.
-    }
-  }
-
-  /** Keeps the whole owner within the API's 256 bytes. */
-  private static String shorten(String text) {
-    String ascii = text.replaceAll("[^ -~]", "?");
-    return ascii.substring(0, Math.min(ascii.length(), 100));
   }
 }

@@ -1,6 +1,7 @@
 package com.github.lockbroker;
 
 import com.github.lockbroker.protocol.Time;
+import com.github.lockbroker.v1.AcquireLeaseRequest;
 import com.github.lockbroker.v1.AcquireRequest;
 import com.github.lockbroker.v1.Campaign;
 import com.github.lockbroker.v1.Mode;
@@ -20,17 +21,20 @@ public final class LockRequest {
 
   private final AcquireRequest message;
   private final boolean hasOwner;
+  /** Null leaves it to the client. */
+  private final Boolean failOnDeadlock;
   private final IntConsumer onPosition;
 
-  private LockRequest(AcquireRequest.Builder message, boolean hasOwner, IntConsumer onPosition) {
-    this.message = message.build();
+  private LockRequest(AcquireRequest message, boolean hasOwner, Boolean failOnDeadlock, IntConsumer onPosition) {
+    this.message = message;
     this.hasOwner = hasOwner;
+    this.failOnDeadlock = failOnDeadlock;
     this.onPosition = onPosition;
   }
 
   /** Asks for one name: any text of 1 to 512 bytes. */
   public static LockRequest of(String name) {
-    return new LockRequest(AcquireRequest.newBuilder().setName(Text.name(name)), false, null);
+    return new LockRequest(AcquireRequest.newBuilder().setName(Text.name(name)).build(), false, null, null);
   }
 
   /** Asks for up to 64 names, all or none. Their order cannot cause a deadlock. */
@@ -38,7 +42,7 @@ public final class LockRequest {
     require(!names.isEmpty(), "names is empty");
     require(names.size() <= MAX_NAMES, "there are " + names.size() + " names, and the limit is " + MAX_NAMES);
     names.forEach(Text::name);
-    return new LockRequest(AcquireRequest.newBuilder().addAllNames(names), false, null);
+    return new LockRequest(AcquireRequest.newBuilder().addAllNames(names).build(), false, null, null);
   }
 
   /** Makes the name an election. Followers see the value for as long as the lease is held. */
@@ -79,9 +83,32 @@ public final class LockRequest {
     return with(message.toBuilder().setTtl(checkTtl(ttl)));
   }
 
+  /**
+   * Keeps the lock taken until this long after the grant, even if it is released sooner or its holder dies. So a job
+   * that several hosts start at about the same time runs once.
+   */
+  public LockRequest minHold(Duration hold) {
+    require(!hold.isNegative(), "minHold must not be negative");
+    return with(hold.isZero() ? message.toBuilder().clearMinHold() : message.toBuilder().setMinHold(toProto(hold)));
+  }
+
+  /** Has the lock lost this long after the grant, so that a holder that hangs does not keep it for ever. */
+  public LockRequest maxHold(Duration hold) {
+    require(!hold.isNegative() && !hold.isZero(), "maxHold must be above zero");
+    return with(message.toBuilder().setMaxHold(toProto(hold)));
+  }
+
+  /**
+   * Promises that this thread's leases from {@code acquire} stay held while this request waits, also if it is
+   * asynchronous. A deadlock through them then ends in a {@link DeadlockException}, and is not only logged.
+   */
+  public LockRequest failOnDeadlock(boolean on) {
+    return new LockRequest(message, hasOwner, on, onPosition);
+  }
+
   /** Sets the text that others see when they ask who holds the lock. */
   public LockRequest owner(String owner) {
-    return new LockRequest(message.toBuilder().setOwner(Text.owner(owner)), true, onPosition);
+    return new LockRequest(message.toBuilder().setOwner(Text.owner(owner)).build(), true, failOnDeadlock, onPosition);
   }
 
   /**
@@ -89,21 +116,51 @@ public final class LockRequest {
    * one at a time on a worker thread, and a slow listener is told only the latest.
    */
   public LockRequest onPosition(IntConsumer listener) {
-    return new LockRequest(message.toBuilder(), hasOwner, Objects.requireNonNull(listener));
+    return new LockRequest(message, hasOwner, failOnDeadlock, Objects.requireNonNull(listener));
   }
 
   AcquireRequest message() {
     return message;
   }
 
-  /** Returns the message, with the client's defaults for what it leaves out. */
-  AcquireRequest message(AcquireRequest defaults, long maxTtl) {
-    AcquireRequest.Builder filled = message.toBuilder();
-    filled.setTtl(Time.toProto(Math.min(Time.fromProto((message.hasTtl() ? message : defaults).getTtl()), maxTtl)));
-    if (!hasOwner) {
-      filled.setOwner(defaults.getOwner());
+  AcquireRequest message(long maxTtl) {
+    boolean tooLong = Time.fromProto(message.getTtl()) > maxTtl;
+    return tooLong ? message.toBuilder().setTtl(Time.toProto(maxTtl)).build() : message;
+  }
+
+  /** Returns the message for a handle, without its wait. That lock is fair whatever was asked for. */
+  AcquireLeaseRequest.Builder leaseMessage() {
+    AcquireLeaseRequest.Builder lease = AcquireLeaseRequest.newBuilder().setName(message.getName())
+        .addAllNames(message.getNamesList()).setTtl(message.getTtl()).setOwner(message.getOwner())
+        .setMode(message.getMode()).setPermits(message.getPermits());
+    if (message.hasCampaign()) {
+      lease.setCampaign(message.getCampaign());
     }
-    return filled.build();
+    if (message.hasMinHold()) {
+      lease.setMinHold(message.getMinHold());
+    }
+    return message.hasMaxHold() ? lease.setMaxHold(message.getMaxHold()) : lease;
+  }
+
+  /** Returns the request, checked as a whole, and with a client's defaults for what it leaves out. */
+  LockRequest complete(Defaults defaults) {
+    require(!message.hasMaxHold() || Time.fromProto(message.getMinHold()) <= Time.fromProto(message.getMaxHold()),
+        "minHold must not be above maxHold");
+    AcquireRequest.Builder filled = message.toBuilder().setTtl(message.hasTtl() ? message.getTtl() : defaults.ttl());
+    if (!hasOwner) {
+      filled.setOwner(defaults.owner().get());
+    }
+    boolean fail = failOnDeadlock == null ? defaults.failOnDeadlock() : failOnDeadlock;
+    return new LockRequest(filled.build(), true, fail, onPosition);
+  }
+
+  /** For a complete request. */
+  boolean failsOnDeadlock() {
+    return failOnDeadlock;
+  }
+
+  boolean isTry() {
+    return message.hasWait() && Time.fromProto(message.getWait()) == 0;
   }
 
   List<String> names() {
@@ -124,7 +181,7 @@ public final class LockRequest {
   }
 
   private LockRequest with(AcquireRequest.Builder changed) {
-    return new LockRequest(changed, hasOwner, onPosition);
+    return new LockRequest(changed.build(), hasOwner, failOnDeadlock, onPosition);
   }
 
   private static com.google.protobuf.Duration toProto(Duration span) {

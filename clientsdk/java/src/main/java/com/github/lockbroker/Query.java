@@ -1,17 +1,18 @@
 package com.github.lockbroker;
 
 import io.grpc.MethodDescriptor;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 /** A unary call, whose result is read from the first broker's answer. */
 class Query<Q, R, T> extends Round<Q, R> {
-  private final Result<T> result;
+  final Result<T> result;
   private final Function<R, T> read;
 
-  Query(
-      Session session, String name, MethodDescriptor<Q, R> method, Q request, boolean repeatable, Function<R, T> read) {
-    super(session, name, method, request, repeatable);
+  Query(Session session, List<String> names, MethodDescriptor<Q, R> method, Q request, boolean repeatable,
+      Function<R, T> read) {
+    super(session, names, method, request, repeatable);
     result = new Result<>(session.loop.workers());
     this.read = read;
   }
@@ -47,7 +48,7 @@ class Query<Q, R, T> extends Round<Q, R> {
   }
 
   @Override
-  final void onFailure(Failure failure) {
+  void onFailure(Failure failure) {
     result.fail(failure);
   }
 }

@@ -3,6 +3,7 @@ package com.github.lockbroker;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 
 /**
  * A value or a failure that the loop will supply. A blocked caller is woken directly. A future is
@@ -29,8 +30,9 @@ final class Result<T> {
     settled.complete(new Settled<>(value, null));
   }
 
-  void fail(Failure failure) {
-    settled.complete(new Settled<>(null, failure));
+  /** Says whether that is the outcome, as the first one stands. */
+  boolean fail(Failure failure) {
+    return settled.complete(new Settled<>(null, failure));
   }
 
   T await() throws InterruptedException {
@@ -54,9 +56,26 @@ final class Result<T> {
     return toFuture(() -> { });
   }
 
-  /** Runs {@code unwanted} if the value comes after the future was cancelled or otherwise completed. */
+  /** Hears the outcome on the thread that supplies it, which is usually the loop. */
+  void then(Consumer<T> onValue, Consumer<Failure> onFailure) {
+    settled.thenAccept(result -> {
+      if (result.failure() == null) {
+        onValue.accept(result.value());
+      } else {
+        onFailure.accept(result.failure());
+      }
+    });
+  }
+
+  /** Runs {@code unwanted}, perhaps twice, if the future fails, is cancelled or is completed by someone else. */
   CompletableFuture<T> toFuture(Runnable unwanted) {
     CompletableFuture<T> future = new CompletableFuture<>();
+    future.whenComplete((value, error) -> {
+      if (value == null) {
+        unwanted.run();
+      }
+    });
+    // A user's callback may run before the one above, and block. A late value must not wait for that.
     settled.thenAcceptAsync(result -> {
       if (result.failure() != null) {
         future.completeExceptionally(result.failure().toException());

@@ -48,6 +48,7 @@ final class Session {
   final Loop loop;
   final Brokers brokers;
   final Log log;
+  final Scopes scopes = new Scopes();
   /** For calls that have no name. It spreads clients over the brokers. */
   final Ranking ownRanking = new Ranking(List.of(Long.toString(ThreadLocalRandom.current().nextLong())));
   private final int idleLimit;

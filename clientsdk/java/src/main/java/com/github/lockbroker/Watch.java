@@ -1,6 +1,8 @@
 package com.github.lockbroker;
 
+import com.github.lockbroker.protocol.Time;
 import io.grpc.MethodDescriptor;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -20,7 +22,7 @@ public final class Watch<T> implements AutoCloseable {
   private CompletableFuture<Void> changed = new CompletableFuture<>();
 
   <Q, R> Watch(Session session, String name, MethodDescriptor<Q, R> method, Q request, Function<R, T> read) {
-    round = new Round<>(session, name, method, request, true) {
+    round = new Round<>(session, List.of(name), method, request, true) {
       private boolean reached;
 
       @Override
@@ -31,8 +33,8 @@ public final class Watch<T> implements AutoCloseable {
       }
 
       @Override
-      boolean persists() {
-        return reached;
+      long giveUpAt(boolean overloaded) {
+        return reached ? Time.NEVER : super.giveUpAt(overloaded);
       }
 
       @Override

@@ -11,7 +11,6 @@ import com.github.lockbroker.transport.Clock;
 import com.github.lockbroker.transport.Credentials;
 import com.github.lockbroker.transport.Loop;
 import com.github.lockbroker.transport.Workers;
-import com.github.lockbroker.v1.AcquireRequest;
 import com.github.lockbroker.v1.LockState;
 import com.github.lockbroker.v1.Reason;
 import java.net.InetAddress;
@@ -132,7 +131,7 @@ class LockClientTest extends BrokerFixture {
   void theDeadlineIsReadFromTheClockWhileTheLoopIsStuck() throws Exception {
     Session session = new Session(new Loop(new Clock(), new Workers()), Address.parseList(broker.address()),
         new Credentials(false, null, null, null, null, List.of()), InetAddress::getAllByName, Session.IDLE_SECONDS);
-    try (LockClient stuck = new LockClient(session, AcquireRequest.getDefaultInstance())) {
+    try (LockClient stuck = new LockClient(session, new Defaults(null, () -> "", false))) {
       Lease lease = stuck.acquire(LockRequest.of(name).ttl(Duration.ofMillis(500)));
       CompletableFuture<Void> unblock = new CompletableFuture<>();
       session.loop.post(unblock::join);

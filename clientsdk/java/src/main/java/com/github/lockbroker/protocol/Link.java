@@ -30,7 +30,7 @@ final class Link {
   private static final long MAX_PATIENCE = 5 * SECOND;
   private static final long PAUSE_SIGN = 50 * MILLISECOND;
 
-  private final Effects effects;
+  private final Wire wire;
   private final Standing standing;
   private final Claim claim;
   private final Term term;
@@ -38,8 +38,8 @@ final class Link {
   private Stream stream;
   private long retryAt = NEVER;
 
-  Link(Effects effects, Standing standing, Claim claim, Term term) {
-    this.effects = effects;
+  Link(Wire wire, Standing standing, Claim claim, Term term) {
+    this.wire = wire;
     this.standing = standing;
     this.claim = claim;
     this.term = term;
@@ -72,14 +72,14 @@ final class Link {
     if (standing.isHolder() || standing.is(RELEASING)) {
       expectAnswer(now);
     }
-    effects.open(stream.number, search.tried(), claim.nextAttempt(now, term.deadline()));
+    wire.open(stream.number, search.tried(), claim.nextAttempt(now, term.deadline()));
   }
 
   void close(boolean silent) {
     if (stream.open) {
       stream.open = false;
       stream.endSilence();
-      effects.close(silent);
+      wire.close(silent);
     }
   }
 
@@ -87,7 +87,7 @@ final class Link {
   void restart(long now) {
     close(false);
     search.startAfresh();
-    retryAt = now + Time.backoff(0, effects.random());
+    retryAt = now + Time.backoff(0, wire.random());
   }
 
   void heartbeat(long now) {
@@ -95,7 +95,7 @@ final class Link {
     if (term.isShortened()) {
       message.setShortenTtl(Time.toProto(term.ttl()));
     }
-    effects.send(message.build());
+    wire.send(message.build());
     if (stream.silentAt == NEVER) {
       expectAnswer(now);
     }
@@ -134,7 +134,7 @@ final class Link {
       if (standing.is(RELEASING)) {
         return Optional.of(Ending.RELEASED);
       }
-      claim.renew(effects.newLeaseId());
+      claim.renew(wire.newLeaseId());
     }
     return onFailure(now, REASON_LIMIT_EXCEEDED);
   }
@@ -149,7 +149,7 @@ final class Link {
     if (stream.served || stream.answered && !turnedAway) {
       search.startAfresh();
     }
-    if (search.failed(now, effects.addresses())) {
+    if (search.failed(now, wire.addresses())) {
       open(now);
       return Optional.empty();
     }
@@ -162,8 +162,8 @@ final class Link {
       return Optional.of(Ending.unavailable(reason));
     }
     long pause = standing.isHolder()
-        ? search.holderPause(now, effects.random(), giveUpAt)
-        : search.waiterPause(now, effects.random(), term.ttl());
+        ? search.holderPause(now, wire.random(), giveUpAt)
+        : search.waiterPause(now, wire.random(), term.ttl());
     retryAt = min(Time.after(now, pause), giveUpAt);
     return Optional.empty();
   }
@@ -184,7 +184,7 @@ final class Link {
     if (standing.isHolder()) {
       return standing.is(RELEASING) ? standing.limit() : term.deadline();
     }
-    boolean hopeless = !claim.hasWait() && !search.hasReached() && !effects.hasReachedBroker();
+    boolean hopeless = !claim.hasWait() && !search.hasReached() && !wire.hasReachedBroker();
     return hopeless || !standing.isBefore(LEAVING) ? Long.MIN_VALUE : claim.waitEnd();
   }
 

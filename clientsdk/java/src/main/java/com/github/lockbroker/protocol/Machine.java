@@ -34,6 +34,7 @@ public final class Machine {
   private static final AcquireRequest RELEASE = AcquireRequest.newBuilder().setRelease(true).build();
   private static final AcquireRequest DOWNGRADE = AcquireRequest.newBuilder().setDowngrade(true).build();
 
+  private final Wire wire;
   private final Effects effects;
   private final Standing standing = new Standing();
   private final Claim claim;
@@ -41,17 +42,18 @@ public final class Machine {
   private final Link link;
 
   /** Takes the first message, with a ttl and without lease_id or resume. */
-  public Machine(AcquireRequest request, Effects effects) {
+  public Machine(AcquireRequest request, Wire wire, Effects effects) {
+    this.wire = wire;
     this.effects = effects;
     claim = new Claim(request);
     term = new Term(Time.fromProto(request.getTtl()));
-    link = new Link(effects, standing, claim, term);
+    link = new Link(wire, standing, claim, term);
   }
 
   /** Sends the request. */
   public void start(long now) {
     claim.startWaiting(now);
-    claim.renew(effects.newLeaseId());
+    claim.renew(wire.newLeaseId());
     link.open(now);
   }
 
@@ -273,7 +275,7 @@ public final class Machine {
       leave(now);
     } else {
       if (link.stream().granted && Reasons.awaitsAcknowledgement(reason)) {
-        effects.send(RELEASE);
+        wire.send(RELEASE);
       }
       askAgain(now, reason);
     }
@@ -286,7 +288,7 @@ public final class Machine {
       return;
     }
     standing.become(WAITING, NEVER);
-    claim.renew(effects.newLeaseId());
+    claim.renew(wire.newLeaseId());
     term.clear();
     link.restart(now);
   }
@@ -313,10 +315,10 @@ public final class Machine {
     if (standing.is(LEAVING) && (stream.answered || claim.attempts() == 1)) {
       standing.become(RELEASING, standing.limit());
       claim.released(now);
-      effects.send(RELEASE);
+      wire.send(RELEASE);
       link.expectAnswer(now);
     } else if (standing.is(HOLDING) && stream.answered && claim.advance(Downgrade.SENT)) {
-      effects.send(DOWNGRADE);
+      wire.send(DOWNGRADE);
     }
   }
 

@@ -22,7 +22,8 @@ public final class Reasons {
     };
   }
 
-  static boolean isLoss(Reason reason) {
+  /** Says whether a request or lease is gone from the brokers. */
+  public static boolean isLoss(Reason reason) {
     return reason == Reason.REASON_LEASE_EXPIRED || awaitsAcknowledgement(reason);
   }
 

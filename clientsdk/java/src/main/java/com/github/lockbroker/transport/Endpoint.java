@@ -36,6 +36,11 @@ public final class Endpoint {
     return address.isUnix();
   }
 
+  /** For a call that is slow to answer, which should ask each second: says whether the broker is silent to all. */
+  public boolean wasSilentSince(long time) {
+    return health.wasSilentSince(time);
+  }
+
   @Override
   public String toString() {
     if (target instanceof InetSocketAddress ip && address.ip() == null) {

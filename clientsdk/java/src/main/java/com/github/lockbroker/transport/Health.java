@@ -22,6 +22,7 @@ public final class Health implements Call.Listener<Int32Value> {
   public static final int SERVING = 1;
 
   private static final long PROBE_TIMEOUT = TimeUnit.SECONDS.toNanos(3);
+  private static final long PROBE_INTERVAL = TimeUnit.SECONDS.toNanos(1);
 
   enum State { UNTRIED, WORKING, FAILED }
 
@@ -29,6 +30,9 @@ public final class Health implements Call.Listener<Int32Value> {
   private State state = State.UNTRIED;
   private Call<Empty, Int32Value> probe;
   private Future<?> timeout;
+  private long probedAt = Long.MIN_VALUE;
+  /** When the last probe that got no answer was sent. */
+  private long silentFrom = Long.MIN_VALUE;
 
   Health(Endpoint endpoint) {
     this.endpoint = endpoint;
@@ -46,10 +50,28 @@ public final class Health implements Call.Listener<Int32Value> {
   }
 
   void probeIfFailed() {
-    if (hasFailed() && probe == null) {
+    if (hasFailed()) {
+      probe();
+    }
+  }
+
+  /** Says whether a probe that was sent since then has gone unanswered, and keeps probes going. */
+  boolean wasSilentSince(long time) {
+    if (probedAt <= endpoint.dialer.loop().now() - PROBE_INTERVAL) {
+      probe();
+    }
+    return silentFrom >= time;
+  }
+
+  private void probe() {
+    if (probe == null) {
+      probedAt = endpoint.dialer.loop().now();
       probe = new Call<>(endpoint, CHECK, false, Trace.NONE, this);
       probe.send(Empty.getDefaultInstance(), true);
-      timeout = endpoint.dialer.loop().after(PROBE_TIMEOUT, () -> endProbe(true));
+      timeout = endpoint.dialer.loop().after(PROBE_TIMEOUT, () -> {
+        silentFrom = probedAt;
+        endProbe(true);
+      });
     }
   }
 

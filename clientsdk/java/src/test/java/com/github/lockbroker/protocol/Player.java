@@ -23,7 +23,7 @@ import java.util.List;
 import java.util.Locale;
 
 /** Feeds a machine the inputs of transcripts.txt, and writes down its effects in the same language. */
-final class Player implements Effects {
+final class Player implements Wire, Effects {
   Machine machine;
   private final List<String> effects = new ArrayList<>();
   private int brokers = 1;
@@ -74,7 +74,7 @@ final class Player implements Effects {
         default -> throw new IllegalArgumentException(setting);
       }
     }
-    machine = new Machine(request.build(), this);
+    machine = new Machine(request.build(), this, this);
     machine.start(now);
   }
 
