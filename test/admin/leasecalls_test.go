@@ -37,6 +37,24 @@ func TestCallsOverHTTPAreInTheirCallersTrace(t *testing.T) {
 	harness.Equal(t, "the spans", strings.Join(got, " "), "lockbroker.wait granted "+traceID+" lockbroker.hold released "+traceID)
 }
 
+func TestOnlyALapseOfALeaseIsALoss(t *testing.T) {
+	t.Parallel()
+	zookeeper, root := harness.SharedZooKeeper(t).Addr(), harness.UniqueRoot(t)
+	a, b := startServe(t, zookeeper, root, "--http-listen", "127.0.0.1:0"), startServe(t, zookeeper, root, "--http-listen", "127.0.0.1:0")
+	for _, terms := range []string{`"name": "job"`, `"names": ["a", "b"]`, `"name": "once", "min_hold": "500ms"`} {
+		for _, releaser := range []*broker{a, b} {
+			lease := fmt.Sprintf(`{"lease": %q}`, post(t, a, "/v1/leases", `{"ttl": "10m", `+terms+`}`).Lease)
+			post(t, releaser, "/v1/leases:release", lease)
+			post(t, releaser, "/v1/leases:release", lease)
+		}
+	}
+	post(t, b, "/v1/leases", `{"name": "once", "ttl": "300ms", "owner": "forgetful"}`)
+	b.shows(map[string]float64{`holds_total{outcome="lost"}`: 1, `losses_total{reason="lease_expired"}`: 1, `holds_total{outcome="released"}`: 3})
+	a.shows(map[string]float64{`holds_total{outcome="lost"}`: 0, `waits_total{outcome="granted"}`: 6, `holds_total{outcome="released"}`: 3})
+	harness.Eventually(t, "the loss in the log", func() bool { return strings.Contains(b.Stderr(), "forgetful") })
+	harness.Equal(t, "the losses in the logs", strings.Count(a.Stderr()+b.Stderr(), "lock lost"), 1)
+}
+
 // The page's own server passes its requests on, so they are same-origin, as after DNS rebinding.
 func TestAWebPageCannotTakeALock(t *testing.T) {
 	t.Parallel()

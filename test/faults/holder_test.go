@@ -99,7 +99,7 @@ func runHolder(text string) {
 func (job holderJob) timed() func(name string) {
 	options := lockbroker.Options{Address: job.Address, TTL: job.TTL}
 	if job.TellsOfResumes {
-		options.DialOptions = []grpc.DialOption{spy{opened: func() {}, resumed: func(bool) { announce("resumed", 0) }}.option()}
+		options.DialOptions = []grpc.DialOption{spy{opened: func() {}, durable: func() {}, resumed: func(bool) { announce("resumed", 0) }}.option()}
 	}
 	client, err := lockbroker.New(options)
 	orExit(err)

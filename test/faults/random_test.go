@@ -26,9 +26,9 @@ func TestRandomFaults(t *testing.T) {
 	zookeeper := harness.StartZooKeeper(t, harness.ZooKeeperOptions{Nodes: 3, TickTime: 200 * time.Millisecond, SyncLimit: 15, PeerProxies: true})
 	c := startCluster(t, zookeeper, sessionTimeout(shortSession), "--drain-timeout=500ms")
 	r := newRecorder(t)
-	// The longest ttl is above the session's timeout, so that the proof of the session bounds its promises.
+	// The longest ttl is above the session's timeout, so its leases need no session.
 	ttls := []time.Duration{500 * time.Millisecond, time.Second, 3 * time.Second}
-	clients := startTraffic(r, c, workload{ttls: ttls, revokes: true}, seed)
+	clients := startTraffic(r, c, workload{ttls: ttls, revokes: true, callers: 8}, seed)
 
 	timeline := injectFaults(r, planFaults(c, random, *faultsFlag), random)
 	// A busy machine gets less done between faults, so it is given more of them.

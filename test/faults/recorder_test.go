@@ -22,6 +22,7 @@ const (
 	losses          = "losses"
 	holderResumes   = "resumes of holders"
 	waiterResumes   = "resumes of waiters"
+	durableStreams  = "grants and resumes of streams that need no session"
 	downgrades      = "downgrades"
 	busyRequests    = "requests busy"
 	cancelled       = "requests cancelled"
@@ -117,7 +118,8 @@ type recordedClient struct {
 func (r *recorder) newClient(id int, options lockbroker.Options) *recordedClient {
 	c := &recordedClient{recorder: r, id: id}
 	options.DialOptions = append(options.DialOptions, spy{
-		opened: func() { c.streams.Add(1) },
+		opened:  func() { c.streams.Add(1) },
+		durable: func() { r.count(durableStreams) },
 		resumed: func(holder bool) {
 			if holder {
 				r.count(holderResumes)
@@ -171,10 +173,14 @@ func (c *recordedClient) acquire(ctx context.Context, q request) *recordedLease 
 	l := &recordedLease{Lease: lease, client: c, names: q.names, hold: hold}
 	c.count(grants)
 	c.count(grants + ": " + q.kind)
-	for _, hold := range l.holds() {
-		c.update(func() { c.latest[hold.Name] = hold })
-	}
+	c.granted(l.holds())
 	return l
+}
+
+func (r *recorder) granted(holds []history.Hold) {
+	for _, hold := range holds {
+		r.update(func() { r.latest[hold.Name] = hold })
+	}
 }
 
 func (c *recordedClient) countRefusal(q request, err error) {
@@ -201,10 +207,11 @@ func (c *recordedClient) countLoss(err error) {
 	}
 }
 
-func (l *recordedLease) holds() (holds []history.Hold) {
-	for i, token := range l.Tokens() {
-		hold := l.hold
-		hold.Name, hold.Token = l.names[i], token
+func (l *recordedLease) holds() []history.Hold { return holdsOf(l.hold, l.names, l.Tokens()) }
+
+func holdsOf(hold history.Hold, names []string, tokens []int64) (holds []history.Hold) {
+	for i, token := range tokens {
+		hold.Name, hold.Token = names[i], token
 		holds = append(holds, hold)
 	}
 	return holds

@@ -29,6 +29,7 @@ func (r *recorder) shortfalls(faults int) (missing []string) {
 	perHundredFaults := map[string]int{
 		grants: 500, orderedWaits: 100, holderResumes: 10, waiterResumes: 10, losses: 10,
 		checksCurrent: 10, checksStale: 30, revocations: 4, downgrades: 10, busyRequests: 100,
+		durableStreams: 100, byCall: 50, renewals: 30, lapses: 4, repliesLost: 30,
 	}
 	for _, q := range requestKinds {
 		perHundredFaults[grants+": "+q.kind] = 10

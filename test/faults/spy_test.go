@@ -15,6 +15,8 @@ type spy struct {
 	opened func()
 	// resumed is called when a broker has taken a resume up.
 	resumed func(holder bool)
+	// durable is called for each grant of a lease that needs no session.
+	durable func()
 }
 
 func (s spy) option() grpc.DialOption {
@@ -46,6 +48,9 @@ func (s *spiedStream) SendMsg(message any) error {
 func (s *spiedStream) RecvMsg(message any) error {
 	err := s.ClientStream.RecvMsg(message)
 	if response, _ := message.(*pb.AcquireResponse); err == nil && (response.GetGranted() != nil || response.GetQueued() != nil) {
+		if response.GetGranted().GetDurable() {
+			s.durable()
+		}
 		if resume := s.unanswered.Swap(nil); resume != nil {
 			s.resumed(len(resume.GetTicket()) > 0)
 		}

@@ -17,12 +17,15 @@ const (
 	// Slow clients share a name in pairs, so that every fault meets holders with a waiter behind them.
 	slowClients   = 16
 	askingClients = 3
+	sdkClients    = briskClients + slowClients + askingClients
 )
 
 // workload is how the clients behave.
 type workload struct {
 	ttls    []time.Duration
 	revokes bool
+	// callers is the number of clients that use the unary calls.
+	callers int
 }
 
 // requestKinds has every kind of request, on few enough names that they contend.
@@ -62,19 +65,18 @@ type traffic struct {
 func startTraffic(r *recorder, c *cluster, w workload, seed uint64) *traffic {
 	ctx, abort := context.WithCancel(context.Background())
 	tr := &traffic{recorder: r, workload: w, abort: abort}
-	for id := range briskClients + slowClients + askingClients {
+	for id := range sdkClients {
 		client, random, act := r.newClient(id, c.optionsFor(id)), rand.New(rand.NewPCG(seed, uint64(id))), tr.ask
 		if id < briskClients {
 			act = tr.lockBriefly
 		} else if id < briskClients+slowClients {
 			act = tr.lockSlowly
 		}
-		tr.clients.Go(func() {
-			for !tr.stopping.Load() {
-				time.Sleep(upTo(random, 150*time.Millisecond))
-				act(ctx, client, random)
-			}
-		})
+		tr.start(random, func() { act(ctx, client, random) })
+	}
+	for id := sdkClients; id < sdkClients+w.callers; id++ {
+		k := tr.newCaller(id, c, rand.New(rand.NewPCG(seed, uint64(id))))
+		tr.start(k.random, func() { k.lock(ctx) })
 	}
 	r.t.Cleanup(func() {
 		tr.stopping.Store(true)
@@ -82,6 +84,15 @@ func startTraffic(r *recorder, c *cluster, w workload, seed uint64) *traffic {
 		tr.clients.Wait()
 	})
 	return tr
+}
+
+func (tr *traffic) start(random *rand.Rand, act func()) {
+	tr.clients.Go(func() {
+		for !tr.stopping.Load() {
+			time.Sleep(upTo(random, 150*time.Millisecond))
+			act()
+		}
+	})
 }
 
 // finish lets every client end what it has begun. A waiter that is never served fails the test.
