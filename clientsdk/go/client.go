@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/lockbroker/lockbroker/clientsdk/go/address"
+	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
 )
 
 // DefaultTTL is how long a lock outlives a holder that has gone silent, unless told otherwise.
@@ -116,7 +117,7 @@ func New(options Options) (*Client, error) {
 		dialer.dial = new(net.Dialer).DialContext
 	}
 	c.brokers = newBrokers(addresses, dialer, &options)
-	c.leases.live, c.leases.onEmpty, c.leases.callsEnded = map[*Lease]struct{}{}, c.brokers.close, make(chan struct{})
+	c.leases.timerAt, c.leases.onEmpty, c.leases.callsEnded = protocol.Never, c.brokers.close, make(chan struct{})
 	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }

@@ -94,11 +94,13 @@ func TestFirstCheckAfterASuspendSaysNotHeld(t *testing.T) {
 
 func TestWorkThatOnlyWaitsHearsOfASuspend(t *testing.T) {
 	lease := holdForAnHour(t)
-	done := lease.Context().Done()
-	time.Sleep(10 * readAfter)
-	lease.mu.Lock()
-	lease.timer.Stop() // so that its next heartbeat is not what finds out
-	lease.mu.Unlock()
+	done, leases := lease.Context().Done(), &lease.client.leases
+	time.Sleep(clock.MaxSleep + clock.MaxSleep/4) // The first heartbeat has gone, and the next is seconds away.
+	leases.mu.Lock()
+	if sleep := leases.timerAt - now(); sleep > clock.MaxSleep {
+		t.Errorf("it sleeps for %v", sleep)
+	}
+	leases.mu.Unlock()
 	suspended.Add(int64(time.Hour))
 	select {
 	case <-done:

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"google.golang.org/grpc/metadata"
 
@@ -17,21 +16,16 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
-// A hold that lasts this long gets a goroutine to read its stream. A shorter one needs none, as
-// the caller reads while it acquires and while it releases.
-const readAfter = 10 * time.Millisecond
-
 // driver is the part of a Lease that connects its state machine to gRPC and the clock. Its
 // methods need the lease's mutex, and read the clock only under it, so time never goes back.
 type driver struct {
-	values   context.Context // the caller's, if tracing or metadata may need them; it never ends
-	trace    traceContext
-	key      address.Key
-	stream   *stream // nil between streams
-	reading  bool    // some goroutine is in drive's loop
-	timer    *time.Timer
-	timerAt  protocol.Time
-	readAt   protocol.Time
+	values context.Context // the caller's, if tracing or metadata may need them; it never ends
+	trace  traceContext
+	key    address.Key
+	stream *stream // nil between streams
+	// wakeAt is when the schedule is to wake it, or earlier.
+	wakeAt   protocol.Time
+	slot     slot
 	position int // not yet reported; -1 if none
 	failures failures
 }
@@ -39,7 +33,7 @@ type driver struct {
 func (c *Client) newLease(options []Option) *Lease {
 	l := &Lease{client: c}
 	l.changed.L = &l.mu
-	l.timerAt, l.readAt, l.position = protocol.Never, protocol.Never, -1
+	l.wakeAt, l.position = protocol.Never, -1
 	l.request.init(c, options)
 	return l
 }
@@ -98,11 +92,11 @@ func (l *Lease) start(ctx context.Context) bool {
 func (l *Lease) awaitGrant() (position int, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.drive(func() bool { return l.granted || l.done || l.position >= 0 })
+	for !l.granted && !l.done && l.position < 0 {
+		l.changed.Wait()
+	}
 	switch {
 	case l.granted:
-		l.readAt = now() + readAfter
-		l.setTimer()
 		return -1, nil
 	case l.done:
 		return 0, l.ended
@@ -132,106 +126,40 @@ func (l *Lease) withdraw(why error) {
 	}
 }
 
-// drive does the blocking work, which is opening streams and reading them, until a condition
-// holds. If another goroutine is doing that, it waits.
-func (l *Lease) drive(until func() bool) {
-	for l.reading && !until() {
-		l.changed.Wait()
-	}
-	if until() {
-		return
-	}
-	l.reading = true
-	for !until() {
-		switch s := l.stream; {
-		case s == nil:
-			l.changed.Wait()
-		case s.rpc == nil:
-			l.connect(s)
-		default:
-			l.receive(s)
-		}
-	}
-	l.reading = false
-	l.changed.Broadcast()
-}
-
-func (l *Lease) readInBackground() {
-	l.readAt = protocol.Never
-	if !l.reading && !l.done {
-		go func() {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.drive(l.isDone)
-		}()
-	}
-}
-
-func (l *Lease) connect(s *stream) {
-	l.mu.Unlock()
-	rpc, err := s.connect()
-	l.mu.Lock()
-	if err != nil {
-		l.onEnd(s, err)
-	} else if l.stream == s {
-		s.start(rpc)
-	}
-}
-
-func (l *Lease) receive(s *stream) {
-	l.mu.Unlock()
-	message, err := s.rpc.Recv()
-	if message.GetReleased() != nil {
-		// The status follows. Closing before it would reset the stream, and trace as cancelled.
-		_, _ = s.rpc.Recv()
-	}
-	l.mu.Lock()
-	if err != nil {
-		l.onEnd(s, err)
-		return
-	}
-	if l.stream != s {
-		return
-	}
-	s.noteMessage(message)
-	if l.shortening && message.GetRenewed() != nil {
-		l.shortening = false
-		l.changed.Broadcast()
-	}
-	l.apply(l.machine.Receive(now(), s.number, message))
-}
-
-func (l *Lease) onEnd(s *stream, err error) {
-	if l.stream != s {
-		return
-	}
-	s.err = fromStatus(err)
-	s.endpoint.noteEnd(s.err)
-	l.apply(l.machine.Ended(now(), s.number, s.err.Reason, s.err.RetryAfter))
-}
-
-func (l *Lease) onTimer() {
+// receive takes a stream's next message, or with an error its end.
+func (l *Lease) receive(s *stream, message *pb.AcquireResponse, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.timerAt = protocol.Never
-	at := now()
-	if at >= l.readAt {
-		l.readInBackground()
+	switch {
+	case l.stream != s:
+	case err != nil:
+		s.err = fromStatus(err)
+		s.endpoint.noteEnd(s.err)
+		l.apply(l.machine.Ended(now(), s.number, s.err.Reason, s.err.RetryAfter))
+	default:
+		s.noteMessage(message)
+		if l.shortening && message.GetRenewed() != nil {
+			l.shortening = false
+			l.changed.Broadcast()
+		}
+		l.apply(l.machine.Receive(now(), s.number, message))
 	}
-	l.apply(l.machine.Wake(at))
 }
 
-// setTimer only ever brings the timer forward: one that fires early just sets itself again.
-func (l *Lease) setTimer() {
-	at := min(l.machine.WakeAt(), l.readAt)
-	if at >= l.timerAt || l.done {
-		return
+func (l *Lease) wake() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.wakeAt = protocol.Never; l.stream != nil && l.stream.channel != nil {
+		l.machine.Progressed(l.stream.channel.progressAt())
 	}
-	l.timerAt = at
-	if l.timer == nil {
-		l.timer = time.AfterFunc(at-now(), l.onTimer)
-	} else {
-		l.timer.Reset(at - now())
+	l.apply(l.machine.Wake(now()))
+}
+
+// plan only ever brings the wake-up forward: one that comes early just plans the next.
+func (l *Lease) plan() {
+	if at := l.machine.WakeAt(); at < l.wakeAt && !l.done {
+		l.wakeAt = at
+		l.client.leases.wakeAt(l, at)
 	}
 }
 
@@ -243,7 +171,7 @@ func (l *Lease) apply(actions []protocol.Action) {
 		case protocol.Open:
 			brokers := l.client.brokers
 			l.machine.SetAddresses(len(brokers.list()))
-			l.stream = newStream(l.values, l.trace, brokers.pick(l.key, l.failures.latest(action.Tried)), action)
+			l.stream = l.newStream(brokers.pick(l.key, l.failures.latest(action.Tried)), action)
 		case protocol.Send:
 			l.stream.send(action.Message)
 		case protocol.Close:
@@ -253,9 +181,11 @@ func (l *Lease) apply(actions []protocol.Action) {
 		case protocol.Queued:
 			if l.request.onPosition != nil {
 				l.position = int(action.Position)
+				l.changed.Broadcast()
 			}
 		case protocol.Granted:
 			l.granted, l.failures = true, nil
+			l.changed.Broadcast()
 		case protocol.Extended:
 			l.failures = nil
 			if l.extended != nil {
@@ -264,6 +194,7 @@ func (l *Lease) apply(actions []protocol.Action) {
 			}
 		case protocol.Downgraded:
 			l.downgraded = true
+			l.changed.Broadcast()
 		case protocol.Lost:
 			if err := l.lostError(action.Reason); l.end(err) {
 				l.client.warn(&l.client.topics.lost, "a lock was lost", l.Name(), err)
@@ -271,14 +202,12 @@ func (l *Lease) apply(actions []protocol.Action) {
 		case protocol.Overdue:
 			l.overdue = true
 			l.result = l.unavailable(pb.Reason_REASON_UNSPECIFIED)
+			l.changed.Broadcast()
 		case protocol.Done:
 			l.finish(action, closed)
 		}
 	}
-	if len(actions) > 0 {
-		l.changed.Broadcast()
-	}
-	l.setTimer()
+	l.plan()
 }
 
 // noteFailure keeps why a stream was closed, unless the lease has ended with a broker's answer.
@@ -307,9 +236,7 @@ func (l *Lease) finish(done *protocol.Action, last *stream) {
 	}
 	l.done = true
 	l.end(l.result)
-	if l.timer != nil {
-		l.timer.Stop()
-	}
+	l.changed.Broadcast()
 	l.client.leases.remove(l)
 }
 

@@ -157,7 +157,6 @@ func (l *Lease) askForDowngrade() error {
 	if errors.Is(err, protocol.ErrCannotDowngrade) {
 		return invalid(err)
 	}
-	l.readInBackground()
 	return nil
 }
 
@@ -192,8 +191,9 @@ func (l *Lease) Release() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.release(ErrReleased)
-	l.drive(func() bool { return l.done || l.overdue })
-	l.readInBackground()
+	for !l.done && !l.overdue {
+		l.changed.Wait()
+	}
 	if errors.Is(l.ended, ErrLost) {
 		return l.ended
 	}
@@ -234,7 +234,6 @@ func (l *Lease) abandon() {
 	actions := l.machine.Abandon(now())
 	l.shortening = l.shortening || len(actions) > 0
 	l.apply(actions)
-	l.readInBackground()
 }
 
 // awaitAbandoned waits until a broker knows all that it must if the process ends now.

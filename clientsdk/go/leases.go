@@ -1,19 +1,17 @@
 package lockbroker
 
 import (
-	"maps"
+	"container/heap"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/lockbroker/lockbroker/clientsdk/go/clock"
+	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
 )
 
 // now is the clock of all deadlines. It counts a suspend.
 var now = clock.Now
-
-// A suspend that is shorter than this only makes the timers that late.
-const noticeableSuspend = 10 * time.Millisecond
 
 // leases are a client's requests and leases that have not ended.
 type leases struct {
@@ -22,11 +20,13 @@ type leases struct {
 	// callsEnded is closed once the set has been, and has no calls.
 	callsEnded chan struct{}
 
-	mu       sync.Mutex
-	live     map[*Lease]struct{}
-	calls    int // for handles; they may have something to undo
-	closed   bool
-	watching bool
+	mu     sync.Mutex
+	live   schedule
+	calls  int // for handles; they may have something to undo
+	closed bool
+	timer  *time.Timer
+	// timerAt is Never while it is not set, and 0 while leases are being woken.
+	timerAt protocol.Time
 }
 
 func (s *leases) add(lease *Lease) bool {
@@ -35,18 +35,15 @@ func (s *leases) add(lease *Lease) bool {
 	if s.closed {
 		return false
 	}
-	s.live[lease] = struct{}{}
-	if !s.watching {
-		s.watching = true
-		s.watchForSuspend(time.Now(), now())
-	}
+	lease.slot.at = protocol.Never
+	heap.Push(&s.live, lease)
 	return true
 }
 
 func (s *leases) remove(lease *Lease) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.live, lease)
+	heap.Remove(&s.live, lease.slot.index)
 	s.checkEmpty()
 }
 
@@ -91,23 +88,50 @@ func (s *leases) checkEmpty() {
 func (s *leases) all() []*Lease {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.live))
+	return slices.Clone(s.live)
 }
 
-// watchForSuspend wakes every lease after a suspend, which Go's timers do not count. That is
-// cheaper than to keep each lease's own timer short.
-func (s *leases) watchForSuspend(awakeSince time.Time, since time.Duration) {
-	time.AfterFunc(clock.MaxSleep, func() {
-		awakeAt, at := time.Now(), now()
-		if at-since-awakeAt.Sub(awakeSince) > noticeableSuspend {
-			for _, lease := range s.all() {
-				lease.onTimer()
-			}
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.watching = len(s.live) > 0; s.watching {
-			s.watchForSuspend(awakeAt, at)
-		}
-	})
+// wakeAt replaces the time at which a lease is woken.
+func (s *leases) wakeAt(lease *Lease, at protocol.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	lease.slot.at = at
+	heap.Fix(&s.live, lease.slot.index)
+	s.setTimer(at)
+}
+
+// setTimer caps its sleep, since Go's timers do not count a suspend.
+func (s *leases) setTimer(at protocol.Time) {
+	if at >= s.timerAt {
+		return
+	}
+	sleep := min(at-now(), clock.MaxSleep)
+	if s.timerAt = now() + sleep; s.timer == nil {
+		s.timer = time.AfterFunc(sleep, s.wakeDue)
+	} else {
+		s.timer.Reset(sleep)
+	}
+}
+
+func (s *leases) wakeDue() {
+	for lease := s.nextDue(); lease != nil; lease = s.nextDue() {
+		lease.wake()
+	}
+}
+
+// nextDue sets the timer again if no lease is due.
+func (s *leases) nextDue() *Lease {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.timerAt = protocol.Never; len(s.live) == 0 {
+		return nil
+	}
+	first := s.live[0]
+	if first.slot.at > now() {
+		s.setTimer(first.slot.at)
+		return nil
+	}
+	s.timerAt, first.slot.at = 0, protocol.Never
+	heap.Fix(&s.live, 0)
+	return first
 }

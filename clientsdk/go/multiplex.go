@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lockbroker/lockbroker/clientsdk/go/protocol"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
@@ -30,6 +31,8 @@ type multiplexer struct {
 	wake   chan struct{}
 	// crowded is set if the latest answer was for many leases.
 	crowded atomic.Bool
+	// progress is a reading of now, from when a lock was last granted or released.
+	progress atomic.Int64
 
 	mu       sync.Mutex
 	channels map[uint64]*channel
@@ -45,27 +48,24 @@ type outgoing struct {
 
 // channel stands for one Acquire call. Its fields are guarded by the multiplexer's mutex.
 type channel struct {
-	m       *multiplexer
-	number  uint64
-	trace   traceContext
-	arrived sync.Cond
-	unread  []*pb.AcquireResponse
-	started bool
-	err     error
+	m              *multiplexer
+	stream         *stream
+	number         uint64
+	started, ended bool
 }
 
 // openChannel sends a request without blocking.
-func (c *connection) openChannel(first *pb.AcquireRequest, trace traceContext) *channel {
+func (c *connection) openChannel(s *stream, first *pb.AcquireRequest) *channel {
 	for {
 		m := c.shared.Load()
 		if m != nil {
-			if channel := m.open(first, trace); channel != nil {
+			if channel := m.open(s, first); channel != nil {
 				return channel
 			}
 		}
 		ctx, cancel := context.WithCancel(context.Background())
 		next := &multiplexer{cancel: cancel, wake: make(chan struct{}, 1), channels: map[uint64]*channel{}}
-		channel := next.open(first, trace)
+		channel := next.open(s, first)
 		if c.shared.CompareAndSwap(m, next) {
 			go next.run(ctx, pb.NewLockServiceClient(c.ClientConn))
 			return channel
@@ -75,15 +75,14 @@ func (c *connection) openChannel(first *pb.AcquireRequest, trace traceContext) *
 }
 
 // open returns nil if the multiplexer takes no more leases.
-func (m *multiplexer) open(first *pb.AcquireRequest, trace traceContext) *channel {
+func (m *multiplexer) open(s *stream, first *pb.AcquireRequest) *channel {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.retired {
 		return nil
 	}
 	m.last++
-	c := &channel{m: m, number: m.last, trace: trace}
-	c.arrived.L = &m.mu
+	c := &channel{m: m, stream: s, number: m.last}
 	m.channels[c.number] = c
 	m.enqueue(c, first)
 	return c
@@ -136,7 +135,7 @@ func (m *multiplexer) takeBatches() (batches []*pb.MultiplexRequest) {
 	defer m.mu.Unlock()
 	requests, size := make([]pb.ChannelRequest, len(m.unsent)), batchBytes
 	for i, out := range m.unsent {
-		if !out.from.started && out.from.err != nil {
+		if !out.from.started && out.from.ended {
 			continue // It was given up while the call was connecting.
 		}
 		if size >= batchBytes {
@@ -144,7 +143,7 @@ func (m *multiplexer) takeBatches() (batches []*pb.MultiplexRequest) {
 		}
 		if size += smallMessage; !out.from.started {
 			out.from.started = true
-			trace := out.from.trace
+			trace := out.from.stream.lease.trace
 			requests[i].Traceparent, requests[i].Tracestate = trace.parent, trace.state
 			size += proto.Size(out.message) + len(trace.parent) + len(trace.state)
 		}
@@ -157,36 +156,58 @@ func (m *multiplexer) takeBatches() (batches []*pb.MultiplexRequest) {
 	return batches
 }
 
+// deliver runs each lease's rules itself, so that a lease needs no goroutine.
 func (m *multiplexer) deliver(responses []*pb.ChannelResponse) {
 	m.crowded.Store(len(responses) > 2)
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	progressed := false
 	for _, response := range responses {
-		switch c := m.channels[response.GetChannel()]; {
-		case c == nil:
-		case response.GetFailure() != nil:
-			c.end(fromFailure(response.GetFailure()))
-		case response.GetMessage() != nil:
-			c.unread = append(c.unread, response.GetMessage())
-			c.arrived.Signal()
-			if response.GetMessage().GetReleased() != nil {
-				c.end(io.EOF)
-			}
+		message, failure := response.GetMessage(), response.GetFailure()
+		progressed = progressed || message.GetGranted() != nil || message.GetReleased() != nil
+		switch s := m.addressee(response.GetChannel(), failure != nil || message.GetReleased() != nil); {
+		case s == nil:
+		case failure != nil:
+			s.lease.receive(s, nil, fromFailure(failure))
+		case message.GetReleased() != nil:
+			s.lease.receive(s, message, nil)
+			s.lease.receive(s, nil, io.EOF)
+		case message != nil:
+			s.lease.receive(s, message, nil)
 		}
 	}
+	if progressed {
+		m.progress.Store(int64(now()))
+	}
+}
+
+// addressee returns the stream of a channel that has not ended before.
+func (m *multiplexer) addressee(number uint64, ends bool) *stream {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c := m.channels[number]
+	if c == nil {
+		return nil
+	}
+	if ends {
+		c.end()
+	}
+	return c.stream
 }
 
 // retire turns new leases away. With an error, it also ends the present ones.
 func (m *multiplexer) retire(err error) {
+	var ended []*stream
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.retired = true
-	if err != nil {
+	if m.retired = true; err != nil {
 		for _, c := range m.channels {
-			c.end(err)
+			c.end()
+			ended = append(ended, c.stream)
 		}
 	}
 	m.cancelIfUnused()
+	m.mu.Unlock()
+	for _, s := range ended {
+		s.lease.receive(s, nil, err)
+	}
 }
 
 func (m *multiplexer) cancelIfUnused() {
@@ -195,43 +216,27 @@ func (m *multiplexer) cancelIfUnused() {
 	}
 }
 
-func (c *channel) end(err error) {
-	c.err = err
-	c.arrived.Signal()
+func (c *channel) progressAt() protocol.Time { return protocol.Time(c.m.progress.Load()) }
+
+func (c *channel) end() {
+	c.ended = true
 	delete(c.m.channels, c.number)
 	c.m.cancelIfUnused()
 }
 
-// Send implements conversation.
-func (c *channel) Send(message *pb.AcquireRequest) error {
+func (c *channel) send(message *pb.AcquireRequest) {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
-	if c.err == nil {
+	if !c.ended {
 		c.m.enqueue(c, message)
 	}
-	return nil
-}
-
-// Recv implements conversation.
-func (c *channel) Recv() (*pb.AcquireResponse, error) {
-	c.m.mu.Lock()
-	defer c.m.mu.Unlock()
-	for len(c.unread) == 0 {
-		if c.err != nil {
-			return nil, c.err
-		}
-		c.arrived.Wait()
-	}
-	message := c.unread[0]
-	c.unread = c.unread[:copy(c.unread, c.unread[1:])]
-	return message, nil
 }
 
 func (c *channel) close() {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
-	if c.err == nil {
+	if !c.ended {
 		c.m.enqueue(c, nil)
-		c.end(context.Canceled)
+		c.end()
 	}
 }

@@ -7,70 +7,82 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
-// conversation is an Acquire call, or a channel that stands for one.
-type conversation interface {
-	Send(*pb.AcquireRequest) error
-	Recv() (*pb.AcquireResponse, error)
-}
-
-// stream is one conversation with one broker. All but connect need the lease's mutex.
+// stream is one conversation with one broker: a channel, or an Acquire call of its own. Its fields need
+// the lease's mutex.
 type stream struct {
+	lease    *Lease
 	number   int
 	endpoint *endpoint
 	// trial is set until the first answer, if that would show anew that the broker works.
-	trial   bool
-	conn    *connection
-	connErr error
-	ctx     context.Context
-	cancel  func()
+	trial bool
+	conn  *connection
+	err   *Error // why it ended, if the broker said
 
-	rpc    conversation // nil while connecting
-	first  *pb.AcquireRequest
-	unsent []*pb.AcquireRequest // what came while connecting
-	err    *Error               // why it ended, if the broker said
+	channel *channel
+	call    pb.LockService_AcquireClient // nil while connecting
+	cancel  func()
+	unsent  []*pb.AcquireRequest // what came while connecting
 }
 
-// newStream takes a channel if values is nil, and otherwise makes a call of its own with them.
-func newStream(values context.Context, trace traceContext, e *endpoint, open *protocol.Action) *stream {
-	s := &stream{number: open.Stream, endpoint: e, first: open.Message, trial: e.health.Load() != working}
-	s.first.FreeOnClose = e.address.IsUnix()
-	s.conn, s.connErr = e.use(s.number > 1)
-	switch {
-	case s.connErr != nil:
-		s.cancel = func() {}
-	case values == nil:
-		channel := s.conn.openChannel(s.first, trace)
-		s.rpc, s.cancel = channel, channel.close
+// newStream takes a channel, unless the lease has values for a call of its own.
+func (l *Lease) newStream(e *endpoint, open *protocol.Action) *stream {
+	s := &stream{lease: l, number: open.Stream, endpoint: e, trial: e.health.Load() != working}
+	open.Message.FreeOnClose = e.address.IsUnix()
+	var err error
+	switch s.conn, err = e.use(s.number > 1); {
+	case err != nil:
+		go l.receive(s, nil, err)
+	case l.values == nil:
+		s.channel = s.conn.openChannel(s, open.Message)
 	default:
-		s.ctx, s.cancel = context.WithCancel(trace.asHeaders(values))
+		var ctx context.Context
+		ctx, s.cancel = context.WithCancel(l.trace.asHeaders(l.values))
+		s.send(open.Message)
+		go s.read(ctx, s.conn)
 	}
 	return s
 }
 
-// connect blocks until there is a connection, or close is called.
-func (s *stream) connect() (conversation, error) {
-	if s.connErr != nil {
-		return nil, s.connErr
+// read makes the stream's own call, and follows it to its end.
+func (s *stream) read(ctx context.Context, conn *connection) {
+	call, err := pb.NewLockServiceClient(conn.ClientConn).Acquire(ctx)
+	if err == nil {
+		s.start(call)
 	}
-	return pb.NewLockServiceClient(s.conn.ClientConn).Acquire(s.ctx)
+	for err == nil {
+		var message *pb.AcquireResponse
+		if message, err = call.Recv(); message.GetReleased() != nil {
+			// The status follows. Closing before it would reset the stream, and trace as cancelled.
+			_, _ = call.Recv()
+		}
+		if err == nil {
+			s.lease.receive(s, message, nil)
+		}
+	}
+	s.lease.receive(s, nil, err)
 }
 
-func (s *stream) start(rpc conversation) {
-	s.rpc = rpc
-	s.send(s.first)
-	for _, message := range s.unsent {
-		s.send(message)
+func (s *stream) start(call pb.LockService_AcquireClient) {
+	s.lease.mu.Lock()
+	defer s.lease.mu.Unlock()
+	if s.call = call; s.lease.stream == s {
+		for _, message := range s.unsent {
+			s.send(message)
+		}
 	}
 	s.unsent = nil
 }
 
 // send does not block: gRPC buffers 64 KiB per stream, far more than goes unanswered.
 func (s *stream) send(message *pb.AcquireRequest) {
-	if s.rpc == nil {
+	switch {
+	case s.channel != nil:
+		s.channel.send(message)
+	case s.call != nil:
+		_ = s.call.Send(message) // Recv reports a failure, with the status.
+	default:
 		s.unsent = append(s.unsent, message)
-		return
 	}
-	_ = s.rpc.Send(message) // Recv reports a failure, with the status.
 }
 
 // noteMessage learns what a message says of its broker. One that is failing may still answer the
@@ -94,7 +106,11 @@ func (s *stream) close(silent bool) {
 	if silent {
 		s.endpoint.noteFailure(errSilent)
 	}
-	s.cancel()
+	if s.channel != nil {
+		s.channel.close()
+	} else if s.cancel != nil {
+		s.cancel()
+	}
 	if s.conn != nil {
 		s.conn.done(silent)
 	}

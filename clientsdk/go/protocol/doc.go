@@ -49,7 +49,8 @@
 // its resume in the same way: only granted answers that, but each renewed with progressing ends a
 // silence. Until some broker has taken the request up, the limit is at least 2 s, as connecting
 // takes time. A wake-up that comes over 50 ms late means that this process was paused and the
-// answer may lie unread, so the wait starts again, once.
+// answer may lie unread, so the wait starts again, once. A driver that carries many leases on one
+// call may also start it again whenever that call brings a grant or a release.
 //
 // # Retries
 //

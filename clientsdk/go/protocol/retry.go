@@ -20,6 +20,14 @@ type retries struct {
 // SetAddresses changes the number of brokers, for a driver whose host names resolve anew.
 func (m *Machine) SetAddresses(count int) { m.config.Addresses = count }
 
+// Progressed gives the last time at which the open stream's broker granted or released any lock on the
+// same call. That broker works, so a silence since then is only a backlog, to which a move would add.
+func (m *Machine) Progressed(at Time) {
+	if s := &m.stream; s.silentAt != Never && at > 0 {
+		s.silentAt = max(s.silentAt, at+m.patience(at))
+	}
+}
+
 func (m *Machine) onSilence(now Time) {
 	if now-m.stream.silentAt > pauseSign && !m.stream.excused {
 		m.stream.excused = true
