@@ -58,7 +58,8 @@ func (r *request) prepare(ctx context.Context, c *Client) error {
 		r.task = c.tasks.Add(1)
 	}
 	if c.ownerIsDefault && r.message.GetOwner() == c.owner {
-		r.message.Owner = c.owner + "/task-" + strconv.FormatUint(r.task, 10)
+		var digits [20]byte // saves an allocation
+		r.message.Owner = c.owner + "/task-" + string(strconv.AppendUint(digits[:0], r.task, 10))
 	}
 	if enclosing != nil || r.holding != nil {
 		r.message.Scope = r.scope(ctx, c, enclosing)

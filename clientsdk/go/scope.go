@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -84,7 +85,7 @@ func (r *request) scope(ctx context.Context, c *Client, enclosing *leaseContext)
 	}
 	scope := &pb.Scope{Holds: certain, Blocked: r.failOnDeadlock || certain != nil}
 	if certain == nil {
-		scope.Holds = append(uncertain, r.holding...)
+		scope.Holds = slices.Concat(uncertain, r.holding)
 	}
 	if scope.Holds = r.thatFit(scope.GetHolds()); len(scope.GetHolds()) == 0 {
 		return nil
