@@ -17,7 +17,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for leases to run out, so the number of cores is too low a default.
-	if err := flag.Set("test.parallel", "6"); err != nil {
+	if err := flag.Set("test.parallel", "10"); err != nil {
 		panic(err)
 	}
 	harness.Main(m)
