@@ -26,6 +26,7 @@ const (
 // brokers is the list of endpoints that the configured addresses stand for.
 type brokers struct {
 	addresses []address.Address
+	canonical string // tells whether another client has the same brokers
 	dialer    *dialer
 	lookup    func(ctx context.Context, host string) ([]string, error)
 	logger    *slog.Logger
@@ -44,7 +45,7 @@ type brokers struct {
 
 func newBrokers(addresses []address.Address, dialer *dialer, options *Options) *brokers {
 	b := &brokers{
-		addresses: addresses, dialer: dialer, lookup: options.LookupHost, logger: options.Logger,
+		addresses: addresses, canonical: address.Canonical(addresses), dialer: dialer, lookup: options.LookupHost, logger: options.Logger,
 		ownKey: address.Key(rand.Uint32()), resolved: make(chan struct{}),
 	}
 	if b.lookup == nil {
@@ -74,11 +75,6 @@ func (b *brokers) await(ctx, life context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// sameAs says whether both were configured with the same addresses, in any order.
-func (b *brokers) sameAs(other *brokers) bool {
-	return b == other || address.SameSet(b.addresses, other.addresses)
 }
 
 func (b *brokers) list() []*endpoint { return *b.endpoints.Load() }

@@ -76,7 +76,7 @@ func (r *request) scope(ctx context.Context, c *Client, enclosing *leaseContext)
 	var certain, uncertain []*pb.HeldLock
 	for ; enclosing != nil; enclosing = scopeOf(enclosing.Context) {
 		switch l := enclosing.lease; {
-		case !l.client.brokers.sameAs(c.brokers) || !l.Held():
+		case l.client.brokers.canonical != c.brokers.canonical || !l.Held():
 		case l.request.message.GetMaxHold().AsDuration() == 0 && encloses(trace, l):
 			certain = append(certain, l.heldLocks()...)
 		default:

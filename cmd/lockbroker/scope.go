@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -88,12 +87,7 @@ func (s scope) options(connection connectionFlags) []lockbroker.Option {
 // fingerprint is the same for the same brokers, in any order and spelling.
 func (f *connectionFlags) fingerprint() uint32 {
 	addresses, _ := address.ParseList(cmp.Or(f.Addr, address.Default))
-	var texts []string
-	for _, a := range addresses {
-		texts = append(texts, a.String())
-	}
-	slices.Sort(texts)
-	return crc32.ChecksumIEEE([]byte(strings.Join(texts, ",")))
+	return crc32.ChecksumIEEE([]byte(address.Canonical(addresses)))
 }
 
 // sessionFingerprint has the host in it, as the variable may be passed to a container or another machine.

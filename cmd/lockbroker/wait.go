@@ -19,7 +19,7 @@ type wait struct {
 	client  *lockbroker.Client
 	names   []string
 	signals <-chan os.Signal
-	// announce has it say once that it waits.
+	// announce has it say once that it waits, where no line shows its place.
 	announce bool
 }
 

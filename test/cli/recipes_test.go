@@ -134,6 +134,16 @@ context canceled
 `)
 }
 
+// make test-java-package runs that application.
+func TestShedLockRecipeIsInTheSpringApplication(t *testing.T) {
+	t.Parallel()
+	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	application := page(t, "clientsdk/java/packaging/spring/src/main/java/jobs/Jobs.java")
+	if bean := words(recipe(t, "From ShedLock")); !strings.Contains(words(application), bean) {
+		t.Errorf("the application lacks %s", bean)
+	}
+}
+
 func TestCurlRecipe(t *testing.T) {
 	t.Parallel()
 	u, broker := withBroker(t, "--http-listen", "127.0.0.1:0")

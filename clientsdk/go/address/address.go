@@ -165,10 +165,12 @@ func notInHostName(r rune) bool {
 	return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
 }
 
-// SameSet says whether two lists have the same addresses, in any order.
-func SameSet(a, b []Address) bool {
-	within := func(some, all []Address) bool {
-		return !slices.ContainsFunc(some, func(one Address) bool { return !slices.Contains(all, one) })
+// Canonical is the same text for any two lists of the same addresses, in any order.
+func Canonical(addresses []Address) string {
+	texts := make([]string, len(addresses))
+	for i, a := range addresses {
+		texts[i] = a.String()
 	}
-	return within(a, b) && within(b, a)
+	slices.Sort(texts)
+	return strings.Join(texts, ",")
 }
