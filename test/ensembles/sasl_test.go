@@ -93,8 +93,8 @@ func TestSASLEnsembleWithKerberos(t *testing.T) {
 			kdc.Rekey("lockbroker", keytab)
 			time.Sleep(life + kdc.ClockSkew + time.Second)
 			s.restartLeader(ensemble)
-			for _, b := range s.brokers {
-				output{t, b.Stderr()}.hides("rejected")
+			for _, node := range ensemble.Nodes { // a broker would also get in at its second try
+				output{t, node.Stderr()}.hides("failed to SASL authenticate")
 			}
 			s.rideOut(ensemble)
 		})
