@@ -100,13 +100,22 @@ func (e *Engine) open(handle layout.Handle, identity string) (lease durable.Leas
 	return lease, b, nil
 }
 
+// objectionToToken refuses a lease from before ZooKeeper was rebuilt. It works during the quarantine, so
+// that a holder with a long promise hears of it before anybody else is granted its lock.
+func (e *Engine) objectionToToken(token int64) *Error {
+	if token > 0 && slices.ContainsFunc(e.members, func(m *member) bool { return token <= m.root.Format().Offset }) {
+		return fault.Errorf(LeaseExpired, "ZooKeeper has been rebuilt or restored since the lease was granted")
+	}
+	return nil
+}
+
 // reclaim resumes a durable lease, which takes only a renewal.
 func (e *Engine) reclaim(spec *Spec, handle layout.Handle, client Client) (Lease, *Error) {
 	lease, b, err := e.open(handle, spec.Identity)
 	if err == errForeignHandle {
 		err = errLeaseGone
 	}
-	if err = cmp.Or(e.outage(), err); err != nil {
+	if err = cmp.Or(e.objectionToToken(handle.ClaimedToken()), e.outage(), err); err != nil {
 		return nil, err
 	}
 	k := e.keep(spec, client, handle, lease, b)
@@ -124,7 +133,7 @@ type Renewed struct {
 // Renew makes a durable lease last for its ttl from now.
 func (e *Engine) Renew(handle layout.Handle, identity string, done func(Renewed, *Error)) {
 	lease, b, err := e.open(handle, identity)
-	if err != nil {
+	if err = cmp.Or(e.objectionToToken(handle.ClaimedToken()), err); err != nil {
 		done(Renewed{}, err)
 		return
 	}

@@ -98,6 +98,7 @@ func (k *kept) Renew() (answerNow bool) {
 		}
 		again := k.state == behind
 		keptMoves.Make(&k.state, resting)
+		err = cmp.Or(k.e.objectionToToken(k.grant.Tokens[0]), err)
 		switch k.cutOff = err != nil && err.Reason == NoZooKeeper; {
 		case k.cutOff && k.told == granted: // the promise stands, and may outlast the outage
 			k.client.Renewed()

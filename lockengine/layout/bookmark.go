@@ -59,16 +59,20 @@ func (s Signer) Open(signed []byte, identity, id string, names []string) (Bookma
 	if !hmac.Equal(s.appendMAC(slices.Clone(body), identity, id, names), signed) {
 		return Bookmark{}, false
 	}
+	return parseBookmark(body, len(names)), true
+}
+
+func parseBookmark(body []byte, marks int) Bookmark {
 	next := func() int64 {
 		n, size := binary.Varint(body)
 		body = body[max(size, 0):]
 		return n
 	}
 	b := Bookmark{Kind: Kind{Class(next()), uint32(next())}, Attempt: uint32(next()), Held: next() == 1, Since: next(), TTL: time.Duration(next())}
-	for range names {
+	for range marks {
 		b.Marks = append(b.Marks, Mark{next(), next(), next()})
 	}
-	return b, true
+	return b
 }
 
 func (s Signer) appendMAC(body []byte, identity, id string, names []string) []byte {

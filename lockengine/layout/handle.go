@@ -36,6 +36,9 @@ type Handle struct {
 	Bookmark []byte
 }
 
+// ClaimedToken is the lease's first token, if the handle is genuine.
+func (h Handle) ClaimedToken() int64 { return parseBookmark(h.Bookmark, 1).Marks[0].Token }
+
 // Ticket is the handle for a stream, whose resumes repeat the names.
 func (h Handle) Ticket() []byte {
 	return slices.Concat([]byte{durableTicketVersion}, []byte(h.ID), h.Bookmark)

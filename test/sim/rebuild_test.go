@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/lockbroker/lockbroker/lockengine/layout"
@@ -55,5 +56,16 @@ func TestTokenFloorWaitsOutOldPromises(t *testing.T) {
 		w.hosts[2].broker.kill(0, promptly)
 		w.RunFor(3 * promptly)
 		w.expect(w.serving() && w.format() == raised, "a floor that tokens have passed changes nothing")
+	})
+}
+
+func TestDurableHolderHearsOfARebuildBeforeTheNextGrant(t *testing.T) {
+	script(t, func(w *world) {
+		holder := w.hold(0, durable)
+		w.zk.rebuild(promptly)
+		w.await("the loss", 2*timeout, func() bool { return !holder.holds() })
+		w.expect(!slices.ContainsFunc(w.hosts, func(h *host) bool { return h.broker.engine.Health() == nil }), "no broker grants yet")
+		w.await("the brokers to serve", 3*timeout, w.serving)
+		w.hold(1)
 	})
 }
