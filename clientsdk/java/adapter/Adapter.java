@@ -1,11 +1,13 @@
 package adapter;
 
+import static adapter.Messages.toLockRequest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import adapter.Messages.Request;
 import com.github.lockbroker.LeaderRunner;
 import com.github.lockbroker.Lease;
+import com.github.lockbroker.LeaseHandle;
 import com.github.lockbroker.LockClient;
 import com.github.lockbroker.LockClientBuilder;
 import com.github.lockbroker.LockRequest;
@@ -22,7 +24,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -31,6 +32,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -49,6 +51,7 @@ public final class Adapter {
   private final Map<Integer, LockClient> clients = new ConcurrentHashMap<>();
   private final Map<Integer, Lease> leases = new ConcurrentHashMap<>();
   private final Map<Integer, Runnable> cancels = new ConcurrentHashMap<>();
+  private final Map<Integer, CountDownLatch> gates = new ConcurrentHashMap<>();
 
   private Adapter() {}
 
@@ -86,6 +89,17 @@ public final class Adapter {
       case "release" -> lease.releaseAsync().thenApply(done -> NOTHING);
       case "downgrade" -> lease.downgradeAsync().thenApply(done -> NOTHING);
       case "guard" -> blocking(() -> guard(client, request));
+      case "nest" -> blocking(() -> nest(client, request));
+      case "proceed" -> {
+        gates.remove(request.target()).countDown();
+        yield completedFuture(NOTHING);
+      }
+      case "take" -> cancellable(request, client.acquireLeaseAsync(toLockRequest(request))).thenApply(Messages::handle);
+      case "renew" -> {
+        LeaseHandle handle = client.handle(request.text());
+        yield handle.renewAsync().thenApply(done -> Messages.handle(handle));
+      }
+      case "give_back" -> client.handle(request.text()).releaseAsync().thenApply(held -> Map.of("held", held));
       case "lead" -> lead(client, request);
       case "exit" -> blocking(() -> exit(request));
       case "count" -> blocking(() -> count(client, request));
@@ -124,14 +138,50 @@ public final class Adapter {
   }
 
   private CompletableFuture<Map<String, Object>> acquire(LockClient client, Request request) {
-    CompletableFuture<Lease> wait = client.acquireAsync(
-        toLockRequest(request).onPosition(position -> send(request, Map.of("event", "queued", "position", position))));
-    cancels.put(request.id(), () -> wait.cancel(true));
-    return wait.thenApply(lease -> {
+    return cancellable(request, client.acquireAsync(withPositions(request, request))).thenApply(lease -> {
       leases.put(request.id(), lease);
       lease.onLost().thenAccept(loss -> send(request, Map.of("event", "lost", "error", Messages.error(loss))));
       return Messages.tokens(lease.tokens());
     });
+  }
+
+  private <T> CompletableFuture<T> cancellable(Request request, CompletableFuture<T> wait) {
+    cancels.put(request.id(), () -> wait.cancel(true));
+    return wait;
+  }
+
+  private LockRequest withPositions(Request request, Request lock) {
+    return toLockRequest(lock).onPosition(position -> send(request, Map.of("event", "queued", "position", position)));
+  }
+
+  private Map<String, Object> nest(LockClient client, Request request) throws Exception {
+    LockRequest outer = toLockRequest(request);
+    Callable<Map<String, Object>> inner = () -> {
+      client.acquire(withPositions(request, request.inner())).release();
+      return NOTHING;
+    };
+    if ("bare".equals(request.how())) {
+      Lease lease = client.acquire(outer);
+      awaitProceed(request, lease);
+      CompletableFuture.delayedExecutor(request.ms(), TimeUnit.MILLISECONDS, threads).execute(lease::close);
+      return inner.call();
+    }
+    return client.call(outer, lease -> {
+      awaitProceed(request, lease);
+      if (!"spawned".equals(request.how())) {
+        return completedFuture(inner.call());
+      }
+      var child = blocking(inner);
+      Thread.sleep(request.ms());
+      return child;
+    }).join();
+  }
+
+  private void awaitProceed(Request request, Lease lease) throws InterruptedException {
+    CountDownLatch gate = new CountDownLatch(1);
+    gates.put(request.id(), gate);
+    send(request, Map.of("event", "entered", "tokens", Messages.decimal(lease.tokens())));
+    gate.await();
   }
 
   private Map<String, Object> guard(LockClient client, Request request) throws InterruptedException {
@@ -146,7 +196,7 @@ public final class Adapter {
   private CompletableFuture<Map<String, Object>> lead(LockClient client, Request request) {
     AtomicInteger terms = new AtomicInteger();
     LeaderRunner runner = client.lead(toLockRequest(request), lease -> {
-      send(request, Map.of("event", "started", "tokens", List.of(Long.toString(lease.token()))));
+      send(request, Map.of("event", "started", "tokens", Messages.decimal(lease.tokens())));
       if (terms.incrementAndGet() <= request.times()) {
         send(request, Map.of("event", "returned"));
         throw new IOException("the work has failed");
@@ -199,23 +249,12 @@ public final class Adapter {
     });
   }
 
-  private static LockRequest toLockRequest(Request request) {
-    LockRequest lock = request.names() != null ? LockRequest.ofAll(request.names()) : LockRequest.of(request.name());
-    lock = request.waitMs() == null ? lock : lock.waitAtMost(Duration.ofMillis(request.waitMs()));
-    lock = request.ttlMs() == null ? lock : lock.ttl(Duration.ofMillis(request.ttlMs()));
-    lock = request.owner() == null ? lock : lock.owner(request.owner());
-    lock = request.permits() == null ? lock : lock.permits(request.permits());
-    lock = request.campaign() == null ? lock : lock.campaign(request.campaign());
-    lock = request.unfair() ? lock.unfair() : lock;
-    return request.shared() ? lock.shared() : lock;
-  }
-
   private CompletableFuture<Map<String, Object>> blocking(Callable<Map<String, Object>> work) {
     return CompletableFuture.supplyAsync(() -> {
       try {
         return work.call();
       } catch (Exception e) {
-        throw new CompletionException(e);
+        throw e instanceof CompletionException wrapped ? wrapped : new CompletionException(e);
       }
     }, threads);
   }

@@ -11,13 +11,21 @@ class HandleCall<Q, R, T> extends Query<Q, R, T> {
   private static final Failure TOO_OLD =
       Failure.invalid("the broker is too old for leases that outlive their process, and needs an upgrade");
 
+  private boolean once;
+
   HandleCall(Session session, List<String> names, MethodDescriptor<Q, R> method, Q request, Function<R, T> read) {
     super(session, names, method, request, true, read);
   }
 
+  /** Limits it to one round, for a caller that has its own pace. */
+  final HandleCall<Q, R, T> once() {
+    once = true;
+    return this;
+  }
+
   @Override
   long giveUpAt(boolean overloaded) {
-    return super.giveUpAt(overloaded || session.brokers.hasReached());
+    return once ? 0 : super.giveUpAt(overloaded || session.brokers.hasReached());
   }
 
   @Override

@@ -11,6 +11,7 @@ import com.github.lockbroker.v1.Reason;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
@@ -32,6 +33,8 @@ final class HandleRequest implements Session.Work {
   private final CompletableFuture<Void> done = new CompletableFuture<>();
   private final long waitEnd;
 
+  /** When to stop undoing a request that was given up. */
+  private long undoEnd = Time.NEVER;
   private Asking asking;
   private LeaseHandle granted;
   private Runnable stopStep = () -> { };
@@ -86,6 +89,7 @@ final class HandleRequest implements Session.Work {
 
   @Override
   public CompletableFuture<?> abandon() {
+    undoEnd = 0;
     giveUp(Failure.CLOSED);
     return done;
   }
@@ -118,8 +122,7 @@ final class HandleRequest implements Session.Work {
     if (reason == Reason.REASON_REVOKED) {
       giveUp(Failure.lost(terms.name(), reason, Failure.describeLoss(reason)));
     } else if (Reasons.isLoss(reason) && session.loop.now() < waitEnd) { // Its place has gone, or its grant lapsed.
-      Future<?> pause = session.loop.after(Time.backoff(0, 0), this::start);
-      stopStep = () -> pause.cancel(false);
+      pause(Time.backoff(0, 0), this::start);
     } else {
       asking.inDoubt &= reason != Reason.REASON_BUSY;
       giveUp(failure);
@@ -132,27 +135,43 @@ final class HandleRequest implements Session.Work {
     }
     boolean inDoubt = asking != null && (asking.inDoubt || asking.awaitsAnswer());
     stopStep.run();
-    if (granted != null) {
-      release(granted);
-    } else if (inDoubt) {
-      long ttl = Math.min(Time.fromProto(asking.request.getTtl()), SEARCH_TTL);
-      run(LeaseHandle.repeat(session, terms.names(), asking.request, Time.toProto(ttl)),
-          found -> release(new LeaseHandle(session, found.getLease())), this::leave);
+    if (granted != null || inDoubt) {
+      undoEnd = Math.min(undoEnd, Time.after(session.loop.now(), Time.fromProto(terms.message().getTtl())));
+      undo();
     } else {
       finish();
     }
   }
 
-  private void release(LeaseHandle unwanted) {
-    run(unwanted.startRelease(), wasHeld -> finish(), this::leave);
+  private void undo() {
+    if (granted != null) {
+      run(granted.startRelease().once(), wasHeld -> finish(), this::onUndoFailure);
+      return;
+    }
+    long ttl = Math.min(Time.fromProto(asking.request.getTtl()), SEARCH_TTL);
+    run(LeaseHandle.repeat(session, terms.names(), asking.request, Time.toProto(ttl)).once(), found -> {
+      granted = new LeaseHandle(session, found.getLease());
+      undo();
+    }, this::onUndoFailure);
   }
 
-  private void leave(Failure failure) {
-    if (failure.kind() != ErrorKind.BUSY && !Reasons.isLoss(failure.reason())) {
-      session.log.warn("unconfirmed withdrawals", () -> "lock " + Text.quote(terms.name())
-          + " may stay taken for its ttl, by a request that was given up: " + failure.message());
+  private void onUndoFailure(Failure failure) {
+    boolean mayPass = failure.isOverload() || Reasons.isRetryable(failure.reason());
+    if (mayPass && session.loop.now() < undoEnd) {
+      pause(Time.jittered(Math.max(failure.retryAfter(), Time.SECOND), ThreadLocalRandom.current().nextDouble()),
+          this::undo);
+      return;
+    }
+    if (mayPass) {
+      session.log.warn("unconfirmed withdrawals",
+          () -> "the withdrawal from " + Text.quote(terms.name()) + " was not confirmed: " + failure.message());
     }
     finish();
+  }
+
+  private void pause(long span, Runnable next) {
+    Future<?> timer = session.loop.after(span, next);
+    stopStep = () -> timer.cancel(false);
   }
 
   private void finish() {

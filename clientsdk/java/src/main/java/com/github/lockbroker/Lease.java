@@ -86,8 +86,8 @@ public final class Lease implements AutoCloseable {
    * loss too: that passes a revoked lock on sooner. It may be repeated, and ignores interrupts.
    *
    * @throws LockLostException if the lock did not last until now
-   * @throws BrokerUnavailableException if nothing confirms it by the deadline, or within 2 s if that
-   *     is later; the lock then frees by itself
+   * @throws BrokerUnavailableException if nothing confirms it by the deadline, though that is given 2 s at least and
+   *     20 s at most; the client goes on trying until the lock frees by itself
    */
   public void release() {
     driver.release();

@@ -16,6 +16,9 @@ import java.util.function.ObjLongConsumer;
  * object's monitor, so a deadline that one has seen pass has passed for the other.
  */
 final class LeaseDriver implements Session.Work, Effects {
+  private static final Failure HOLDS_IGNORED =
+      Failure.invalid("the broker is too old for minHold and maxHold, and needs an upgrade");
+
   final Executor workers;
   final Result<Lease> acquired;
   final Result<Void> downgraded;
@@ -203,31 +206,40 @@ final class LeaseDriver implements Session.Work, Effects {
   }
 
   @Override
+  public void overdue() {
+    reportRelease(wire.failures.unavailable(Reason.REASON_UNSPECIFIED));
+  }
+
+  @Override
   public void done(Outcome how, Reason reason) {
     alarm.stop();
     Failure failure = switch (how) {
       case RELEASED -> null;
-      case REFUSED -> wire.refusal(reason);
+      case REFUSED -> machine.areHoldsIgnored() ? HOLDS_IGNORED : wire.refusal(reason);
       case LOST -> lossFor(reason);
       case UNAVAILABLE -> wire.failures.unavailable(reason);
     };
     if (!granted) {
       // A caller that withdrew by itself has stopped listening.
       acquired.fail(withdrawal != null ? withdrawal : failure != null ? failure : Failure.CLOSED);
-    } else if (how == Outcome.UNAVAILABLE) {
-      session.log.warn("unconfirmed releases",
-          () -> "the release of " + Text.quote(name) + " was not confirmed: " + failure.message());
     }
-    if (loss != null || failure != null) {
-      released.fail(loss != null ? loss : failure);
-    } else {
-      released.succeed(null);
-    }
+    reportRelease(failure);
     if (downgrading) {
       downgraded.fail(Failure.released(name));
     }
     done.complete(null);
     session.remove(this);
+  }
+
+  /** Takes null for a release that was confirmed. */
+  private void reportRelease(Failure failure) {
+    if (loss == null && failure == null) {
+      released.succeed(null);
+    } else if (released.fail(loss != null ? loss : failure) && granted && loss == null
+        && failure.kind() == ErrorKind.UNAVAILABLE) {
+      session.log.warn("unconfirmed releases",
+          () -> "the release of " + Text.quote(name) + " was not confirmed: " + failure.message());
+    }
   }
 
   /** The first cause stands. */
@@ -240,6 +252,9 @@ final class LeaseDriver implements Session.Work, Effects {
   }
 
   private Failure lossFor(Reason reason) {
+    if (reason == Reason.REASON_LEASE_EXPIRED && machine.isAtMaximum()) {
+      return Failure.lost(name, reason, "it has reached its maximum hold");
+    }
     boolean explain = reason == Reason.REASON_LEASE_EXPIRED && !wire.failures.isEmpty();
     return Failure.lost(name, reason, Failure.describeLoss(reason) + (explain ? " (" + wire.failures + ")" : ""));
   }

@@ -8,11 +8,13 @@ import com.github.lockbroker.transport.Trace;
 import com.github.lockbroker.v1.AcquireRequest;
 import com.github.lockbroker.v1.AcquireResponse;
 import com.github.lockbroker.v1.Reason;
+import com.github.lockbroker.v1.Scope;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 
@@ -74,6 +76,11 @@ final class LeaseWire implements Wire, Multiplexer.Listener {
   }
 
   @Override
+  public Optional<Scope> scope() {
+    return scope.toProto();
+  }
+
+  @Override
   public double random() {
     return ThreadLocalRandom.current().nextDouble();
   }
@@ -85,9 +92,6 @@ final class LeaseWire implements Wire, Multiplexer.Listener {
     endpoint = session.brokers.choose(ranking, tried);
     tried.add(endpoint);
     ending = Failure.SILENT;
-    if (!first.getRelease() && first.getResume().getTicket().isEmpty()) {
-      scope.toProto().ifPresent(first::setScope);
-    }
     channel = endpoint.openChannel(first.setFreeOnClose(endpoint.isUnix()).build(), number > 1, trace, this);
   }
 

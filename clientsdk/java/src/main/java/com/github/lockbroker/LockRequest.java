@@ -92,10 +92,10 @@ public final class LockRequest {
     return with(hold.isZero() ? message.toBuilder().clearMinHold() : message.toBuilder().setMinHold(toProto(hold)));
   }
 
-  /** Has the lock lost this long after the grant, so that a holder that hangs does not keep it for ever. */
+  /** Has the lock lost this long after the grant, so that a holder that hangs cannot keep it. Zero is no limit. */
   public LockRequest maxHold(Duration hold) {
-    require(!hold.isNegative() && !hold.isZero(), "maxHold must be above zero");
-    return with(message.toBuilder().setMaxHold(toProto(hold)));
+    require(!hold.isNegative(), "maxHold must not be negative");
+    return with(hold.isZero() ? message.toBuilder().clearMaxHold() : message.toBuilder().setMaxHold(toProto(hold)));
   }
 
   /**

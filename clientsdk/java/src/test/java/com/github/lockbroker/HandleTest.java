@@ -7,11 +7,27 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.github.lockbroker.v1.AcquireLeaseRequest;
+import com.github.lockbroker.v1.AcquireLeaseResponse;
+import com.github.lockbroker.v1.LockServiceGrpc;
+import com.github.lockbroker.v1.ReleaseLeaseRequest;
+import com.github.lockbroker.v1.ReleaseLeaseResponse;
+import io.grpc.Server;
+import io.grpc.Status;
+import io.grpc.netty.NettyServerBuilder;
+import io.grpc.stub.StreamObserver;
+import java.net.InetSocketAddress;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class HandleTest extends BrokerFixture {
   @Test
@@ -101,6 +117,48 @@ class HandleTest extends BrokerFixture {
     awaitWaiters(0);
     held.release();
     client.acquire(name).release();
+  }
+
+  @Test
+  void aWaitWithoutLimitGoesPastABrokerThatIsSilent(@TempDir Path directory) throws Exception {
+    Path path = directory.resolve("s");
+    try (ServerSocketChannel silent = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+        LockClient local = builder("unix://" + path + "," + broker.address()).build()) {
+      silent.bind(UnixDomainSocketAddress.of(path));
+      assertTrue(local.acquireLease(request()).release());
+    }
+  }
+
+  @Test
+  void aTryInDoubtIsUndoneOnceTheOutageIsOver() throws Exception {
+    List<AcquireLeaseRequest> asked = new CopyOnWriteArrayList<>();
+    CompletableFuture<String> released = new CompletableFuture<>();
+    Server flaky = NettyServerBuilder.forAddress(new InetSocketAddress("127.0.0.1", 0))
+        .addService(new LockServiceGrpc.LockServiceImplBase() {
+          @Override
+          public void acquireLease(AcquireLeaseRequest request, StreamObserver<AcquireLeaseResponse> answer) {
+            asked.add(request);
+            if (asked.size() < 3) {
+              answer.onError(Status.UNAVAILABLE.asException());
+            } else {
+              answer.onNext(AcquireLeaseResponse.newBuilder().setLease("lb1.dA.eA").build());
+              answer.onCompleted();
+            }
+          }
+
+          @Override
+          public void releaseLease(ReleaseLeaseRequest request, StreamObserver<ReleaseLeaseResponse> answer) {
+            released.complete(request.getLease());
+          }
+        }).build().start();
+    try (LockClient unlucky = builder("127.0.0.1:" + flaky.getPort()).build()) {
+      assertThrows(BrokerUnavailableException.class, () -> unlucky.tryAcquireLease(request().minHold(ofHours(1))));
+      assertEquals("lb1.dA.eA", released.get());
+      assertEquals(asked.get(0).getLeaseId(), asked.get(2).getLeaseId());
+      assertFalse(asked.get(2).hasMinHold());
+    } finally {
+      flaky.shutdownNow();
+    }
   }
 
   private LockRequest request() {

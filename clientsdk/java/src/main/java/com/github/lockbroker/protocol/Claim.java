@@ -60,6 +60,20 @@ final class Claim {
     return grant;
   }
 
+  boolean isDurable() {
+    return grant != null && grant.getDurable();
+  }
+
+  /** Says whether the grant is from a broker that is too old to know the holds that were asked for. */
+  boolean areHoldsIgnored() {
+    return grant != null && !isDurable() && (request.hasMinHold() || request.hasMaxHold());
+  }
+
+  /** Returns when the maximum hold ends at the latest, or NEVER. */
+  long maxHoldEnd() {
+    return request.hasMaxHold() ? Time.after(grantedAt, Time.fromProto(request.getMaxHold())) : NEVER;
+  }
+
   /** Says whether another stream can find what the request has left on a broker. */
   boolean canBeFound() {
     return grant != null || request.getPolicy() != Policy.POLICY_UNFAIR;

@@ -19,6 +19,9 @@ public interface Effects {
   /** Tells the caller to stop using the lock. */
   void lost(Reason reason);
 
+  /** Tells the caller to wait no longer for its release, which goes on. */
+  void overdue();
+
   /** Comes last. The reason is REASON_UNSPECIFIED if there is none. */
   void done(Outcome outcome, Reason reason);
 }

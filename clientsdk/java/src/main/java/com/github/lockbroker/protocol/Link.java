@@ -4,6 +4,7 @@ import static com.github.lockbroker.protocol.Standing.State.HOLDING;
 import static com.github.lockbroker.protocol.Standing.State.LEAVING;
 import static com.github.lockbroker.protocol.Standing.State.LOST;
 import static com.github.lockbroker.protocol.Standing.State.RELEASING;
+import static com.github.lockbroker.protocol.Standing.State.WAITING;
 import static com.github.lockbroker.protocol.Time.MILLISECOND;
 import static com.github.lockbroker.protocol.Time.NEVER;
 import static com.github.lockbroker.protocol.Time.SECOND;
@@ -72,7 +73,11 @@ final class Link {
     if (standing.isHolder() || standing.is(RELEASING)) {
       expectAnswer(now);
     }
-    wire.open(stream.number, search.tried(), claim.nextAttempt(now, term.deadline()));
+    AcquireRequest.Builder first = claim.nextAttempt(now, term.deadline());
+    if (standing.is(WAITING)) {
+      wire.scope().ifPresent(first::setScope);
+    }
+    wire.open(stream.number, search.tried(), first);
   }
 
   void close(boolean silent) {
@@ -81,6 +86,11 @@ final class Link {
       stream.endSilence();
       wire.close(silent);
     }
+  }
+
+  void reopen(long now) {
+    close(false);
+    open(now);
   }
 
   /** Opens a stream after a short pause, as if none had failed. */
@@ -141,10 +151,13 @@ final class Link {
 
   /** Moves on from a stream that is of no more use. */
   Optional<Ending> onFailure(long now, Reason reason) {
-    if (standing.is(LOST) || !standing.isBefore(LEAVING) && !claim.canBeFound()) {
+    if (standing.is(LOST) && !claim.isDurable() || !standing.isBefore(LEAVING) && !claim.canBeFound()) {
       return Optional.of(Ending.unavailable(reason));
     }
     close(false);
+    if (standing.is(LOST)) { // It waits for the caller's release, which passes the lock on.
+      return Optional.empty();
+    }
     boolean turnedAway = reason == REASON_NO_ZOOKEEPER || reason == REASON_LIMIT_EXCEEDED;
     if (stream.served || stream.answered && !turnedAway) {
       search.startAfresh();
@@ -162,7 +175,7 @@ final class Link {
       return Optional.of(Ending.unavailable(reason));
     }
     long pause = standing.isHolder()
-        ? search.holderPause(now, wire.random(), giveUpAt)
+        ? search.holderPause(now, wire.random(), term.ttl(), giveUpAt)
         : search.waiterPause(now, wire.random(), term.ttl());
     retryAt = min(Time.after(now, pause), giveUpAt);
     return Optional.empty();
@@ -192,14 +205,16 @@ final class Link {
     if (!stream.open || standing.is(RELEASING) || standing.is(LOST) || !term.canExtend()) {
       return NEVER;
     }
-    long interval = min(max(min(term.ttl(), term.validFor()) / 4, MIN_INTERVAL), MAX_INTERVAL);
+    // More heartbeats for a durable lease would only be more writes, and make no promise longer.
+    long span = claim.isDurable() ? term.ttl() : min(term.ttl(), term.validFor());
+    long interval = min(max(span / 4, MIN_INTERVAL), MAX_INTERVAL);
     return stream.lastSentAt() + (stream.answered ? interval : min(interval, PROBE_AFTER));
   }
 
   /** Returns how long a message sent now may go unanswered. */
   private long patience(long now) {
     long patience = min(term.ttl() / 4, MAX_PATIENCE);
-    if (standing.isHolder()) {
+    if (standing.isHolder() && !term.reaches(claim.maxHoldEnd())) {
       patience = min(patience, (giveUpAt() - now) / 2);
     }
     return max(patience, search.hasReached() || stream.answered ? MIN_PATIENCE : FIRST_PATIENCE);

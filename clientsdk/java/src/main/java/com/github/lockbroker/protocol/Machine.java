@@ -30,6 +30,7 @@ import com.github.lockbroker.v1.Reason;
 public final class Machine {
   private static final long WITHDRAW_GRACE = SECOND;
   private static final long RELEASE_GRACE = 2 * SECOND;
+  private static final long OVERDUE_AFTER = 20 * SECOND;
 
   private static final AcquireRequest RELEASE = AcquireRequest.newBuilder().setRelease(true).build();
   private static final AcquireRequest DOWNGRADE = AcquireRequest.newBuilder().setDowngrade(true).build();
@@ -40,6 +41,7 @@ public final class Machine {
   private final Claim claim;
   private final Term term;
   private final Link link;
+  private long overdueAt = NEVER;
 
   /** Takes the first message, with a ttl and without lease_id or resume. */
   public Machine(AcquireRequest request, Wire wire, Effects effects) {
@@ -61,6 +63,10 @@ public final class Machine {
   public void wake(long now) {
     begin(now);
     if (!standing.is(DONE)) {
+      if (now >= overdueAt) {
+        overdueAt = NEVER;
+        effects.overdue();
+      }
       link.wake(now).ifPresent(this::finish);
     }
   }
@@ -144,9 +150,16 @@ public final class Machine {
     if (!link.stream().isOpen(streamNumber)) {
       return;
     }
-    if (reason == REASON_LIMIT_EXCEEDED && retryAfter > 0) {
+    boolean revoked = claim.isDurable() && Reasons.awaitsAcknowledgement(reason);
+    if (standing.is(LOST) && claim.isDurable() || standing.is(HOLDING) && revoked) {
+      lose(reason);
+      link.close(false);
+    } else if (standing.is(RELEASING) && revoked && link.stream().answered) { // The release may have come too late.
+      lose(reason);
+      link.reopen(now);
+    } else if (reason == REASON_LIMIT_EXCEEDED && retryAfter > 0) {
       link.onOverload(now, retryAfter).ifPresent(this::finish);
-    } else if (Reasons.isWorthRetrying(reason, standing)) {
+    } else if (Reasons.isWorthRetrying(reason, standing, claim.isDurable())) {
       link.onFailure(now, reason).ifPresent(this::finish);
     } else if (standing.isHolder() && (!standing.is(RELEASING) || Reasons.isLoss(reason))) {
       finish(lose(reason));
@@ -161,7 +174,7 @@ public final class Machine {
 
   /** Returns when {@link #wake} is next needed, or NEVER. */
   public long wakeAt() {
-    return standing.is(DONE) ? NEVER : Math.min(standing.limit(), link.wakeAt());
+    return standing.is(DONE) ? NEVER : Math.min(Math.min(standing.limit(), overdueAt), link.wakeAt());
   }
 
   /** Says whether the caller may use the lock. */
@@ -177,6 +190,16 @@ public final class Machine {
   /** Returns the first grant, with the tokens. It is fixed once the caller has been told of it. */
   public Granted grant() {
     return claim.grant();
+  }
+
+  /** Says whether a refusal is because the broker is too old for the request's holds. */
+  public boolean areHoldsIgnored() {
+    return claim.areHoldsIgnored();
+  }
+
+  /** Says whether a holder's deadline is about where its maximum hold ends. */
+  public boolean isAtMaximum() {
+    return standing.isHolder() && term.reaches(claim.maxHoldEnd());
   }
 
   /** Starts every input, so that nothing is believed after its time. */
@@ -217,6 +240,11 @@ public final class Machine {
     }
     link.served(now, true);
     claim.keep(granted.getBookmark());
+    if (standing.isBefore(HOLDING) && claim.areHoldsIgnored()) {
+      standing.settle(Ending.HOLDS_IGNORED);
+      leave(now);
+      return;
+    }
     if (standing.is(WAITING)) {
       standing.become(CONFIRMING, max(claim.waitEnd(), Time.after(now, term.ttl())));
     }
@@ -295,7 +323,11 @@ public final class Machine {
 
   private void leave(long now) {
     standing.become(LEAVING, standing.isHolder() ? max(term.deadline(), now + RELEASE_GRACE) : now + WITHDRAW_GRACE);
-    if (link.stream().open || standing.isHolder()) {
+    overdueAt = standing.isHolder() ? now + OVERDUE_AFTER : NEVER;
+    if (claim.isDurable() && !(link.stream().open && link.stream().granted)) { // No resume can bring its znode back.
+      startReleasing(now);
+      link.reopen(now);
+    } else if (link.stream().open || standing.isHolder()) {
       sendPending(now);
     } else if (claim.attempts() == 0) {
       finish(Ending.RELEASED);
@@ -313,13 +345,17 @@ public final class Machine {
       return;
     }
     if (standing.is(LEAVING) && (stream.answered || claim.attempts() == 1)) {
-      standing.become(RELEASING, standing.limit());
-      claim.released(now);
+      startReleasing(now);
       wire.send(RELEASE);
       link.expectAnswer(now);
     } else if (standing.is(HOLDING) && stream.answered && claim.advance(Downgrade.SENT)) {
       wire.send(DOWNGRADE);
     }
+  }
+
+  private void startReleasing(long now) {
+    standing.become(RELEASING, standing.limit());
+    claim.released(now);
   }
 
   /** Settles the ending, and tells a caller that is using the lock. */

@@ -12,12 +12,13 @@ public final class Reasons {
         || reason == Reason.REASON_BROKER_STOPPING || reason == Reason.REASON_SESSION_LOST;
   }
 
-  static boolean isWorthRetrying(Reason reason, Standing standing) {
+  static boolean isWorthRetrying(Reason reason, Standing standing, boolean durable) {
     boolean releasing = standing.is(Standing.State.RELEASING);
     return switch (reason) {
       case REASON_LIMIT_EXCEEDED -> releasing || standing.isHolder();
-      // A broker that is too old to know a repeated release calls it invalid.
-      case REASON_HOLDER_UNREACHABLE, REASON_INVALID_REQUEST -> releasing;
+      case REASON_HOLDER_UNREACHABLE -> releasing;
+      // So says a broker that is too old to know a repeated release, or a durable lease's ticket.
+      case REASON_INVALID_REQUEST -> releasing || durable;
       default -> isRetryable(reason);
     };
   }

@@ -4,7 +4,8 @@ import static java.lang.Math.max;
 
 /** The search for a broker, in rounds that try each once. */
 final class Search {
-  /** Slows the retries of a waiter whose place has lapsed anyway. */
+  /** After this, or a ttl, retries slow down: a waiter's place has lapsed, and a holder may have time. */
+  private static final long LONG_OUTAGE = 30 * Time.SECOND;
   private static final int LONG_OUTAGE_FACTOR = 4;
 
   private boolean reached;
@@ -51,18 +52,23 @@ final class Search {
   }
 
   /** Ends a holder's round, and returns the pause before the next. */
-  long holderPause(long now, double random, long giveUpAt) {
-    return max(endRound(random), Math.min(delay(now, random), (giveUpAt - now) / 2));
+  long holderPause(long now, double random, long ttl, long giveUpAt) {
+    long left = giveUpAt - now;
+    return max(endRound(random, left >= LONG_OUTAGE && isLong(now, ttl)), Math.min(delay(now, random), left / 2));
   }
 
   /** Ends a waiter's round, and returns the pause before the next. */
   long waiterPause(long now, double random, long ttl) {
-    return max(endRound(random) * (now - failingSince >= ttl ? LONG_OUTAGE_FACTOR : 1), delay(now, random));
+    return max(endRound(random, isLong(now, ttl)), delay(now, random));
   }
 
-  private long endRound(double random) {
+  private boolean isLong(long now, long ttl) {
+    return now - failingSince >= Math.min(ttl, LONG_OUTAGE);
+  }
+
+  private long endRound(double random, boolean slowly) {
     failuresInRound = 0;
-    return Time.backoff(failedRounds++, random);
+    return Time.backoff(failedRounds++, random) * (slowly ? LONG_OUTAGE_FACTOR : 1);
   }
 
   private long delay(long now, double random) {

@@ -36,6 +36,11 @@ final class Term {
     return ttl < firstTtl;
   }
 
+  /** Says whether the deadline is about where a maximum hold ends, so that no renewal can add much. */
+  boolean reaches(long maxHoldEnd) {
+    return deadline >= maxHoldEnd - min(ttl / 4, Time.SECOND);
+  }
+
   boolean canExtend() {
     return deadline < keepUntil;
   }

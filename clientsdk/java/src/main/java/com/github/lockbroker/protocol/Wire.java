@@ -1,6 +1,8 @@
 package com.github.lockbroker.protocol;
 
 import com.github.lockbroker.v1.AcquireRequest;
+import com.github.lockbroker.v1.Scope;
+import java.util.Optional;
 
 /** A {@link Machine}'s way to the brokers. No method may block, or give the machine another input. */
 public interface Wire {
@@ -12,6 +14,9 @@ public interface Wire {
 
   /** Returns a new secret of 16 to 64 bytes. */
   byte[] newLeaseId();
+
+  /** Returns what the caller holds now, if anything. */
+  Optional<Scope> scope();
 
   /** Returns a number in [0, 1), for jitter. */
   double random();

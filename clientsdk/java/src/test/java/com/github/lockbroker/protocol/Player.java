@@ -16,18 +16,21 @@ import com.github.lockbroker.v1.Queued;
 import com.github.lockbroker.v1.Reason;
 import com.github.lockbroker.v1.Released;
 import com.github.lockbroker.v1.Resume;
+import com.github.lockbroker.v1.Scope;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 
-/** Feeds a machine the inputs of transcripts.txt, and writes down its effects in the same language. */
+/** Feeds a machine the inputs of the transcripts, and writes down its effects in the same language. */
 final class Player implements Wire, Effects {
   Machine machine;
   private final List<String> effects = new ArrayList<>();
   private int brokers = 1;
   private boolean reached;
+  private boolean scope;
   private double random;
   private int stream;
   private byte leaseId = 'A';
@@ -46,6 +49,7 @@ final class Player implements Wire, Effects {
       }
       case "late" -> machine.wake(now);
       case "held?" -> effects.add(String.valueOf(machine.held(now)));
+      case "maximum?" -> effects.add(String.valueOf(machine.isAtMaximum()));
       case "release" -> machine.release(now);
       case "exit" -> machine.exit(now);
       case "abandon" -> machine.abandon(now);
@@ -67,6 +71,9 @@ final class Player implements Wire, Effects {
       switch (pair[0]) {
         case "ttl" -> request.setTtl(span(pair[1]));
         case "wait" -> request.setWait(span(pair[1]));
+        case "min" -> request.setMinHold(span(pair[1]));
+        case "max" -> request.setMaxHold(span(pair[1]));
+        case "scope" -> scope = true;
         case "brokers" -> brokers = Integer.parseInt(pair[1]);
         case "unfair" -> request.setPolicy(Policy.POLICY_UNFAIR);
         case "reached" -> reached = true;
@@ -85,12 +92,14 @@ final class Player implements Wire, Effects {
       bookmark = ByteString.copyFromUtf8(args.remove(args.size() - 1).split("=")[1]);
     }
     boolean progressing = args.remove("progressing");
+    boolean durable = args.remove("durable");
     long token = args.size() > 2 ? Long.parseLong(args.get(2)) : 7;
     return switch (kind) {
       case "queued" -> response.setQueued(
           Queued.newBuilder().setPosition(Integer.parseInt(args.get(0))).setBookmark(bookmark));
       case "granted" -> response.setGranted(Granted.newBuilder().setFencingToken(token).setPromise(promise(args))
-          .setTicket(ByteString.copyFromUtf8("T")).setCanDowngrade(token == 7).setBookmark(bookmark));
+          .setTicket(ByteString.copyFromUtf8("T")).setCanDowngrade(token == 7).setBookmark(bookmark)
+          .setDurable(durable));
       case "renewed" -> response.setRenewed(promise(args).setProgressing(progressing));
       case "lost" -> response.setLost(Lost.newBuilder().setReason(reason(args)));
       case "released" -> response.setReleased(Released.getDefaultInstance());
@@ -138,6 +147,11 @@ final class Player implements Wire, Effects {
   }
 
   @Override
+  public Optional<Scope> scope() {
+    return scope ? Optional.of(Scope.getDefaultInstance()) : Optional.empty();
+  }
+
+  @Override
   public double random() {
     return random;
   }
@@ -154,7 +168,10 @@ final class Player implements Wire, Effects {
         + (first.getRelease() ? " release" : "")
         + (resume.hasHeldFor() ? " held=" + millis(resume.getHeldFor()) : "")
         + (resume.getBookmark().isEmpty() ? "" : " bookmark=" + resume.getBookmark().toStringUtf8())
-        + (first.getMode() == Mode.MODE_SHARED ? " shared" : ""));
+        + (first.getMode() == Mode.MODE_SHARED ? " shared" : "")
+        + (first.hasMinHold() ? " min=" + millis(first.getMinHold()) : "")
+        + (first.hasMaxHold() ? " max=" + millis(first.getMaxHold()) : "")
+        + (first.hasScope() ? " scope" : ""));
   }
 
   @Override
@@ -195,6 +212,11 @@ final class Player implements Wire, Effects {
   @Override
   public void lost(Reason reason) {
     effects.add("lost" + suffix(reason));
+  }
+
+  @Override
+  public void overdue() {
+    effects.add("overdue");
   }
 
   @Override

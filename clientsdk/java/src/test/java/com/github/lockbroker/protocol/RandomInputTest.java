@@ -20,6 +20,7 @@ class RandomInputTest {
     private final int seed;
     private final SplittableRandom random;
     private final Player player = new Player();
+    private final boolean durable;
     private long ttl;
     private long now;
     private long lastSend;
@@ -35,12 +36,14 @@ class RandomInputTest {
     Run(int seed) {
       this.seed = seed;
       random = new SplittableRandom(seed);
-      ttl = random.nextBoolean() ? 1000 : 5000;
+      ttl = Long.parseLong(pick("1000", "5000", "40000"));
+      durable = random.nextBoolean();
     }
 
     void play() {
       player.step("0 start " + pick("brokers=1 ", "brokers=3 ") + pick("", "wait=0", "wait=700")
-          + pick("", " unfair") + pick("", " reached") + " ttl=" + ttl).forEach(this::see);
+          + pick("", " unfair") + pick("", " reached") + pick("", "", " max=2000") + " ttl=" + ttl)
+          .forEach(this::see);
       Machine machine = player.machine;
       for (int step = 0; !done; step++) {
         now += random.nextInt(3) * random.nextInt(150);
@@ -69,11 +72,11 @@ class RandomInputTest {
     }
 
     private String randomInput() {
-      String promise = Math.max(heartbeat - random.nextInt(2), 0) + pick(" 5000", " 1000", " 300", " 0");
+      String promise = Math.max(heartbeat - random.nextInt(2), 0) + pick(" 40000", " 5000", " 1000", " 300", " 0");
       String why = pick("", "", "NO_ZOOKEEPER", "LEASE_EXPIRED", "ZNODE_DELETED", "REVOKED", "BUSY", "LIMIT_EXCEEDED",
           "LIMIT_EXCEEDED 200", "HOLDER_UNREACHABLE", "INVALID_REQUEST");
-      return pick("late", "late", "late", "queued 1", "granted " + promise, "renewed " + promise,
-          "renewed " + promise + pick("", " progressing"),
+      return pick("late", "late", "late", "queued 1", "granted " + promise + (durable ? " durable" : ""),
+          "renewed " + promise, "renewed " + promise + pick("", " progressing"),
           pick("end " + why, "lost " + why, "move", "released", "downgraded", "downgrade", "release",
               "exit", "abandon"));
     }
@@ -108,6 +111,9 @@ class RandomInputTest {
 
     private void opened(String id, String effect) {
       require(!open, "two streams at once");
+      if (durable && id.equals(leaseId) && effect.contains(" release")) {
+        noteRelease();
+      }
       require(id.equals(releasedId) == effect.contains(" release"), "a resume after release, or a repeat of none");
       require(id.equals(leaseId) == effect.contains("resume="), "resume does not match the lease id");
       require(!granted || effect.contains(" T"), "the lock is asked for again");
@@ -121,13 +127,17 @@ class RandomInputTest {
     private void sent(String[] words) {
       require(open && !leaseId.equals(releasedId), "a message after release, or on no stream");
       if (words[0].equals("release")) {
-        require(!granted || released, "the caller's lock is released behind its back");
-        releasedId = leaseId;
+        noteRelease();
       } else if (words[0].equals("heartbeat")) {
         require(Integer.parseInt(words[1]) == ++heartbeat, "heartbeats are misnumbered");
         ttl = words.length > 2 ? Long.parseLong(words[2].split("=")[1]) : ttl;
         lastSend = now;
       }
+    }
+
+    private void noteRelease() {
+      require(!granted || released, "the caller's lock is released behind its back");
+      releasedId = leaseId;
     }
 
     private String pick(String... choices) {

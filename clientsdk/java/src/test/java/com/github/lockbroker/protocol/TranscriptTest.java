@@ -14,7 +14,17 @@ import org.junit.jupiter.api.TestFactory;
 class TranscriptTest {
   @TestFactory
   Stream<DynamicTest> transcripts() throws IOException {
-    return Stream.of(Files.readString(Path.of("../testdata/transcripts.txt")).split("\\R\\R"))
+    return tests(Files.readString(Path.of("../testdata/transcripts.txt")));
+  }
+
+  /** A Java caller has no deadline but its wait, so a scope never says when it gives up. */
+  @TestFactory
+  Stream<DynamicTest> durableTranscripts() throws IOException {
+    return tests(Files.readString(Path.of("../testdata/transcripts-durable.txt")).replaceAll("scope=\\d+", "scope"));
+  }
+
+  private static Stream<DynamicTest> tests(String transcripts) {
+    return Stream.of(transcripts.split("\\R\\R"))
         .map(text -> text.lines().filter(line -> !line.startsWith("#")).toList())
         .filter(lines -> !lines.isEmpty())
         .map(lines -> dynamicTest(lines.get(0), () -> play(lines)));
