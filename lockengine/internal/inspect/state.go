@@ -107,10 +107,12 @@ type reading struct {
 	reader session.Reader
 	dir    layout.Dir
 	known  map[string]Contender
+	// durableFor says at most how long a durable znode lasts.
+	durableFor func(layout.Format, layout.Dir, layout.Znode, store.Node) time.Duration
 }
 
 func (in *Inspector) reading(reader session.Reader, dir layout.Dir) *reading {
-	return &reading{Inspector: in, reader: reader, dir: dir, known: map[string]Contender{}}
+	return &reading{Inspector: in, reader: reader, dir: dir, known: map[string]Contender{}, durableFor: in.config.Keeper.Follow}
 }
 
 func (r *reading) list(done func([]layout.Znode, error)) {
@@ -237,7 +239,7 @@ func (r *reading) contenderOf(z layout.Znode, node store.Node) Contender {
 	}
 	c.Granted = time.UnixMilli(cmp.Or(record.Granted, c.Since.UnixMilli()))
 	if z.Durable() {
-		c.ExpiresIn, c.Released, c.session = r.config.Keeper.Follow(r.root.Format(), r.dir, z, node), record.Released, record.Session
+		c.ExpiresIn, c.Released, c.session = r.durableFor(r.root.Format(), r.dir, z, node), record.Released, record.Session
 		c.Granted = time.UnixMilli(cmp.Or(record.Granted, node.Stat.Ctime))
 	}
 	return c
