@@ -2,7 +2,6 @@
 package admin
 
 import (
-	"context"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -12,8 +11,8 @@ import (
 
 	"go.uber.org/zap"
 
-	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 	"github.com/lockbroker/lockbroker/server/access"
+	"github.com/lockbroker/lockbroker/server/survey"
 	"github.com/lockbroker/lockbroker/server/wire"
 )
 
@@ -21,8 +20,7 @@ import (
 type Broker interface {
 	// Health says why the broker cannot grant now, or nil.
 	Health() *wire.Error
-	Overview(ctx context.Context, prefix string) (locks []*pb.LockState, partial bool, err error)
-	Inspect(context.Context, *pb.InspectRequest) (*pb.InspectResponse, error)
+	NewSurvey() *survey.Survey
 }
 
 // Config sets the listener up. Only the switches are optional.
@@ -79,14 +77,7 @@ func routes(config Config, g gate) http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 	mux.Handle("GET /metrics", g.require(access.Monitor, config.Metrics))
-	api := statusAPI{broker: config.Broker, version: config.Version, turn: make(chan struct{}, 1)}
-	for path, handler := range map[string]http.HandlerFunc{
-		"/{$}":          pageFile("index.html"),
-		"/status.css":   pageFile("status.css"),
-		"/status.js":    pageFile("status.js"),
-		"/api/overview": api.answer(api.overview),
-		"/api/lock":     api.answer(api.lock),
-	} {
+	for path, handler := range statusRoutes(config.Broker.NewSurvey(), config.Version) {
 		mux.Handle("GET "+path, g.require(access.Read, handler))
 	}
 	if config.Pprof {

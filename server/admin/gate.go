@@ -31,7 +31,10 @@ func (g gate) require(action access.Action, next http.Handler) http.Handler {
 		caller, err := g.guard.Authenticate(r.TLS, tokenOf(r))
 		if err != nil {
 			g.log.Warn("caller refused", zap.String("from", r.RemoteAddr), zap.Error(err))
-			w.Header().Add("WWW-Authenticate", `Basic realm="lockbroker: any user name, and a token as the password"`)
+			// An open page whose token has been withdrawn says so, and opens no dialog until it is asked to.
+			if !strings.HasPrefix(r.URL.Path, apiPath) {
+				w.Header().Add("WWW-Authenticate", `Basic realm="lockbroker: any user name, and a token as the password"`)
+			}
 			w.Header().Add("WWW-Authenticate", "Bearer")
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 			return

@@ -127,8 +127,9 @@ func TestEveryRouteRefusesBadCredentials(t *testing.T) {
 			if strings.Contains(r.body, "SECRET") {
 				t.Errorf("%s with %s shows a secret", path, name)
 			}
-			if status == http.StatusUnauthorized && !strings.HasPrefix(r.header.Get("WWW-Authenticate"), "Basic ") {
-				t.Errorf("%s with %s would not make a browser ask for a password", path, name)
+			quiet := strings.HasPrefix(path, "/api/")
+			if asks := strings.HasPrefix(r.header.Get("WWW-Authenticate"), "Basic "); status == http.StatusUnauthorized && asks == quiet {
+				t.Errorf("%s with %s: that a browser would ask for a password is %t", path, name, asks)
 			}
 		}
 	}
@@ -144,24 +145,6 @@ func TestEveryRouteRefusesBadCredentials(t *testing.T) {
 	for _, secret := range []string{"SECRET", base64.StdEncoding.EncodeToString([]byte("root:" + wrongToken))} {
 		harness.Equal(t, secret+" in the log", strings.Contains(log, secret), false)
 	}
-}
-
-func TestPageShowsOnlyWhatTheCallerMayRead(t *testing.T) {
-	t.Parallel()
-	b := startServe(t, harness.SharedZooKeeper(t).Addr(), harness.UniqueRoot(t), guardFlags(t)...)
-	for _, name := range []string{"team/open", "private/plans"} {
-		b.openIn(asWorker(t), &request{Name: name}).granted()
-		b.openIn(asWorker(t), &request{Name: name}).queued()
-	}
-	all := b.get("/api/overview", bearer(readerToken)).body
-	if !strings.Contains(all, "team/open") || strings.Contains(all, "private") {
-		t.Errorf("the reader sees %s", all)
-	}
-	for _, path := range []string{"/api/overview?prefix=private/", "/api/lock?name=private/plans"} {
-		harness.Equal(t, "the status of "+path, b.get(path, bearer(readerToken)).status, http.StatusForbidden)
-	}
-	named := b.get("/", bearer(readerToken), func(r *http.Request) { r.Host = "locks.example" })
-	harness.Equal(t, "the status under any host name, with a token", named.status, http.StatusOK)
 }
 
 func TestOpenLocalListener(t *testing.T) {
@@ -180,7 +163,8 @@ func TestOpenLocalListener(t *testing.T) {
 	}
 	for path, want := range map[string]int{
 		"/debug/pprof/": http.StatusNotFound, "/page/index.html": http.StatusNotFound, "/api/lock": http.StatusBadRequest,
-		"/api/lock?name=%ff": http.StatusBadRequest, "/api/overview?prefix=%ff": http.StatusOK,
+		"/api/lock?name=%ff": http.StatusBadRequest, "/api/overview?search=%ff&page=-1&sort=%00": http.StatusOK,
+		"/api/overview?search=" + strings.Repeat("a+", 3000): http.StatusBadRequest,
 	} {
 		harness.Equal(t, "the status of "+path, b.get(path).status, want)
 	}

@@ -11,8 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
+	"github.com/lockbroker/lockbroker/test/browser"
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
@@ -76,7 +75,7 @@ func TestAWebPageCannotTakeALock(t *testing.T) {
 	})
 	site := httptest.NewServer(routes)
 	defer site.Close()
-	openTab(t).do(chromedp.Navigate(site.URL))
+	browser.Open(t).Go(site.URL)
 	for range 3 {
 		select {
 		case status := <-statuses:

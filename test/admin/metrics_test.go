@@ -176,7 +176,7 @@ func TestProbesAndGaugesFollowZooKeeper(t *testing.T) {
 	harness.EventuallyEqual(t, "/readyz", "not ready: REASON_NO_ZOOKEEPER", readiness)
 	harness.Equal(t, "the status of /readyz", b.get("/readyz").status, http.StatusServiceUnavailable)
 	harness.Equal(t, "the status of /livez", b.get("/livez").status, http.StatusOK)
-	harness.Equal(t, "the status of the page's data", b.get("/api/overview").status, http.StatusServiceUnavailable)
+	harness.Equal(t, "the status of the page's data", b.get("/api/lock?name=a").status, http.StatusServiceUnavailable)
 	holder.lost()
 	b.shows(map[string]float64{
 		"ready": 0, "zookeeper_proof_seconds": 0, `zookeeper_sessions{state="up"}`: 0, `zookeeper_sessions{state="down"}`: 1,

@@ -1,242 +1,194 @@
-/* global document, location, history */
+// Follows the address and the keyboard, asks the broker again and again, and says how old its answer is.
 
-/**
- * The API's Contender and LockState, in protobuf's JSON form.
- * @typedef {{owner: string, mode: string, policy: string, fencingToken: string, age: string,
- *   value: string, revoked: boolean, foreign: boolean}} Contender
- * @typedef {{name: string, kind: string, permits: number, holders: Contender[], waiters: Contender[],
- *   holderCount: number, waiterCount: number}} Lock
- * @typedef {{version: string, locks: Lock[], partial: boolean}} Overview
- */
+/** @import { Overview, Reading } from "./api.js" */
+import { addressWith, currentView } from "./address.js";
+import { ask, Failure, LIVE_SECONDS } from "./api.js";
+import { find, show } from "./dom.js";
+import { showOverview } from "./overview.js";
+import { showQueue, summary } from "./queue.js";
+import { counted, duration, userText } from "./words.js";
 
 const REFRESH_MS = 2000;
-const TYPING_MS = 250;
-const TIMEOUT_MS = 15000;
-// A page rests this many times as long as its last refresh took, so a costly one comes rarely.
-const REST_FACTOR = 10;
-const LONGEST_REST_MS = 15000;
-const MOST_CONTENDED = 5;
+const TYPING_MS = 150;
+// A hidden tab goes on for a while, so that the broker need not read everything again when one comes back.
+const HIDDEN_MS = 5 * 60 * 1000;
 
-/** @type {(id: string) => HTMLElement} */
-const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-const filter = /** @type {HTMLInputElement} */ (byId("filter"));
+const search = /** @type {HTMLInputElement} */ (find("#search"));
+const awaited = /** @type {HTMLInputElement} */ (find("#awaited"));
 
-const bookmark = new URLSearchParams(location.hash.slice(1));
-filter.value = bookmark.get("prefix") ?? "";
-let selected = bookmark.get("name") ?? "";
-let timer = 0;
-let underWay = new AbortController();
+let chosen = "";
+let hiddenAt = document.hidden ? -Infinity : 0;
+let announced = false;
+let polls = new AbortController();
+// For each answer on show, when it was true and what keeps it from being renewed.
+/** @type {Map<"overview" | "lock", {trueAt?: number, problem: string}>} */
+const answers = new Map();
 
-/** @type {(tag: string, className: string, ...children: (Node | string)[]) => HTMLElement} */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
+/** @type {(text: string) => string} */
+const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
+
+function showFreshness() {
+  const times = [...answers.values()].flatMap((answer) => answer.trueAt ?? []);
+  const age = (Date.now() - Math.min(...times)) / 1000;
+  const problem = [...answers.values()].find((answer) => answer.problem)?.problem ?? "";
+  const state = problem ? "Out of date" : times.length === 0 ? "Loading" : age < LIVE_SECONDS ? "Live" : "Delayed";
+  showState(state, problem && sentence(problem));
+  show(find("#age"), times.length > 0 && `${duration(Math.max(age, 0))} old`);
+}
+
+/** @type {(state: string, problem: string) => void} */
+function showState(state, problem) {
+  document.body.dataset.state = state;
+  show(find("#state"), state);
+  find("#problem").hidden = !problem;
+  show(find("#problem-text"), problem);
 }
 
 /**
- * Shows what a user wrote, with control and direction characters spelled out.
- * @type {(text: string) => HTMLElement}
+ * Tells a screen reader what a new view has, but not of every change after that.
+ * @type {(text: string) => void}
  */
-function userText(text) {
-  const spelled = text.replace(
-    /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu,
-    (character) => "\\u" + character.charCodeAt(0).toString(16).padStart(4, "0"),
-  );
-  return element("bdi", "", spelled);
-}
-
-/** @type {(...labels: (string | false)[]) => HTMLElement[]} */
-function tags(...labels) {
-  return labels.flatMap((label) => (label ? element("span", label === "revoked" ? "tag revoked" : "tag", label) : []));
-}
-
-/** @type {(seconds: number) => string} */
-function duration(seconds) {
-  const [s, m, h, d] = [seconds % 60, (seconds / 60) % 60, (seconds / 3600) % 24, seconds / 86400].map(Math.floor);
-  if (d > 0) return `${d}d ${h}h`;
-  if (h > 0) return `${h}h ${m}m`;
-  return m > 0 ? `${m}m ${s}s` : `${s}s`;
-}
-
-/** @type {(contenders: Contender[]) => string} */
-function oldest(contenders) {
-  return contenders.length > 0 ? duration(Math.max(...contenders.map((c) => parseFloat(c.age)))) : "–";
-}
-
-/** @type {(contender: Contender) => HTMLElement[]} */
-function who(contender) {
-  return [
-    contender.owner ? userText(contender.owner) : element("small", "", "no owner"),
-    ...tags(
-      contender.mode === "MODE_SHARED" && "shared",
-      contender.policy === "POLICY_UNFAIR" && "unfair",
-      contender.foreign && "other library",
-      contender.revoked && "revoked",
-    ),
-  ];
-}
-
-/** @type {(lock: Lock) => HTMLElement} */
-function nameButton(lock) {
-  const button = element("button", "", userText(lock.name));
-  button.dataset.name = lock.name;
-  button.onclick = () => {
-    selected = lock.name === selected ? "" : lock.name;
-    refreshIn(0);
-  };
-  return button;
-}
-
-/** @type {(lock: Lock) => HTMLElement} */
-function lockRow(lock) {
-  const kind = tags(
-    lock.kind === "KIND_ELECTION" && "election",
-    lock.kind === "KIND_SEMAPHORE" && `${lock.holderCount} of ${lock.permits}`,
-  );
-  const others = tags(lock.holderCount > 1 && `+${lock.holderCount - 1}`);
-  return element(
-    "tr",
-    lock.name === selected ? "selected" : "",
-    element("td", "", nameButton(lock), ...kind),
-    element("td", "", ...lock.holders.slice(0, 1).flatMap(who), ...others),
-    element("td", "number", oldest(lock.holders)),
-    element("td", "number waits", lock.waiterCount > 0 ? lock.waiterCount.toLocaleString() : ""),
-  );
-}
-
-/** @type {(lock: Lock, longest: number) => HTMLElement} */
-function contendedRow(lock, longest) {
-  const bar = element("span", "bar");
-  bar.style.width = `${(100 * lock.waiterCount) / longest}%`;
-  const count = element("span", "number", `${lock.waiterCount.toLocaleString()} waiting`);
-  return element("li", "", nameButton(lock), count, bar);
-}
-
-/** @type {(contender: Contender, place: HTMLElement) => HTMLElement} */
-function queueRow(contender, place) {
-  const about = element("div", "", ...who(contender));
-  if (contender.value) about.append(element("small", "", "value ", userText(contender.value)));
-  if (place.className === "holds" && !contender.foreign) {
-    about.append(element("small", "", `token ${contender.fencingToken}`));
-  }
-  return element("li", "", place, about, element("span", "number", oldest([contender])));
+function announce(text) {
+  if (!announced) show(find("#announcement"), text);
+  announced = true;
 }
 
 /**
- * Leaves rows that have not changed alone, so that selected text stays, and keeps the focus.
- * @type {(id: string, rows: HTMLElement[]) => void}
+ * Takes everything off the page, as its viewer may no longer see it, and stops asking.
+ * @type {(failure: Failure) => void}
  */
-function showRows(id, rows) {
-  const list = byId(id);
-  const focused = /** @type {HTMLElement | null} */ (list.querySelector(":focus"))?.dataset.name;
-  rows.forEach((row, i) => (list.children[i] ? patch(list.children[i], row) : list.append(row)));
-  while (list.children.length > rows.length) list.lastElementChild?.remove();
-  for (const button of list.querySelectorAll("button")) {
-    if (button.dataset.name === focused) button.focus({ preventScroll: true });
+function signOut(failure) {
+  polls.abort();
+  clearInterval(clock);
+  window.onhashchange = document.onvisibilitychange = document.onkeydown = null;
+  for (const part of ["main", "#partial", "#search", "#skip", "#age", "#names-age", "#announcement"])
+    find(part).remove();
+  document.title = "lockbroker";
+  showState(failure.status === 401 ? "Signed out" : "No access", sentence(failure.message));
+  show(find("#sign-in"), failure.status === 401 ? "Sign in again" : "Try again");
+  find("#sign-in").hidden = false;
+}
+
+/**
+ * Asks until the view changes.
+ * @type {(path: string, query: Record<string, string>,
+ *   take: (answer: any) => void) => Promise<void>}
+ */
+async function poll(path, query, take) {
+  const { signal } = polls;
+  while (!signal.aborted && (!document.hidden || Date.now() - hiddenAt < HIDDEN_MS)) {
+    const answer = await ask(path, query, signal);
+    if (signal.aborted) return;
+    take(answer);
+    if (signal.aborted) return;
+    showFreshness();
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
   }
 }
 
-/** @type {(shown: Element, wanted: Element) => void} */
-function patch(shown, wanted) {
-  shown.className = wanted.className;
-  [...wanted.children].forEach((cell, i) => {
-    if (!cell.isEqualNode(shown.children[i])) shown.children[i].replaceWith(cell);
+/** @type {(answer: Overview | Failure) => void} */
+function takeOverview(answer) {
+  if (answer instanceof Failure) {
+    if (answer.status === 401 || answer.status === 403) signOut(answer);
+    else answers.set("overview", { ...answers.get("overview"), problem: answer.message });
+    return;
+  }
+  answers.set("overview", {
+    trueAt: answer.complete ? Date.now() - 1000 * answer.age : undefined,
+    problem: answer.problem,
   });
+  find("main").hidden = false;
+  showOverview(answer);
+  if (answer.complete && !chosen)
+    announce(`${counted(answer.matches, "lock")}, page ${answer.page} of ${answer.pages}.`);
 }
 
-/** @type {(overview: Overview) => void} */
-function showOverview({ version, locks, partial }) {
-  /** @type {(id: string, count: (lock: Lock) => number) => void} */
-  const showTotal = (id, count) => {
-    byId(id).textContent = locks.reduce((sum, lock) => sum + count(lock), 0).toLocaleString() + (partial ? "+" : "");
-  };
-  showTotal("names", () => 1);
-  showTotal("holders", (lock) => lock.holderCount);
-  showTotal("waiters", (lock) => lock.waiterCount);
-  byId("oldest").textContent = oldest(locks.flatMap((lock) => lock.holders));
-  byId("version").textContent = version;
-  byId("partial").hidden = !partial;
-  byId("no-locks").hidden = locks.length > 0 || partial;
-  showRows("locks", locks.map(lockRow));
-
-  const contended = locks.filter((lock) => lock.waiterCount > 0).sort((a, b) => b.waiterCount - a.waiterCount);
-  byId("no-waiters").hidden = contended.length > 0;
-  showRows(
-    "contended",
-    contended.slice(0, MOST_CONTENDED).map((lock) => contendedRow(lock, contended[0].waiterCount)),
-  );
+/** @type {(answer: Reading[] | Failure) => void} */
+function takeChain(answer) {
+  if (!(answer instanceof Failure)) {
+    answers.set("lock", { trueAt: Date.now() - 1000 * Math.max(...answer.map(({ age }) => age)), problem: "" });
+    showQueue(answer.map(({ lock }) => lock));
+    announce(summary(answer[0].lock));
+  } else if (answer.status === 401) {
+    signOut(answer);
+  } else if (answer.status >= 400 && answer.status < 500) {
+    answers.delete("lock");
+    showQueue([], sentence(answer.message));
+    announce(answer.message);
+  } else {
+    answers.set("lock", { ...answers.get("lock"), problem: answer.message });
+  }
 }
 
-/** @type {(lock: Lock) => string} */
-function queueNote(lock) {
-  const unseen = lock.holderCount + lock.waiterCount - lock.holders.length - lock.waiters.length;
-  if (unseen > 0) return `And ${unseen.toLocaleString()} more.`;
-  if (lock.holderCount === 0) return "Nobody holds or awaits it.";
-  const unfair = [...lock.holders, ...lock.waiters].some((contender) => contender.policy === "POLICY_UNFAIR");
-  return unfair ? "A broker's unfair waiters show as one at most." : "";
+/** @type {(name: string) => void} */
+function choose(name) {
+  const before = chosen;
+  chosen = name;
+  answers.delete("lock");
+  showQueue([], "Reading…");
+  show(find("#chosen-name"), userText(name));
+  document.title = name ? `${find("#chosen-name").textContent} – lockbroker` : "lockbroker";
+  find("#chosen").hidden = !name;
+  if (name) {
+    find("main").hidden = false;
+    find("#chosen").focus({ preventScroll: true });
+    find("#chosen .heading").scrollIntoView({ block: "nearest" });
+  } else if (document.activeElement !== search) {
+    const rows = [...document.querySelectorAll("#locks tr, .ranking li")];
+    rows
+      .find((row) => row.getAttribute("data-key") === before)
+      ?.querySelector("a")
+      ?.focus();
+  }
 }
 
-/** @type {(lock: Lock | undefined, note: string) => void} */
-function showQueue(lock, note) {
-  byId("selected").replaceChildren(...(selected ? [userText(selected)] : []));
-  byId("queue-note").textContent = note;
-  showRows("queue", [
-    ...(lock?.holders ?? []).map((holder) => queueRow(holder, element("span", "holds", "holds"))),
-    ...(lock?.waiters ?? []).map((waiter, i) => queueRow(waiter, element("span", "waits", `${i + 1}`))),
-  ]);
+function follow() {
+  const { name, ...listing } = currentView();
+  if (search.value !== listing.search) search.value = listing.search;
+  awaited.checked = listing.awaited !== "";
+  if (name !== chosen) choose(name);
+  polls.abort();
+  polls = new AbortController();
+  announced = false;
+  poll("api/overview", listing, takeOverview);
+  if (name) poll("api/lock", { name }, takeChain);
 }
 
-/** @type {(problem: string) => void} */
-function showProblem(problem) {
-  document.body.classList.toggle("stale", problem !== "");
-  byId("state").textContent = problem ? "Out of date" : "Live";
-  byId("problem").textContent = problem;
-  byId("problem").hidden = problem === "";
-}
-
-/** @type {(path: string, query: Record<string, string>, signal: AbortSignal) => Promise<any>} */
-async function ask(path, query, signal) {
-  // Unlike the page's own address, this one never has a password in it, which fetch would refuse.
-  const url = new URL(`${path}?${new URLSearchParams(query)}`, location.origin + location.pathname);
-  const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]) });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
-}
-
-/** @type {(error: unknown) => string} */
-function explain(error) {
-  return error instanceof Error && error.name === "Error" ? error.message : "The broker does not answer.";
-}
-
-/** @type {(signal: AbortSignal) => Promise<void>} */
-async function refresh(signal) {
-  const started = performance.now();
-  const [overview, lock] = await Promise.allSettled([
-    ask("api/overview", { prefix: filter.value }, signal),
-    selected ? ask("api/lock", { name: selected }, signal) : undefined,
-  ]);
-  if (signal.aborted) return;
-  const rest = Math.min(REST_FACTOR * (performance.now() - started), LONGEST_REST_MS);
-  refreshIn(Math.max(REFRESH_MS, rest));
-
-  showProblem(overview.status === "rejected" ? explain(overview.reason) : "");
-  if (overview.status === "fulfilled") showOverview(overview.value);
-  if (lock.status === "rejected") showQueue(undefined, explain(lock.reason));
-  else showQueue(lock.value, lock.value ? queueNote(lock.value) : "Choose a name to see its holders and waiters.");
-}
-
-/** @type {(delay: number) => void} */
-function refreshIn(delay) {
-  const settings = Object.entries({ prefix: filter.value, name: selected }).filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(settings)}`);
-  clearTimeout(timer);
-  underWay.abort();
-  underWay = new AbortController();
-  if (!document.hidden) timer = setTimeout(refresh, delay, underWay.signal);
-}
-
-filter.oninput = () => refreshIn(TYPING_MS);
-document.onvisibilitychange = () => refreshIn(0);
-refreshIn(0);
+let typing = 0;
+search.oninput = () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => {
+    // Where the chosen lock hides the table, a search is for the table.
+    const address = addressWith({
+      search: search.value,
+      page: "1",
+      name: find("#listing").checkVisibility() ? chosen : "",
+    });
+    // Back undoes a search as a whole.
+    if (currentView().search) history.replaceState(null, "", location.origin + location.pathname + address);
+    else location.hash = address;
+    follow();
+  }, TYPING_MS);
+};
+awaited.onchange = () => (location.hash = addressWith({ awaited: awaited.checked ? "1" : "", page: "1" }));
+find("#close").onclick = () => (location.hash = addressWith({ name: "" }));
+find("#skip").onclick = () => find(chosen ? "#chosen" : "#contended-title").focus();
+find("#sign-in").onclick = () => location.reload();
+find("#pager").onclick = (event) => event.target instanceof HTMLAnchorElement && find("#listing").scrollIntoView();
+document.onkeydown = (event) => {
+  if (event.key === "Escape" && chosen) {
+    event.preventDefault();
+    find("#close").click();
+  } else if (event.key === "/" && event.target !== search && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    search.focus();
+    search.select();
+  }
+};
+document.onvisibilitychange = () => {
+  hiddenAt = Date.now();
+  if (!document.hidden) follow();
+};
+window.onhashchange = follow;
+const clock = setInterval(showFreshness, 250);
+follow();
