@@ -7,9 +7,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { context, createTraceState, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
-import { Client, type Lease, type LockOptions, LostError } from "lockbroker";
+import { Client, type Lease, LostError } from "lockbroker";
 
-import { CANCELLED, type Request, send, showContender, showError, showLock } from "./messages.mjs";
+import { useHandle } from "./handles.mjs";
+import { CANCELLED, lockOptions, type Request, send, showContender, showError, showLock } from "./messages.mjs";
+import { nest, proceed } from "./nest.mjs";
 
 context.setGlobalContextManager(new AsyncLocalStorageContextManager());
 
@@ -23,17 +25,6 @@ function find<T>(things: Map<number, T>, id: number): T {
   return thing;
 }
 
-function lockOptions(request: Request): LockOptions {
-  return {
-    waitMs: request.wait_ms,
-    ttlMs: request.ttl_ms,
-    owner: request.owner,
-    permits: request.permits,
-    mode: request.shared ? "shared" : undefined,
-    policy: request.unfair ? "unfair" : undefined,
-  };
-}
-
 function open(request: Request): Client {
   return new Client({
     address: request.address,
@@ -44,6 +35,7 @@ function open(request: Request): Client {
     certFile: request.cert_file,
     keyFile: request.key_file,
     tokenFile: request.token_file,
+    followScopes: true,
   });
 }
 
@@ -152,6 +144,16 @@ async function perform(request: Request, signal: AbortSignal): Promise<object | 
         await linger(request, "leaving");
       });
       break;
+    case "nest":
+      await nest(client(), request);
+      break;
+    case "proceed":
+      proceed(request.target);
+      break;
+    case "take":
+    case "renew":
+    case "give_back":
+      return useHandle(client(), request, signal);
     case "lead":
       await lead(client(), request, signal);
       break;

@@ -27,6 +27,12 @@ export interface Request {
   shared?: boolean;
   permits?: number;
   campaign?: string;
+  min_hold_ms?: number;
+  max_hold_ms?: number;
+  fail_on_deadlock?: boolean;
+  text?: string;
+  inner: Request;
+  how?: "spawned" | "bare";
   tls?: boolean;
   ca_file?: string;
   cert_file?: string;
@@ -49,6 +55,23 @@ const KINDS = {
   closed: lockbroker.ClosedError,
 };
 
+export function waitOptions(request: Request): Omit<lockbroker.LockOptions, "policy" | "onPosition"> {
+  return {
+    waitMs: request.wait_ms,
+    ttlMs: request.ttl_ms,
+    owner: request.owner,
+    permits: request.permits,
+    mode: request.shared ? "shared" : undefined,
+    minHoldMs: request.min_hold_ms,
+    maxHoldMs: request.max_hold_ms,
+    failOnDeadlock: request.fail_on_deadlock,
+  };
+}
+
+export function lockOptions(request: Request): lockbroker.LockOptions {
+  return { ...waitOptions(request), policy: request.unfair ? "unfair" : undefined };
+}
+
 export function send(id: number, fields: object = {}): void {
   console.log(
     JSON.stringify({ id, ...fields }, (_, value: unknown) => (typeof value === "bigint" ? String(value) : value)),
@@ -63,6 +86,10 @@ export function showError(error: unknown): object {
     message: String(error),
     reason: error instanceof lockbroker.LockbrokerError ? error.reason : undefined,
     holders: error instanceof lockbroker.BusyError ? error.holders.map(showContender) : undefined,
+    cycle:
+      error instanceof lockbroker.DeadlockError
+        ? error.cycle.map(({ name, blockedBy }) => ({ name, blocked_by: blockedBy }))
+        : undefined,
   };
 }
 
@@ -70,6 +97,17 @@ export function showLock({ name, kind, permits, holders, waiters }: lockbroker.L
   return { name, kind, permits, holders: holders.map(showContender), waiters: waiters.map(showContender) };
 }
 
-export function showContender({ owner, token, mode, policy, value }: lockbroker.Contender): object {
-  return { owner, token, shared: mode === "shared", unfair: policy === "unfair", value };
+export function showContender(contender: lockbroker.Contender): object {
+  const { owner, token, mode, policy, value, released, expiresInMs = 0, waitedMs, waitsFor } = contender;
+  return {
+    owner,
+    token,
+    shared: mode === "shared",
+    unfair: policy === "unfair",
+    value,
+    released,
+    expires_in_ms: Math.floor(expiresInMs),
+    waited_ms: Math.floor(waitedMs),
+    waits_for: waitsFor.map(({ name }) => name),
+  };
 }

@@ -2,17 +2,21 @@ import { Acquisition } from "./bridge/acquisition.js";
 import { Link } from "./bridge/link.js";
 import type { LockRequest } from "./bridge/messages.js";
 import { ask, follow } from "./bridge/query.js";
-import { LostError } from "./errors.js";
-import { checkOptions, checkText, checkToken, lockRequest, wrong } from "./input.js";
+import { Take } from "./bridge/take.js";
+import { LeaseHandle, parseHandle } from "./handle.js";
+import { checkOptions, checkText, checkToken, type Form, lockRequest, signalOf, wrong } from "./input.js";
 import { lead } from "./lead.js";
-import { GrantedLease } from "./lease.js";
+import { GrantedLease, guard } from "./lease.js";
 import { contenderOf, lockStateOf, tokensOf } from "./results.js";
+import { Caller } from "./scope.js";
 import { readSettings, type Settings } from "./settings.js";
 import type {
   CallOptions,
   CampaignOptions,
   ClientOptions,
   Contender,
+  Handle,
+  HandleOptions,
   LeadOptions,
   Lease,
   LockOptions,
@@ -22,6 +26,7 @@ import type {
 
 type Names = string | readonly string[];
 type Work<T> = (lease: Lease) => T | PromiseLike<T>;
+type Send<T> = (request: LockRequest, caller: Caller, options: LockOptions) => Promise<T>;
 
 /** Takes locks and asks about them. One is enough for a process, and it keeps none alive while idle. */
 export class Client implements AsyncDisposable {
@@ -39,13 +44,13 @@ export class Client implements AsyncDisposable {
    * Waits for a lock. Given up to 64 names, it takes all or none, and their order cannot cause a
    * deadlock. Locks are not re-entrant.
    */
-  async acquire(name: Names, options: LockOptions = {}): Promise<Lease> {
-    return this.#acquire(lockRequest(name, options, this.#settings), options);
+  acquire(name: Names, options: LockOptions = {}): Promise<Lease> {
+    return this.#request(name, options, {}, this.#lease);
   }
 
   /** Takes a lock if that needs no wait, and otherwise rejects with BusyError. */
-  async tryAcquire(name: Names, options: Omit<LockOptions, "waitMs"> = {}): Promise<Lease> {
-    return this.#acquire(lockRequest(name, options, this.#settings, { tryOnce: true }), options);
+  tryAcquire(name: Names, options: Omit<LockOptions, "waitMs"> = {}): Promise<Lease> {
+    return this.#request(name, options, { tryOnce: true }, this.#lease);
   }
 
   /**
@@ -54,40 +59,51 @@ export class Client implements AsyncDisposable {
    */
   withLock<T>(name: Names, work: Work<T>): Promise<T>;
   withLock<T>(name: Names, options: LockOptions, work: Work<T>): Promise<T>;
-  async withLock<T>(name: Names, second: LockOptions | Work<T>, third?: Work<T>): Promise<T> {
+  withLock<T>(name: Names, second: LockOptions | Work<T>, third?: Work<T>): Promise<T> {
     const [options, work] = typeof second === "function" && !third ? [{}, second] : [second as LockOptions, third];
-    if (typeof work !== "function") throw wrong("the last argument", "a function", work);
-    const lease = await this.acquire(name, options);
-    let result: T;
-    try {
-      result = await work(lease);
-    } catch (cause) {
-      await lease.release().catch((error: unknown) => {
-        if (error instanceof LostError && error !== cause) {
-          throw new LostError(error.message, { reason: error.reason, cause });
-        }
-      });
-      throw cause;
-    }
-    await lease[Symbol.asyncDispose]();
-    return result;
+    if (typeof work !== "function") return Promise.reject(wrong("the last argument", "a function", work));
+    return this.#request(name, options, {}, async (request, caller) => {
+      const lease = await this.#lease(request, caller, options);
+      return guard(lease, () => caller.enclose(lease, request, work));
+    });
   }
 
   /** Waits to lead an election. Followers see `value` for as long as the lease is held. */
-  async campaign(name: string, value: string, options: CampaignOptions = {}): Promise<Lease> {
-    return this.#acquire(lockRequest(name, options, this.#settings, { campaign: checkText("value", value) }), options);
+  campaign(name: string, value: string, options: CampaignOptions = {}): Promise<Lease> {
+    return this.#request(name, options, { campaign: { value } }, this.#lease);
   }
 
   /**
-   * Campaigns, and leads when it wins, until the signal aborts. After a loss or an outage it campaigns
-   * again. It rejects only if that cannot help: with InvalidError, DeniedError, MismatchError or ClosedError.
+   * Campaigns, and leads when it wins, until the signal aborts. After a loss or an outage it campaigns again.
+   * It rejects only if that cannot help: with InvalidError, DeniedError, MismatchError, DeadlockError or ClosedError.
    */
-  async lead(name: string, value: string, options: LeadOptions): Promise<void> {
-    checkOptions(options, ["started", "stopped", "signal", "ttlMs", "owner", "onPosition"]);
-    const { started, stopped, ...rest } = options;
-    if (typeof started !== "function") throw wrong("started", "a function", started);
-    if (stopped !== undefined && typeof stopped !== "function") throw wrong("stopped", "a function", stopped);
-    await lead(this.#link, lockRequest(name, rest, this.#settings, { campaign: checkText("value", value) }), options);
+  lead(name: string, value: string, options: LeadOptions): Promise<void> {
+    return this.#request(name, options, { use: "lead", campaign: { value } }, (request, caller) =>
+      lead(this.#link, caller, request, options),
+    );
+  }
+
+  /** Waits for a lock that outlives this process. It waits and fails as `acquire` does, and is always fair. */
+  acquireLease(name: Names, options: HandleOptions): Promise<Handle> {
+    return this.#request(name, options, { use: "handle" }, this.#handle);
+  }
+
+  /** `acquireLease` with no wait. */
+  tryAcquireLease(name: Names, options: Omit<HandleOptions, "waitMs">): Promise<Handle> {
+    return this.#request(name, options, { use: "handle", tryOnce: true }, this.#handle);
+  }
+
+  /** `acquireLease` for the lead of an election. */
+  campaignLease(name: string, value: string, options: Omit<HandleOptions, "mode" | "permits">): Promise<Handle> {
+    return this.#request(name, options, { use: "handle", campaign: { value } }, this.#handle);
+  }
+
+  /**
+   * Restores a handle from its text, in any process of the same identity, or throws InvalidError. It asks no
+   * broker, so the handle has no token and is not held until it has been renewed.
+   */
+  handle(text: string): Handle {
+    return new LeaseHandle(this.#link, parseHandle(text));
   }
 
   /** Yields an election's leader now and whenever it changes: undefined while there is none. See `watch`. */
@@ -155,14 +171,25 @@ export class Client implements AsyncDisposable {
     return this.close();
   }
 
-  async #acquire(request: LockRequest, { signal, onPosition }: LockOptions): Promise<Lease> {
-    signal?.throwIfAborted();
-    const acquisition = new Acquisition(this.#link, request, onPosition);
-    return new GrantedLease(acquisition, await acquisition.granted(signal));
+  /** Its promise goes to the application unwrapped, so that it is known if a callback returns it. */
+  #request<T>(name: Names, options: LockOptions, form: Form, send: Send<T>): Promise<T> {
+    return Caller.call(this.#settings, async (caller) => {
+      const request = lockRequest(name, options, this.#settings, caller.task, form);
+      if (caller.undecided) await Promise.resolve();
+      return await send(request, caller, options);
+    });
   }
-}
 
-function signalOf(options: CallOptions): AbortSignal | undefined {
-  checkOptions(options);
-  return options.signal;
+  readonly #lease: Send<Lease> = async (request, caller, options) => {
+    const { signal, onPosition } = options;
+    signal?.throwIfAborted();
+    const acquisition = new Acquisition(this.#link, request, caller.scope(request, options), onPosition);
+    return new GrantedLease(acquisition, await acquisition.granted(signal));
+  };
+
+  readonly #handle: Send<Handle> = async (request, caller, options) => {
+    options.signal?.throwIfAborted();
+    const take = new Take(this.#link, request, caller.scope(request, options));
+    return new LeaseHandle(this.#link, await take.granted(options.signal));
+  };
 }

@@ -1,11 +1,15 @@
 import { types } from "node:util";
 
-import { contenderOf } from "./results.js";
-import type { Contender, ErrorKind } from "./types.js";
+import { contenderOf, copies } from "./results.js";
+import type { Contender, DeadlockStep, ErrorKind } from "./types.js";
 
 export interface ErrorDetails {
   reason?: string | undefined;
   cause?: unknown;
+}
+
+interface BusyDetails extends ErrorDetails {
+  holders?: readonly Contender[];
 }
 
 /** The base of every error that this package raises. */
@@ -23,14 +27,26 @@ export class LockbrokerError extends Error {
 
 /** Someone else held or awaited the lock for as long as the caller would wait. */
 export class BusyError extends LockbrokerError {
-  override readonly name = "BusyError";
+  override readonly name: "BusyError" | "DeadlockError" = "BusyError";
   override readonly kind = "busy";
   /** Up to 16 of them, if the broker could read them. */
   readonly holders: readonly Contender[];
 
-  constructor(message: string, details: ErrorDetails & { holders?: readonly Contender[] } = {}) {
+  constructor(message: string, details: BusyDetails = {}) {
     super(message, details);
     this.holders = details.holders ?? [];
+  }
+}
+
+/** The wait could never have ended, as it was part of a cycle. Release what you hold before you try again. */
+export class DeadlockError extends BusyError {
+  override readonly name = "DeadlockError";
+  /** It starts with the caller's own wait. Each step's holder waits in the next, and the last one's is the caller. */
+  readonly cycle: readonly DeadlockStep[];
+
+  constructor(message: string, details: BusyDetails & { cycle?: readonly DeadlockStep[] } = {}) {
+    super(message, details);
+    this.cycle = details.cycle ?? [];
   }
 }
 
@@ -107,10 +123,14 @@ export interface Fault {
   message: string;
   reason?: string | undefined;
   holders?: Contender[] | undefined;
+  cycle?: DeadlockStep[] | undefined;
 }
 
-export function errorOf({ kind, message, reason, holders = [] }: Fault): LockbrokerError {
-  return new ERROR_OF_KIND[kind](message, { reason, holders: Array.from(holders, contenderOf) });
+export function errorOf({ kind, message, reason, holders = [], cycle }: Fault): LockbrokerError {
+  const details = { reason, holders: Array.from(holders, contenderOf) };
+  return cycle
+    ? new DeadlockError(message, { ...details, cycle: copies(cycle) })
+    : new ERROR_OF_KIND[kind](message, details);
 }
 
 /** Node's own errors are no instances of a test sandbox's Error. */

@@ -4,6 +4,7 @@ export { Client } from "./client.js";
 export {
   BusyError,
   ClosedError,
+  DeadlockError,
   DeniedError,
   InternalError,
   InvalidError,

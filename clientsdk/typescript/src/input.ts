@@ -2,29 +2,51 @@
 
 import { inspect } from "node:util";
 
-import type { LockRequest } from "./bridge/messages.js";
+import type { LockKind, LockRequest } from "./bridge/messages.js";
 import { InvalidError } from "./errors.js";
 import { NEVER } from "./protocol/timing.js";
-import type { LockOptions } from "./types.js";
+import type { Settings } from "./settings.js";
+import type { CallOptions, Lease, LockOptions } from "./types.js";
 
-const MAX_BYTES = { name: 512, prefix: 512, owner: 256, value: 1024 };
-const MAX_NAMES = 64;
+export const MAX_BYTES = { name: 512, prefix: 512, owner: 256, value: 1024 };
+export const MAX_NAMES = 64;
 const MAX_PERMITS = 2 ** 32 - 1;
 const CENTURY_MS = 100 * 365 * 24 * 3600 * 1000;
 
 const MODES = ["exclusive", "shared"];
 const POLICIES = ["fair", "unfair"];
-const LOCK_OPTIONS = ["signal", "waitMs", "ttlMs", "owner", "onPosition", "mode", "policy", "permits"];
+const COMMON_OPTIONS = ["signal", "ttlMs", "owner", "minHoldMs", "maxHoldMs", "whileHolding", "failOnDeadlock"];
+const OPTIONS = {
+  lease: [...COMMON_OPTIONS, "waitMs", "mode", "permits", "policy", "onPosition"],
+  handle: [...COMMON_OPTIONS, "waitMs", "mode", "permits"],
+  lead: [...COMMON_OPTIONS, "onPosition", "started", "stopped"],
+};
+
+/** What a method adds to its caller's options. */
+export interface Form {
+  /** What it takes the lock for. A lease by default. */
+  use?: keyof typeof OPTIONS;
+  campaign?: { value: string };
+  tryOnce?: boolean;
+}
 
 export function lockRequest(
   name: string | readonly string[],
   options: LockOptions,
-  defaults: { ttlMs: number; owner: string },
-  { campaign, tryOnce = false }: { campaign?: string; tryOnce?: boolean } = {},
+  settings: Settings,
+  task: number,
+  form: Form,
 ): LockRequest {
-  checkOptions(options, LOCK_OPTIONS);
-  const { ttlMs = defaults.ttlMs, owner = defaults.owner, waitMs = NEVER, mode, policy, permits, onPosition } = options;
-  if (typeof waitMs !== "number" || !(waitMs >= 0)) throw wrong("waitMs", "a number of 0 or more", waitMs);
+  checkOptions(options, OPTIONS[form.use ?? "lease"]);
+  const {
+    ttlMs = form.use === "handle" ? undefined : settings.ttlMs,
+    owner,
+    waitMs = NEVER,
+    mode,
+    policy,
+    permits,
+  } = options;
+  const { onPosition, minHoldMs, maxHoldMs } = options;
   if (permits !== undefined && !(Number.isInteger(permits) && permits > 0 && permits <= MAX_PERMITS)) {
     throw wrong("permits", `a whole number from 1 to ${MAX_PERMITS}`, permits);
   }
@@ -32,15 +54,56 @@ export function lockRequest(
 
   checkChoice("mode", MODES, mode);
   checkChoice("policy", POLICIES, policy);
+  checkScope(options, settings);
+  const wait = checkSpan("waitMs", waitMs);
+  const campaign = form.campaign && checkText("value", form.campaign.value);
+  const plain =
+    (mode ?? policy ?? permits ?? campaign) === undefined && minHoldMs === undefined && maxHoldMs === undefined;
 
   return [
     Array.isArray(name) ? checkNames(name) : checkText("name", name),
-    checkText("owner", owner),
+    owner === undefined ? settings.ownerOf(task) : checkText("owner", owner),
     checkTtl(ttlMs),
-    tryOnce ? 0 : waitMs > CENTURY_MS ? NEVER : waitMs,
+    form.tryOnce ? 0 : wait,
     onPosition !== undefined,
-    (mode ?? policy ?? permits ?? campaign) === undefined ? undefined : { mode, policy, permits, campaign },
+    plain ? undefined : { mode, policy, permits, campaign, ...checkHolds(options) },
   ];
+}
+
+function checkSpan(field: string, ms: unknown): number {
+  if (typeof ms !== "number" || !(ms >= 0)) throw wrong(field, "a number of 0 or more", ms);
+  return ms > CENTURY_MS ? NEVER : ms;
+}
+
+/** An older broker would not refuse them. */
+function checkHolds({ minHoldMs = 0, maxHoldMs = 0 }: LockOptions): LockKind {
+  const minHold = checkSpan("minHoldMs", minHoldMs);
+  const maxHold = checkSpan("maxHoldMs", maxHoldMs) || NEVER;
+  if (minHold === NEVER) throw wrong("minHoldMs", "within the broker's limit", minHoldMs);
+  if (minHold > maxHold) throw wrong("minHoldMs", `at most maxHoldMs, which is ${maxHold}`, minHoldMs);
+  return { minHold, maxHold: maxHold === NEVER ? 0 : maxHold };
+}
+
+function checkScope({ whileHolding, failOnDeadlock }: LockOptions, { followScopes }: Settings): void {
+  const isHold = (hold: Partial<Lease> | undefined): boolean =>
+    Array.isArray(hold?.names) && Array.isArray(hold.tokens);
+  // The value is not shown, as it may be a handle's text.
+  if (whileHolding !== undefined && !(Array.isArray(whileHolding) && whileHolding.every(isHold))) {
+    throw new InvalidError("whileHolding must be an array of leases and handles");
+  }
+  if (failOnDeadlock !== undefined && checkFlag("failOnDeadlock", failOnDeadlock) && !followScopes && !whileHolding) {
+    throw new InvalidError("failOnDeadlock needs whileHolding, or a client with followScopes, to know what is held");
+  }
+}
+
+export function checkFlag(field: string, flag: unknown): boolean {
+  if (typeof flag !== "boolean") throw wrong(field, "true or false", flag);
+  return flag;
+}
+
+export function signalOf(options: CallOptions): AbortSignal | undefined {
+  checkOptions(options);
+  return options.signal;
 }
 
 /** A misspelt option would otherwise be ignored, and the caller would get another kind of lock. */

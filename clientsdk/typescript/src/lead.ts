@@ -4,9 +4,11 @@ import type { Link } from "./bridge/link.js";
 import type { LockRequest } from "./bridge/messages.js";
 import { ask } from "./bridge/query.js";
 import { now } from "./clock.js";
-import { LockbrokerError, messageOf } from "./errors.js";
+import { DeadlockError, LockbrokerError, messageOf } from "./errors.js";
+import { wrong } from "./input.js";
 import { Latch } from "./latch.js";
 import { GrantedLease } from "./lease.js";
+import type { Caller } from "./scope.js";
 import type { ErrorKind, LeadOptions } from "./types.js";
 
 const MIN_PAUSE_MS = 100;
@@ -14,8 +16,11 @@ const MAX_PAUSE_MS = 5000;
 const FINAL: readonly ErrorKind[] = ["invalid", "denied", "mismatch", "closed"];
 
 /** Campaigns and leads, again and again, until the signal aborts. */
-export async function lead(link: Link, request: LockRequest, options: LeadOptions): Promise<void> {
-  const { signal } = options;
+export async function lead(link: Link, caller: Caller, request: LockRequest, options: LeadOptions): Promise<void> {
+  const { signal, started, stopped } = options;
+  if (typeof started !== "function") throw wrong("started", "a function", started);
+  if (stopped !== undefined && typeof stopped !== "function") throw wrong("stopped", "a function", stopped);
+  const term: LeadOptions = { signal, stopped, started: (lease) => caller.enclose(lease, request, started) };
   const warn = (what: string, error: unknown): void =>
     link.warn(`election ${JSON.stringify(request[0])}: ${what}: ${messageOf(error)}`);
   let pause = 0;
@@ -23,15 +28,16 @@ export async function lead(link: Link, request: LockRequest, options: LeadOption
   while (!signal?.aborted) {
     try {
       if (pause > 0) await ask(link, signal, "sleep", pause * (1 - Math.random() / 2));
-      const acquisition = new Acquisition(link, request, options.onPosition);
+      const acquisition = new Acquisition(link, request, caller.scope(request, options), options.onPosition);
       const tokens = await acquisition.granted(signal);
       const since = now();
-      await serve(acquisition, tokens, options, warn);
+      await serve(acquisition, tokens, term, warn);
       lastFailure = undefined;
       if (now() - since > MAX_PAUSE_MS) pause = 0;
     } catch (error) {
       if (signal?.aborted) return;
-      if (!(error instanceof LockbrokerError) || FINAL.includes(error.kind)) throw error;
+      if (!(error instanceof LockbrokerError) || FINAL.includes(error.kind) || error instanceof DeadlockError)
+        throw error;
       if (error.message !== lastFailure) warn("the campaign failed, and will be repeated", error);
       lastFailure = error.message;
     }

@@ -58,6 +58,23 @@ export class GrantedLease implements Lease {
   }
 }
 
+/** Awaits work and then releases its lease. A loss goes before any error of the work's. */
+export async function guard<T>(lease: Lease, work: () => T | PromiseLike<T>): Promise<T> {
+  let result: T;
+  try {
+    result = await work();
+  } catch (cause) {
+    await lease.release().catch((error: unknown) => {
+      if (error instanceof LostError && error !== cause) {
+        throw new LostError(error.message, { reason: error.reason, cause });
+      }
+    });
+    throw cause;
+  }
+  await lease[Symbol.asyncDispose]();
+  return result;
+}
+
 /** A signal that checks the lease whenever it is read, as no report arrives while the event loop is blocked. */
 function signalOf(acquisition: Acquisition): AbortSignal {
   const ended = acquisition.ending();

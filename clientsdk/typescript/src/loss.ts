@@ -15,8 +15,11 @@ export function lossMessage(name: string, cause: string): string {
 }
 
 /** `failures` says what became of the brokers that were tried. */
-export function lossFault(name: string, reason: Reason = Reason.LEASE_EXPIRED, failures?: string): Fault {
-  const cause = CAUSES[reason] ?? `its lease ended with ${reasonName(reason) ?? "no known reason"}`;
+export function lossFault(name: string, reason: Reason, atMaximum: boolean, failures?: string): Fault {
+  const cause =
+    atMaximum && reason === Reason.LEASE_EXPIRED
+      ? "it reached its maximum hold"
+      : (CAUSES[reason] ?? `its lease ended with ${reasonName(reason) ?? "no known reason"}`);
   return {
     kind: "lost",
     message: lossMessage(name, failures ? `${cause} (${failures})` : cause),

@@ -18,7 +18,15 @@ export function tokensOf(tokens: readonly bigint[]): bigint[] {
 }
 
 export function contenderOf(contender: Contender): Contender {
-  return serialisable({ ...contender, since: new Date(contender.since.getTime()) });
+  return serialisable({
+    ...contender,
+    since: new Date(contender.since.getTime()),
+    waitsFor: copies(contender.waitsFor),
+  });
+}
+
+export function copies<T extends object>(records: readonly T[]): T[] {
+  return Array.from(records, (record) => ({ ...record }));
 }
 
 export function lockStateOf(lock: LockState): LockState {

@@ -7,8 +7,16 @@ export interface ClientOptions {
   address?: string | readonly string[] | undefined;
   /** The default for each lock's `ttlMs`, else 10,000. */
   ttlMs?: number | undefined;
-  /** The default for each lock's `owner`, else host/program/pid. */
+  /** The default for each lock's `owner`, else host/program/pid/task-N, where nested calls share an N. */
   owner?: string | undefined;
+  /** The default for each lock's `failOnDeadlock`, else false. */
+  failOnDeadlock?: boolean | undefined;
+  /**
+   * Follows `withLock` and `lead` callbacks past their first `await`, so that requests made there say what they
+   * hold. It is on by default from Node 24, and with the client's `failOnDeadlock`. Before Node 24 it puts an async
+   * hook on every promise in the process.
+   */
+  followScopes?: boolean | undefined;
   /** Turns TLS on for TCP addresses, as does any of the three files below. `LOCKBROKER_TLS`. */
   tls?: boolean | undefined;
   /** The authorities to trust in place of Node's. Read for each connection. `LOCKBROKER_CA_FILE`. */
@@ -40,7 +48,8 @@ export interface CallOptions {
   signal?: AbortSignal | undefined;
 }
 
-export interface CampaignOptions extends CallOptions {
+/** What every request for a lock takes. */
+export interface WaitOptions extends CallOptions {
   /**
    * Limits the wait, after which the error is BusyError, or UnavailableError in an outage. 0 tries once.
    * A broker that has gone silent adds some seconds. For a hard limit, use `AbortSignal.timeout`.
@@ -53,6 +62,23 @@ export interface CampaignOptions extends CallOptions {
   ttlMs?: number | undefined;
   /** What others see when they ask who holds the lock. */
   owner?: string | undefined;
+  /**
+   * Keeps the lock taken until this long after the grant, even if it is released sooner or its holder dies.
+   * A job that several hosts try at about the same time then runs once.
+   */
+  minHoldMs?: number | undefined;
+  /** The lock is lost this long after the grant at the latest, so a holder that hangs cannot keep it. 0 is no limit. */
+  maxHoldMs?: number | undefined;
+  /** Locks that the caller holds while it waits, besides those of the callbacks that it is in. */
+  whileHolding?: readonly (Lease | Handle)[] | undefined;
+  /**
+   * Says that those locks, and the callbacks', stay held for as long as this request waits, so that a
+   * deadlock may fail it with DeadlockError. It is not so for a promise that nobody awaits.
+   */
+  failOnDeadlock?: boolean | undefined;
+}
+
+export interface CampaignOptions extends WaitOptions {
   /** Is told the place in the queue as it changes: 1 is next, and 0 is any place if unfair. */
   onPosition?: ((position: number) => void) | undefined;
 }
@@ -64,6 +90,11 @@ export interface LockOptions extends CampaignOptions {
   policy?: Policy | undefined;
   /** Makes the name a semaphore with at most this many holders. All contenders must agree. */
   permits?: number | undefined;
+}
+
+export interface HandleOptions extends Omit<LockOptions, "policy" | "onPosition"> {
+  /** How long the lock lasts after the grant, and after each renewal. */
+  ttlMs: number;
 }
 
 export interface LeadOptions extends Omit<CampaignOptions, "waitMs"> {
@@ -119,13 +150,48 @@ export interface Lease extends AsyncDisposable {
   downgrade(options?: CallOptions): Promise<void>;
   /**
    * Resolves once any broker has confirmed that the lock is free or handed on. Rejects with LostError if
-   * the lock did not last until now. If none confirms, it rejects with UnavailableError, and the
-   * lock frees by itself. Later calls give the same result. Call it after a loss too: that passes a
-   * revoked lock on sooner.
+   * the lock did not last until now. If none confirms by the deadline, or in 20 s, it rejects with
+   * UnavailableError. It then goes on trying while the process lives, and the lock frees by itself. It may
+   * be repeated. Call it after a loss too: that passes a revoked lock on sooner.
    */
   release(): Promise<void>;
   /** Like `release`, but only a loss is an error: without one, the work was protected. */
   [Symbol.asyncDispose](): Promise<void>;
+}
+
+/**
+ * A lock that lasts for its ttl after the grant or the latest renewal, whatever becomes of this process
+ * and of the brokers. Nothing renews or releases it in the background.
+ */
+export interface Handle extends Pick<Lease, "name" | "names"> {
+  /** As a lease's. A restored handle has 0 until it has been renewed. */
+  readonly token: bigint;
+  /** A token for each name. A restored handle learns only the first. */
+  readonly tokens: readonly bigint[];
+  /** Reads the clock. A revocation, or a release by another process, shows only in `renew`. */
+  readonly held: boolean;
+  /** The time until the lock is lost unless it is renewed first. 0 while it is not held. */
+  readonly remainingMs: number;
+  /** What `client.handle` takes. Keep it secret: it is all that is needed to release the lock. */
+  text(): string;
+  /**
+   * Makes the lock last for its ttl from now. Rejects with LostError if it has lapsed, been revoked, been
+   * released elsewhere or reached its maximum hold. After an outage the deadline stands.
+   */
+  renew(options?: CallOptions): Promise<void>;
+  /**
+   * Gives the lock up, and never frees a later holder's. Repeat it after UnavailableError. It resolves to false if
+   * the lease had lapsed, or been revoked or released, perhaps by an attempt whose answer was lost.
+   */
+  release(options?: CallOptions): Promise<boolean>;
+}
+
+/** One wait in a deadlock. Both fields are empty if the caller may not read the name. */
+export interface DeadlockStep {
+  /** The lock that is awaited. */
+  name: string;
+  /** The owner of the holder, or of the earlier waiter, that is in the way. */
+  blockedBy: string;
 }
 
 /** Who holds and who awaits a name. */
@@ -155,6 +221,14 @@ export interface Contender {
   /** When it joined the queue, by ZooKeeper's clock. */
   since: Date;
   ageMs: number;
+  /** For a holder: the part of `ageMs` for which it waited. */
+  waitedMs: number;
+  /** For a lease that needs no session: at most how long it lasts without another renewal. */
+  expiresInMs?: number;
+  /** It has been released, and keeps the lock taken until its minimum hold is over. */
+  released: boolean;
+  /** For a holder: its own waits, once they have lasted. A name that the caller may not read is empty. Not in `watch`. */
+  waitsFor: { name: string; ageMs: number }[];
   /** A campaign's value. */
   value: string;
   /** It has been revoked and has not yet let go. */

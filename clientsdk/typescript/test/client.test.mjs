@@ -61,7 +61,7 @@ test("a loss listener may release, which passes the lock on", async () => {
 
 test("results serialise, with tokens as decimal strings", async () => {
   const roundTrip = (value) => JSON.parse(JSON.stringify(value));
-  const lease = await client.campaign("json", "value");
+  const lease = await client.campaign("json", "value", { ttlMs: 3_600_000 });
   const token = String(lease.token);
   const first = async (results) => {
     for await (const result of results) return result;
@@ -216,13 +216,18 @@ test("a dial that nobody answers lets the process exit", async () => {
   assert.equal(await run("node", ["-e", script], { timeout: 30_000 }), "TimeoutError\n");
 });
 
-test("the examples run", async () => {
-  const examples = {
-    "build/examples/lock.mjs": /^holding with token \d+\nbusy: held by the example\nreleased\n$/,
-    "examples/callback.cjs": /^transferred under accounts\/ada,accounts\/bo\n$/,
-    "examples/election.mjs": /^leader: 10.0.0.7:8080\nstopped: shutting down\n$/,
-  };
-  for (const [path, output] of Object.entries(examples)) {
-    assert.match(await run("node", [path], { address: broker.address }), output);
+test("the examples run", async (t) => {
+  const file = `${directory(t)}/lease`;
+  for (const [args, output] of [
+    [["build/examples/lock.mjs"], /^holding with token \d+\nbusy: held by the example\nreleased\n$/],
+    [["examples/callback.cjs"], /^transferred under accounts\/ada,accounts\/bo\n$/],
+    [["examples/election.mjs"], /^leader: 10.0.0.7:8080\nstopped: shutting down\n$/],
+    [["examples/once.mjs"], /^ran\n$/],
+    [["examples/once.mjs"], /^skipped\n$/],
+    [["examples/steps.mjs", "take", file], /^taken with token \d+\n$/],
+    [["examples/steps.mjs", "release", file], /^released\n$/],
+    [["examples/deadlock.mjs"], /^deadlock on accounts\/cy\n$/],
+  ]) {
+    assert.match(await run("node", args, { address: broker.address }), output);
   }
 });

@@ -4,10 +4,12 @@ import { test } from "node:test";
 import { sharedData } from "./support.mjs";
 import { play } from "./transcript.mjs";
 
-const transcripts = sharedData("transcripts.txt")
-  .replaceAll(/^#.*\n/gm, "")
-  .trim()
-  .split("\n\n");
+const transcripts = ["transcripts.txt", "transcripts-durable.txt"].flatMap((file) =>
+  sharedData(file)
+    .replaceAll(/^#.*\n/gm, "")
+    .trim()
+    .split("\n\n"),
+);
 assert.ok(transcripts.length > 1);
 
 for (const transcript of transcripts) {

@@ -15,7 +15,7 @@ import { BusyError, Client } from "lockbroker";
 import { startBroker } from "lockbroker/testing";
 
 import webpack from "./apps/node_modules/webpack/lib/index.js";
-import { directory, environment, packageRoot, run } from "./support.mjs";
+import { directory, environment, packageRoot, program, run } from "./support.mjs";
 
 const checkout = join(packageRoot, "../..");
 const apps = join(packageRoot, "test/apps");
@@ -139,6 +139,27 @@ describe("the package", { concurrency: true }, () => {
     };
     await Promise.all(Object.entries(checks).map(([name, check]) => t.test(name, check)));
   });
+
+  test(
+    "waits no longer than 20 s for a long lease's release, and lets the process end",
+    { timeout: 90_000 },
+    async (t) => {
+      const dying = await startBroker();
+      const holder = program(t, dying.address, async ({ Client, tell, hear }) => {
+        const client = new Client({ ttlMs: 3_600_000 });
+        const lease = await client.acquire("overdue");
+        tell("holding");
+        hear();
+        for (let i = 0; i < 2; i++) tell(await lease.release().catch(({ kind }) => kind));
+        tell(await client.close().then(() => "closed"));
+      });
+      await holder.next();
+      await dying.stop();
+      holder.say();
+      for (const said of ["unavailable", "unavailable", "closed"]) assert.equal(await holder.next(), said);
+      assert.deepEqual(await holder.exited, [0, null]);
+    },
+  );
 
   test("from a git URL, as last committed", async (t) => {
     const head = (await run("git", ["rev-parse", "HEAD"])).trim();

@@ -72,6 +72,23 @@ describe("a holder", { concurrency: true }, () => {
     assert.equal(await holder.next(), "REASON_REVOKED");
   });
 
+  test("that hangs in a busy loop is told of its maximum hold", async (t) => {
+    const holder = program(t, address, async ({ Client, tell }) => {
+      const lease = await new Client().acquire("hanging", { maxHoldMs: 3000 });
+      while (lease.held);
+      tell(lease.signal.reason.message);
+    });
+    assert.match(await holder.next(), /maximum hold/);
+  });
+
+  test("of a long ttl does not keep its process alive once revoked", { timeout: 60_000 }, async (t) => {
+    const holder = program(t, address, async ({ Client, tell }) => {
+      tell((await new Client({ ttlMs: 3_600_000 }).acquire("forgotten")).name);
+    });
+    await rival.revoke(await holder.next());
+    assert.deepEqual(await holder.exited, [0, null]);
+  });
+
   test("starts no work under a grant that was lost while its event loop was blocked", async (t) => {
     const blocker = await rival.acquire("stale");
     const holder = program(t, address, async ({ Client, tell, hear }) => {

@@ -19,10 +19,11 @@ test("the rules that keep a lock safe hold whatever a broker says, in any order"
 function run(seed) {
   const below = (limit) => Math.floor(((seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32) * limit);
   const pick = (...choices) => choices[below(choices.length)];
-  const ttl = pick(1000, 5000);
+  const ttl = pick(1000, 5000, 40_000);
+  const durable = pick("", " durable");
   const waiting = [pick("", "wait=0", "wait=700"), pick("", "unfair"), pick("", "reached")];
-  const machine = newMachine([`ttl=${ttl}`, pick("brokers=1", "brokers=3"), ...waiting]);
-  const seen = Object.assign(new Witness(), { ttl });
+  const machine = newMachine([`ttl=${ttl}`, pick("brokers=1", "brokers=3"), pick("", "", "max=2000"), ...waiting]);
+  const seen = Object.assign(new Witness(), { ttl, durable });
   let now = 0;
   seen.note(now, machine.start(now));
   for (let step = 0; !seen.done; step++) {
@@ -50,7 +51,7 @@ function run(seed) {
       "release",
       pick("exit", "abandon"),
     );
-    let input = pick("wake", "wake", "wake", "queued 1", `granted ${promise}`, `renewed ${promise}`, rare);
+    let input = pick("wake", "wake", "wake", "queued 1", `granted ${promise}${durable}`, `renewed ${promise}`, rare);
     // Left alone with no broker, all but a waiter must end.
     if (step === 60 && !seen.granted) input = "release";
     else if (step >= 60) [input, now] = ["wake", Math.max(now, machine.wakeAt)];
@@ -82,8 +83,14 @@ class Witness {
     }
   }
 
+  noteRelease() {
+    assert.ok(!this.granted || this.released, "the caller's lock is released behind its back");
+    this.releasedId = this.leaseId;
+  }
+
   on_open({ stream, message: { leaseId, resume, release } }, now) {
     assert.ok(!this.open, "two streams at once");
+    if (release && this.durable && leaseId === this.leaseId) this.noteRelease();
     assert.ok((leaseId === this.releasedId) === release, "a resume after release, or a repeat of none");
     assert.ok((leaseId === this.leaseId) === Boolean(resume), "resume does not match the lease id");
     assert.ok(!this.granted || resume?.ticket.length, "the lock is asked for again");
@@ -94,8 +101,7 @@ class Witness {
   on_send({ message }, now) {
     assert.ok(this.open && this.leaseId !== this.releasedId, "a message after release, or on no stream");
     if (message.release) {
-      assert.ok(!this.granted || this.released, "the caller's lock is released behind its back");
-      this.releasedId = this.leaseId;
+      this.noteRelease();
     } else if (message.heartbeat) {
       assert.equal(Number(message.heartbeat), ++this.heartbeat, "heartbeats are misnumbered");
       this.lastSend = now;

@@ -16,10 +16,11 @@ export function play(lines) {
     const stream = words[0].startsWith("#") ? Number(words.shift().slice(1)) : latest;
     if (words[0] === "start") machine = newMachine(words.slice(1));
     if (words[0] === "wake") assert.equal(machine.wakeAt, now, line);
-    const actions = words[0] === "held?" ? [] : feed(machine, now, stream, words);
+    const actions = words[0].endsWith("?") ? [] : feed(machine, now, stream, words);
     latest = actions.findLast(({ kind }) => kind === "open")?.stream ?? latest;
     let got = actions.map((action) => show(machine, action)).join(", ");
     if (words[0] === "held?") got = held(machine, now);
+    if (words[0] === "maximum?") got = machine.hold.atMaximum;
     if (words[0] === "downgrade" && !(held(machine, now) && machine.hold.grant.canDowngrade)) got ||= "refused";
     assert.equal(`${left} => ${got}`, `${left} => ${want}`);
   }
@@ -36,9 +37,17 @@ function settingsOf(words) {
 
 export function newMachine(words) {
   const { ttl = 1000, wait = Infinity, brokers = 1, random = 0, unfair, reached = false } = settingsOf(words);
+  const { min, max, scope } = settingsOf(words);
+  const duration = (ms) => (typeof ms === "string" ? toDuration(Number(ms)) : undefined);
   let ids = 0;
   return new Machine({
-    request: AcquireRequest.create({ name: "x", policy: unfair && Policy.UNFAIR }),
+    request: AcquireRequest.create({
+      name: "x",
+      policy: unfair && Policy.UNFAIR,
+      minHold: duration(min),
+      maxHold: duration(max),
+      scope: scope && { holds: [{ name: "y" }], givesUpIn: duration(scope) },
+    }),
     ttl: Number(ttl),
     wait: Number(wait),
     brokers: { count: Number(brokers), reached },
@@ -60,9 +69,9 @@ function reason(name = "UNSPECIFIED") {
 }
 
 function response(kind, args) {
-  const { bookmark: mark = "", progressing = false } = settingsOf(args);
+  const { bookmark: mark = "", progressing = false, durable = false } = settingsOf(args);
   const bookmark = Buffer.from(mark);
-  const [first, validFor, token = "7"] = args.filter((arg) => !/^(bookmark=|progressing)/.test(arg));
+  const [first, validFor, token = "7"] = args.filter((arg) => !/^(bookmark=|progressing|durable)/.test(arg));
   const promise = () => ({ heartbeat: BigInt(first), validFor: validFor && toDuration(Number(validFor)), progressing });
   const values = {
     queued: () => ({ position: Number(first), bookmark }),
@@ -72,6 +81,7 @@ function response(kind, args) {
       ticket: Buffer.from("T"),
       canDowngrade: token === "7",
       bookmark,
+      durable,
     }),
     renewed: promise,
     lost: () => ({ reason: reason(first) }),
@@ -103,7 +113,7 @@ function showLater({ release, downgrade, heartbeat, shortenTtl }) {
   return `heartbeat ${heartbeat}${shortenTtl ? ` ttl=${wholeMs(shortenTtl)}` : ""}`;
 }
 
-function showFirst({ leaseId, wait, release, mode, resume = {} }) {
+function showFirst({ leaseId, wait, release, mode, minHold, maxHold, scope, resume = {} }) {
   const { attempt, ticket, remaining, heldFor, bookmark } = resume;
   const parts = [
     leaseId,
@@ -114,6 +124,9 @@ function showFirst({ leaseId, wait, release, mode, resume = {} }) {
     heldFor && `held=${wholeMs(heldFor)}`,
     bookmark?.length && `bookmark=${bookmark}`,
     mode === Mode.SHARED && "shared",
+    minHold && `min=${wholeMs(minHold)}`,
+    maxHold && `max=${wholeMs(maxHold)}`,
+    scope && `scope${scope.givesUpIn ? `=${wholeMs(scope.givesUpIn)}` : ""}`,
   ];
   return parts.filter(Boolean).join(" ");
 }

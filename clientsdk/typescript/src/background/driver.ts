@@ -1,14 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import type { Command, LockKind, Order } from "../bridge/messages.js";
+import type { Command, Order } from "../bridge/messages.js";
 import { now } from "../clock.js";
 import type { Fault } from "../errors.js";
-import { AcquireRequest, type AcquireResponse, Mode, Policy, Reason } from "../generated/lockbroker/v1/lock.js";
+import { type AcquireResponse, Reason } from "../generated/lockbroker/v1/lock.js";
 import { Latch } from "../latch.js";
 import { lossFault } from "../loss.js";
 import type { Action, Outcome } from "../protocol/action.js";
 import { Machine } from "../protocol/machine.js";
+import { reasonName } from "../protocol/reasons.js";
 import { State } from "../protocol/state.js";
 import { MAX_TIMER, NEVER } from "../protocol/timing.js";
 import type { TraceContext } from "../trace.js";
@@ -16,11 +17,15 @@ import { AcquireStream, type StreamListener } from "../transport/acquire-stream.
 import type { Endpoint } from "../transport/endpoint.js";
 import { Failure, Failures } from "../transport/failure.js";
 import { keyOf } from "../transport/rank.js";
-import type { Host, Job } from "./job.js";
+import { CLOSE_GRACE_MS, type Host, type Job } from "./job.js";
+import { tokensIn, toRequest } from "./request.js";
 import type { Session } from "./session.js";
 
-// How long closing a client waits for brokers to hear of it.
-const CLOSE_GRACE_MS = 1000;
+const LIMITS_IGNORED: Fault = {
+  kind: "invalid",
+  message: "the broker is too old for a minimum or maximum hold; upgrade it",
+  reason: reasonName(Reason.INVALID_REQUEST),
+};
 
 // 122 random bits, from a pool that spares a system call for each.
 const newLeaseId = (): Uint8Array => Buffer.from(randomUUID(), "latin1");
@@ -47,7 +52,7 @@ export class Driver implements Job, StreamListener {
   #timerAt = NEVER;
 
   constructor(
-    [, job, , trace, name, owner, ttl, wait, wantsPosition, kind]: Extract<Command, { 0: "acquire" }>,
+    [, job, , trace, scope, name, owner, ttl, wait, wantsPosition, kind]: Extract<Command, { 0: "acquire" }>,
     private readonly session: Session,
     private readonly host: Host,
   ) {
@@ -55,7 +60,7 @@ export class Driver implements Job, StreamListener {
     this.#job = job;
     this.#name = typeof name === "string" ? name : (name[0] ?? "");
     this.#wantsPosition = wantsPosition;
-    const request = toRequest(name, owner, kind);
+    const request = toRequest(name, owner, scope, kind);
     this.#key = keyOf(name);
     this.#machine = new Machine({ request, ttl, wait, brokers: session.brokers, newLeaseId, random: Math.random });
   }
@@ -82,7 +87,6 @@ export class Driver implements Job, StreamListener {
     if (this.#phase === "running") this.#apply(this.#machine.wake(now()));
   };
 
-  /** The process is exiting. Resolves when the broker knows all that it should. */
   async exit(): Promise<void> {
     if (this.#phase === "resolving") this.#finish(undefined);
     else await this.#leave(this.#machine.exit(now()));
@@ -150,6 +154,9 @@ export class Driver implements Job, StreamListener {
         case "lost":
           this.#reportLoss(action.reason);
           break;
+        case "overdue":
+          host.report(["overdue", job, this.#unavailable(Reason.UNSPECIFIED)]);
+          break;
         case "done":
           this.#finish(this.#faultOf(action.outcome, action.reason, lastFailure));
           return;
@@ -178,20 +185,20 @@ export class Driver implements Job, StreamListener {
     const failures = (this.#failures ??= new Failures());
     failures.add(stream.endpoint.label, failure);
     // With nothing to follow, no broker is left to try in this round.
-    if (last?.kind === "close") this.session.log.retrying(this.#name, () => failures.toString());
+    if (last?.kind === "close" && this.#machine.state !== State.Lost)
+      this.session.log.retrying(this.#name, () => failures.toString());
     return failure;
   }
 
   #extend(): void {
     this.#failures = undefined;
-    this.host.deadlines.set(this.#job, this.#machine.hold.deadline);
+    const { deadline, atMaximum } = this.#machine.hold;
+    this.host.deadlines.set(this.#job, deadline, atMaximum);
   }
 
   #reportGrant(): void {
     const { grant } = this.#machine.hold;
-    if (!grant) return;
-    const tokens = grant.fencingTokens.length > 0 ? grant.fencingTokens : [grant.fencingToken];
-    this.host.report(["granted", this.#job, grant.canDowngrade, ...tokens]);
+    if (grant) this.host.report(["granted", this.#job, grant.canDowngrade, ...tokensIn(grant)]);
   }
 
   #reportLoss(reason: Reason): void {
@@ -203,21 +210,27 @@ export class Driver implements Job, StreamListener {
 
   #faultOf(outcome: Outcome, reason: Reason, lastFailure: Failure): Fault | undefined {
     const overload = reason === Reason.LIMIT_EXCEEDED ? this.#failures?.overload : undefined;
-    if (outcome === "refused") return (overload ?? lastFailure).toFault();
+    if (outcome === "refused")
+      return this.#machine.hold.limitsIgnored ? LIMITS_IGNORED : (overload ?? lastFailure).toFault();
     if (outcome === "lost") return this.#lossFault(reason);
-    if (outcome === "unavailable") return (this.#failures ?? new Failures()).toFault(reason);
+    if (outcome === "unavailable") return this.#unavailable(reason);
     return undefined;
   }
 
-  #lossFault(reason: Reason): Fault {
-    return lossFault(this.#name, reason, this.#failures?.toString());
-  }
-
-  #finish(fault: Fault | undefined): void {
-    if (fault?.kind === "unavailable" && this.#machine.hold.handedOver) {
+  #unavailable(reason: Reason): Fault {
+    const fault = (this.#failures ?? new Failures()).toFault(reason);
+    if (this.#machine.hold.handedOver) {
       const what = `the release of ${JSON.stringify(this.#name)} was not confirmed, so the lock frees by itself`;
       this.session.log.warn("unconfirmed", () => `${what}: ${fault.message}`);
     }
+    return fault;
+  }
+
+  #lossFault(reason: Reason): Fault {
+    return lossFault(this.#name, reason, this.#machine.hold.atMaximum, this.#failures?.toString());
+  }
+
+  #finish(fault: Fault | undefined): void {
     this.#phase = "done";
     clearTimeout(this.#timer);
     this.session.leases.delete(this.#done.opened);
@@ -234,16 +247,4 @@ export class Driver implements Job, StreamListener {
     this.#timerAt = at;
     this.#timer = setTimeout(this.wake, Math.min(Math.max(Math.ceil(at - now()), 1), MAX_TIMER));
   }
-}
-
-function toRequest(name: string | readonly string[], owner: string, kind: LockKind = {}): AcquireRequest {
-  const request = AcquireRequest.create();
-  if (typeof name === "string") request.name = name;
-  else request.names = [...name];
-  request.owner = owner;
-  if (kind.mode) request.mode = kind.mode === "shared" ? Mode.SHARED : Mode.EXCLUSIVE;
-  if (kind.policy) request.policy = kind.policy === "unfair" ? Policy.UNFAIR : Policy.FAIR;
-  if (kind.permits) request.permits = kind.permits;
-  if (kind.campaign !== undefined) request.campaign = { value: kind.campaign };
-  return request;
 }

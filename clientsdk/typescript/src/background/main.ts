@@ -11,6 +11,7 @@ import type { Host, Job } from "./job.js";
 import { Lookups } from "./lookups.js";
 import { QueryJob } from "./query-job.js";
 import { Session } from "./session.js";
+import { TakeJob } from "./take-job.js";
 
 // An idle thread costs some megabytes, and a new one some tens of milliseconds.
 const IDLE_SECONDS = { withClients: 60, without: 1 };
@@ -45,10 +46,11 @@ function obey(command: Command): void {
       lookups.settle(command[1], command[2]);
       break;
     case "acquire":
+    case "take":
     case "query": {
       const session = sessions.get(command[2]);
       if (!session) throw new Error(`session ${command[2]} is not open`);
-      const job = command[0] === "acquire" ? new Driver(command, session, host) : new QueryJob(command, session, host);
+      const job = newJob(command, session);
       jobs.set(command[1], job);
       job.start();
       break;
@@ -66,12 +68,13 @@ function obey(command: Command): void {
   }
 }
 
-function drivers(): Driver[] {
-  return [...jobs.values()].filter((job) => job instanceof Driver);
+function newJob(command: Extract<Command, { 0: "acquire" | "take" | "query" }>, session: Session): Job {
+  if (command[0] === "acquire") return new Driver(command, session, host);
+  return command[0] === "take" ? new TakeJob(command, session, host) : new QueryJob(command, session, host);
 }
 
 async function exit(): Promise<void> {
-  await Promise.all(drivers().map((driver) => driver.exit()));
+  await Promise.all([...jobs.values()].map(async (job) => job.exit?.()));
   const told = new Int32Array(exitTold);
   Atomics.store(told, 0, 1);
   Atomics.notify(told, 0);
@@ -83,7 +86,7 @@ port.on("message", (commands: Command[]) => {
 });
 
 onSuspend(() => {
-  for (const driver of drivers()) driver.wake();
+  for (const job of jobs.values()) job.wake?.();
 });
 
 setInterval(() => {

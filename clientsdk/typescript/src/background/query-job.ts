@@ -1,5 +1,5 @@
 import type { Command, Order } from "../bridge/messages.js";
-import { type Fault, messageOf } from "../errors.js";
+import type { Fault } from "../errors.js";
 import { Latch } from "../latch.js";
 import type { Context } from "./search.js";
 import { Refusal } from "../transport/failure.js";
@@ -24,8 +24,7 @@ export class QueryJob implements Job {
     const done = (fault?: Fault): void => this.host.report(["done", this.command[1], fault]);
     this.#run().then(
       () => done(),
-      (error: unknown) =>
-        done(error instanceof Refusal ? error.fault : { kind: "internal", message: messageOf(error) }),
+      (error: unknown) => done(Refusal.faultOf(error)),
     );
   }
 

@@ -3,6 +3,7 @@ import { AsyncResource } from "node:async_hooks";
 import { onAbort } from "../abort.js";
 import { now } from "../clock.js";
 import { errorOf, type Fault, InvalidError, LostError, ReleasedError } from "../errors.js";
+import type { Scope } from "../generated/lockbroker/v1/lock.js";
 import { Latch } from "../latch.js";
 import { lossFault, lossMessage } from "../loss.js";
 import { currentTrace } from "../trace.js";
@@ -41,23 +42,25 @@ export class Acquisition implements Job {
   #onPosition: LockOptions["onPosition"];
   /** Opens when the caller is granted the lock, or the lease is done. */
   readonly #decided = new Latch();
-  readonly #done = new Latch();
+  /** Opens when the lease is done, or its release overdue. */
+  readonly #settled = new Latch();
   #downgraded: Latch | undefined;
   #abandoned: Latch | undefined;
-  /** The caller awaits a release, which keeps the process alive even after the client has closed. */
-  #released = false;
+  /** One that is awaited keeps the process alive, even after a loss or once the client has closed. */
+  #releasing: "no" | "awaited" | "overdue" = "no";
   #grant: { tokens: bigint[]; canDowngrade: boolean } | undefined;
   #ending: Ending | undefined;
-  /** Set once the lease is done. */
-  #outcome: { failure: Ending | undefined } | undefined;
+  /** Why the request or its release has failed. */
+  #failure: Ending | undefined;
+  #done = false;
 
-  constructor(link: Link, request: LockRequest, onPosition: LockOptions["onPosition"]) {
+  constructor(link: Link, request: LockRequest, scope: Scope | undefined, onPosition: LockOptions["onPosition"]) {
     const [name] = request;
     this.names = typeof name === "string" ? [name] : name;
     this.#link = link;
     this.#onPosition = onPosition && AsyncResource.bind(onPosition);
     const { thread, job, session } = (this.#place = link.begin(this));
-    thread.send(["acquire", job, session, currentTrace(), ...request]);
+    thread.send(["acquire", job, session, currentTrace(), scope, ...request]);
   }
 
   get name(): string {
@@ -86,9 +89,9 @@ export class Acquisition implements Job {
     const { thread, job } = this.#place;
     // The clock comes first, so that a stall between the two readings cannot fake a loss.
     if (now() < thread.deadlines.get(job)) return undefined;
-    const reason = thread.deadlines.lossReason(job);
-    if (reason === undefined) this.#order("lapse");
-    this.#end(Ending.of(lossFault(this.name, reason)));
+    const { reason, atMaximum, seen } = thread.deadlines.loss(job);
+    if (!seen) this.#order("lapse");
+    this.#end(Ending.of(lossFault(this.name, reason, atMaximum)));
     return this.#ending;
   }
 
@@ -107,8 +110,8 @@ export class Acquisition implements Job {
   /** Gives the lock up, and rejects if it was lost or no broker confirms. */
   async release(): Promise<void> {
     this.#release(new Ending(false, () => new ReleasedError(`lock ${JSON.stringify(this.name)} was released`)));
-    await this.#done.opened;
-    const failure = this.#ending?.isLoss ? this.#ending : this.#outcome?.failure;
+    await this.#settled.opened;
+    const failure = this.#ending?.isLoss ? this.#ending : this.#failure;
     if (failure) throw failure.why;
   }
 
@@ -124,6 +127,7 @@ export class Acquisition implements Job {
     const loss = (): LostError => new LostError(lossMessage(this.name, "the client was closed"), { cause });
     if (!this.ending()) this.#end(new Ending(true, loss));
     this.#order("abandon");
+    this.#keepAlive(true);
     return opened;
   }
 
@@ -144,20 +148,36 @@ export class Acquisition implements Job {
         break;
       case "lost":
         this.#end(Ending.of(report[2]));
+        this.#letProcessEnd();
+        break;
+      case "overdue":
+        this.#releasing = "overdue";
+        this.#settle(report[2]);
+        this.#letProcessEnd();
         break;
       case "done":
         this.#finish(report[2]);
         break;
       case "abandoned":
-        if (!this.#released) this.#place.thread.keepAlive(this.#place.job, false);
         this.#abandoned?.open();
+        this.#abandoned = undefined;
+        this.#letProcessEnd();
         break;
       case "answer":
     }
   }
 
   #order(order: Order): void {
-    if (!this.#outcome) this.#place.thread.send([order, this.#place.job]);
+    if (!this.#done) this.#place.thread.send([order, this.#place.job]);
+  }
+
+  #keepAlive(keep: boolean): void {
+    if (!this.#done) this.#place.thread.keepAlive(this.#place.job, keep);
+  }
+
+  /** The job may go on for all of a long ttl. */
+  #letProcessEnd(): void {
+    if (this.#releasing !== "awaited" && !this.#abandoned) this.#keepAlive(false);
   }
 
   #withdraw(why: unknown): void {
@@ -167,9 +187,10 @@ export class Acquisition implements Job {
   /** Tells the caller before the message leaves. A loss that is due comes first, and is then the cause. */
   #release(ending: Ending): void {
     if (!this.ending()) this.#end(ending);
+    if (this.#releasing !== "no") return;
+    this.#releasing = "awaited";
     this.#order("release");
-    this.#released = true;
-    if (this.#abandoned && !this.#outcome) this.#place.thread.keepAlive(this.#place.job, true);
+    this.#keepAlive(true);
   }
 
   /** The first cause stands. */
@@ -189,15 +210,19 @@ export class Acquisition implements Job {
     }
   }
 
+  #settle(fault: Fault | undefined): void {
+    this.#failure = fault && Ending.of(fault);
+    this.#settled.open();
+  }
+
   #finish(fault: Fault | undefined): void {
-    const failure = fault && Ending.of(fault);
-    this.#outcome = { failure };
+    this.#done = true;
+    this.#settle(fault);
     this.#link.end(this);
     // A holder has been told already, unless the background thread has died.
     if (fault && this.#grant) this.#end(Ending.of({ kind: "lost", message: lossMessage(this.name, fault.message) }));
-    else if (failure) this.#end(failure);
+    else if (this.#failure) this.#end(this.#failure);
     this.#decided.open();
-    this.#done.open();
     this.#abandoned?.open();
   }
 }

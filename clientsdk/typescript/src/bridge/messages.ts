@@ -3,6 +3,7 @@
 import type { MessagePort } from "node:worker_threads";
 
 import type { Fault } from "../errors.js";
+import type { Scope } from "../generated/lockbroker/v1/lock.js";
 import type { TraceContext } from "../trace.js";
 import type { Address } from "../transport/address.js";
 import type { SecuritySettings } from "../transport/security.js";
@@ -36,20 +37,25 @@ export type LockRequest = [
   kind: LockKind | undefined,
 ];
 
-/** Left out for a fair, exclusive lock. */
+/** Left out for a fair, exclusive lock with no minimum or maximum hold. */
 export interface LockKind {
   mode?: Mode | undefined;
   policy?: Policy | undefined;
   permits?: number | undefined;
   campaign?: string | undefined;
+  minHold?: number | undefined;
+  maxHold?: number | undefined;
 }
+
+type Taking = [job: number, session: number, trace: TraceContext | undefined, scope: Scope | undefined, ...LockRequest];
 
 /** A job is one lease or query. Its number is free again once it has been reported done. */
 export type Command =
   | [kind: "open", session: number, settings: SessionSettings]
   | [kind: "drop", session: number]
   | [kind: "resolved", lookup: number, ipsOrFailure: string[] | string]
-  | [kind: "acquire", job: number, session: number, trace: TraceContext | undefined, ...LockRequest]
+  | [kind: "acquire", ...Taking]
+  | [kind: "take", ...Taking]
   | [kind: "query", job: number, session: number, trace: TraceContext | undefined, name: string, args: unknown[]]
   | [kind: Order, job: number]
   | [kind: "exit"];
@@ -62,6 +68,8 @@ export type JobReport =
   | [kind: "granted", job: number, canDowngrade: boolean, ...tokens: bigint[]]
   | [kind: "downgraded", job: number]
   | [kind: "abandoned", job: number]
+  /** The caller is to wait no longer, though the job goes on giving its lock up. */
+  | [kind: "overdue", job: number, fault?: Fault]
   | [kind: "lost", job: number, fault: Fault]
   | [kind: "answer", job: number, value: unknown]
   | [kind: "done", job: number, fault?: Fault];

@@ -18,5 +18,7 @@ export type Action =
   | { kind: "downgraded" }
   /** Tell the caller to stop using the lock. */
   | { kind: "lost"; reason: Reason }
+  /** Tell the caller to wait no longer for its release, which goes on. */
+  | { kind: "overdue" }
   /** Always the last action. */
   | { kind: "done"; outcome: Outcome; reason: Reason };

@@ -1,12 +1,13 @@
 import type { Granted } from "../generated/lockbroker/v1/lock.js";
-import { EXIT_TTL, NEVER } from "./timing.js";
+import type { Config } from "./config.js";
+import { toMs } from "./duration.js";
+import { EXIT_TTL, MAXIMUM_SLACK, NEVER } from "./timing.js";
 
 /** A request's grant, and the promises that keep it. */
 export class Hold {
   /** The caller was told of the grant. From then on the request is a holder, in whatever state. */
   handedOver = false;
 
-  readonly #firstTtl: number;
   #ttl: number;
   #grant: Granted | undefined;
   #grantedAt = 0;
@@ -16,8 +17,8 @@ export class Hold {
   /** Of the latest promise. */
   #validFor: number;
 
-  constructor(ttl: number) {
-    this.#firstTtl = this.#ttl = this.#validFor = ttl;
+  constructor(private readonly config: Config) {
+    this.#ttl = this.#validFor = config.ttl;
   }
 
   /** The request's, until it is shortened. */
@@ -26,7 +27,7 @@ export class Hold {
   }
 
   get shortened(): boolean {
-    return this.#ttl < this.#firstTtl;
+    return this.#ttl < this.config.ttl;
   }
 
   get grant(): Granted | undefined {
@@ -41,9 +42,29 @@ export class Hold {
     return this.#deadline;
   }
 
-  /** How long the next promise is likely to last, or undefined if none could move the deadline. */
-  get nextPromise(): number | undefined {
-    return this.#deadline < this.#keepUntil ? Math.min(this.#ttl, this.#validFor) : undefined;
+  /** The lease needs no ZooKeeper session. Its heartbeats are writes, and its promises may be hours long. */
+  get durable(): boolean {
+    return this.#grant?.durable ?? false;
+  }
+
+  /** The grant is from a broker too old to know the request's minimum or maximum hold. */
+  get limitsIgnored(): boolean {
+    const { minHold, maxHold } = this.config.request;
+    return this.#grant !== undefined && !this.durable && toMs(minHold) + toMs(maxHold) > 0;
+  }
+
+  /** The deadline is about where the maximum hold ends, so no renewal can add much. */
+  get atMaximum(): boolean {
+    const maxHold = toMs(this.config.request.maxHold);
+    const slack = Math.min(this.#ttl / 4, MAXIMUM_SLACK);
+    return maxHold > 0 && this.handedOver && this.#deadline >= this.#grantedAt + maxHold - slack;
+  }
+
+  /** The span by which heartbeats are paced, or undefined if none could move the deadline. */
+  get pace(): number | undefined {
+    if (this.#deadline >= this.#keepUntil) return undefined;
+    // More heartbeats would make no durable promise longer.
+    return this.durable ? this.#ttl : Math.min(this.#ttl, this.#validFor);
   }
 
   /** Takes a grant. Another token is another hold, which has no promise yet. */

@@ -1,6 +1,7 @@
-import { type AcquireRequest, Policy, Reason } from "../generated/lockbroker/v1/lock.js";
+import { type AcquireRequest, Policy, Reason, type Scope } from "../generated/lockbroker/v1/lock.js";
 import type { Action, Outcome } from "./action.js";
 import type { Config } from "./config.js";
+import { timeLeft, toMs } from "./duration.js";
 import type { Hold } from "./hold.js";
 import { DOWNGRADE, heartbeat, LeaseId, RELEASE } from "./messages.js";
 import { Rounds } from "./rounds.js";
@@ -22,7 +23,7 @@ export class Line {
 
   #stream = new StreamState(0, 0);
   #id: LeaseId;
-  #waitEnd = NEVER;
+  #startedAt = 0;
   #retryAt = NEVER;
   #releasedAt: number | undefined;
   #shared = false;
@@ -44,7 +45,7 @@ export class Line {
   }
 
   get waitEnd(): number {
-    return this.#waitEnd;
+    return this.#startedAt + this.config.wait;
   }
 
   get wakeAt(): number {
@@ -57,7 +58,7 @@ export class Line {
   }
 
   start(now: number): void {
-    this.#waitEnd = now + this.config.wait;
+    this.#startedAt = now;
     this.open(now);
   }
 
@@ -88,8 +89,9 @@ export class Line {
   fail(now: number, reason: Reason): Outcome | undefined {
     const { state, hold } = this.owner;
     const { rounds, config } = this;
-    if (state === State.Lost || (state >= State.Leaving && !this.canBeFound)) return "unavailable";
+    if (state === State.Lost ? !hold.durable : state >= State.Leaving && !this.canBeFound) return "unavailable";
     this.close();
+    if (state === State.Lost) return undefined; // Its release will need no resume.
     const turnedAway = reason === Reason.NO_ZOOKEEPER || reason === Reason.LIMIT_EXCEEDED;
     if (this.#stream.served || (this.#stream.answered && !turnedAway)) rounds.restart();
     rounds.fail(now);
@@ -101,9 +103,7 @@ export class Line {
     const giveUpAt = this.#giveUpAt();
     if (state < State.Holding && rounds.notBefore > Math.max(now, giveUpAt)) return "refused";
     if (now >= giveUpAt) return "unavailable";
-    const pause = hold.handedOver
-      ? rounds.nextForHolder(now, config.random(), giveUpAt - now)
-      : rounds.nextForWaiter(now, config.random(), hold.ttl);
+    const pause = rounds.next(now, config.random(), hold.ttl, hold.handedOver ? giveUpAt - now : NEVER);
     this.#retryAt = Math.min(now + pause, giveUpAt);
     return undefined;
   }
@@ -128,7 +128,8 @@ export class Line {
     this.#retryAt = NEVER;
     this.#stream = new StreamState(stream, now);
     if (hold.handedOver || state === State.Releasing) this.#expectAnswer(now);
-    const opening = { ttl, hold, waitEnd: this.#waitEnd, shared: this.#shared, releasedAt: this.#releasedAt };
+    const scope = this.#scope(now);
+    const opening = { ttl, hold, scope, waitEnd: this.waitEnd, shared: this.#shared, releasedAt: this.#releasedAt };
     this.owner.emit({
       kind: "open",
       stream,
@@ -148,6 +149,13 @@ export class Line {
     this.#expectAnswer(now);
   }
 
+  /** Sends the release, or repeats it, as the first message of a new stream. */
+  releaseAfresh(now: number): void {
+    this.#releasedAt ??= now;
+    this.close();
+    this.open(now);
+  }
+
   downgrade(): void {
     this.#shared = true;
     this.send(DOWNGRADE);
@@ -162,6 +170,13 @@ export class Line {
     this.#stream.open = false;
     this.#stream.endSilence();
     this.owner.emit({ kind: "close", silent });
+  }
+
+  /** Only a request that waits has one. */
+  #scope(now: number): Scope | undefined {
+    const { scope } = this.config.request;
+    if (!scope || this.owner.hold.grant || this.owner.state >= State.Leaving) return undefined;
+    return { ...scope, givesUpIn: scope.givesUpIn && timeLeft(now, this.#startedAt + toMs(scope.givesUpIn)) };
   }
 
   #onSilence(now: number): Outcome | undefined {
@@ -179,15 +194,15 @@ export class Line {
   #giveUpAt(): number {
     const { state, hold, limit } = this.owner;
     if (hold.handedOver) return state === State.Releasing ? limit : hold.deadline;
-    const neverReached = this.#waitEnd === NEVER && !this.rounds.reached && !this.config.brokers.reached;
-    return state >= State.Leaving || neverReached ? -Infinity : this.#waitEnd;
+    const neverReached = this.waitEnd === NEVER && !this.rounds.reached && !this.config.brokers.reached;
+    return state >= State.Leaving || neverReached ? -Infinity : this.waitEnd;
   }
 
   #heartbeatAt(): number {
     const { state, hold } = this.owner;
-    const validFor = hold.nextPromise;
-    if (!this.#stream.open || state === State.Releasing || state === State.Lost || validFor === undefined) return NEVER;
-    return this.#stream.lastSentAt + heartbeatInterval(validFor, this.#stream.answered);
+    const { pace } = hold;
+    if (!this.#stream.open || state === State.Releasing || state === State.Lost || pace === undefined) return NEVER;
+    return this.#stream.lastSentAt + heartbeatInterval(pace, this.#stream.answered);
   }
 
   #expectAnswer(now: number): void {
@@ -196,7 +211,7 @@ export class Line {
 
   #patience(now: number): number {
     const { hold } = this.owner;
-    const left = hold.handedOver ? this.#giveUpAt() - now : NEVER;
+    const left = hold.handedOver && !hold.atMaximum ? this.#giveUpAt() - now : NEVER;
     return patience(hold.ttl, left, !this.rounds.reached && !this.#stream.answered);
   }
 }

@@ -13,7 +13,7 @@ import { Line, type Owner } from "./line.js";
 import { RELEASE } from "./messages.js";
 import { awaitsAcknowledgement, isLoss, isWorthRetrying } from "./reasons.js";
 import { State } from "./state.js";
-import { NEVER, RELEASE_GRACE, WITHDRAW_GRACE } from "./timing.js";
+import { NEVER, OVERDUE_AFTER, RELEASE_GRACE, WITHDRAW_GRACE } from "./timing.js";
 
 /**
  * The client's side of one timed lease, with no I/O, timers or clock. It mirrors the Go SDK's
@@ -30,6 +30,8 @@ export class Machine implements Owner {
   #hold: Hold;
   #state = State.Waiting;
   #limit = NEVER;
+  /** When the caller has waited long enough for its release. */
+  #overdueAt = NEVER;
   #downgrade: "none" | "asked" | "sent" | "confirmed" = "none";
   /** The outcome, however releasing goes. */
   #verdict: { outcome: Outcome; reason: Reason } | undefined;
@@ -37,7 +39,7 @@ export class Machine implements Owner {
 
   constructor(config: Config) {
     this.#config = config;
-    this.#hold = new Hold(config.ttl);
+    this.#hold = new Hold(config);
     this.#line = new Line(config, this);
   }
 
@@ -57,7 +59,7 @@ export class Machine implements Owner {
 
   /** When `wake` is next needed. */
   get wakeAt(): number {
-    return this.#state === State.Done ? NEVER : Math.min(this.limit, this.#line.wakeAt);
+    return this.#state === State.Done ? NEVER : Math.min(this.limit, this.#overdueAt, this.#line.wakeAt);
   }
 
   emit(action: Action): void {
@@ -73,7 +75,12 @@ export class Machine implements Owner {
   /** Does what has become due. Calling it early does no harm. */
   wake(now: number): Action[] {
     this.#begin(now);
-    if (this.#state !== State.Done) this.#finishIfStuck(this.#line.wake(now), Reason.UNSPECIFIED);
+    if (this.#state === State.Done) return this.#actions;
+    if (now >= this.#overdueAt) {
+      this.#overdueAt = NEVER;
+      this.emit({ kind: "overdue" });
+    }
+    this.#finishIfStuck(this.#line.wake(now), Reason.UNSPECIFIED);
     return this.#actions;
   }
 
@@ -150,10 +157,11 @@ export class Machine implements Owner {
   ended(now: number, stream: number, reason: Reason, retryAfter: number): Action[] {
     this.#begin(now);
     if (!this.#isOpen(stream)) return this.#actions;
-    const { handedOver } = this.#hold;
+    const { handedOver, durable } = this.#hold;
     const releasing = this.#state === State.Releasing;
-    if (reason === Reason.LIMIT_EXCEEDED && retryAfter > 0) this.#onOverload(now, retryAfter);
-    else if (isWorthRetrying(reason, handedOver, releasing)) this.#onFailure(now, reason);
+    if (durable && this.#outlastsItsStream(reason)) this.#onDurableLoss(now, reason);
+    else if (reason === Reason.LIMIT_EXCEEDED && retryAfter > 0) this.#onOverload(now, retryAfter);
+    else if (isWorthRetrying(reason, this.#hold, releasing)) this.#onFailure(now, reason);
     else if (handedOver && (!releasing || isLoss(reason))) this.#finishLost(reason);
     else if (this.#state >= State.Leaving) this.#finish("unavailable", reason);
     else if (reason === Reason.LEASE_EXPIRED || reason === Reason.ZNODE_DELETED) this.#askAgain(now, reason);
@@ -189,6 +197,10 @@ export class Machine implements Owner {
     this.#line.served(now, grant.bookmark);
     this.#line.stream.granted = true;
     hold.accept(now, grant);
+    if (this.#state < State.Holding && hold.limitsIgnored) {
+      this.#verdict = { outcome: "refused", reason: Reason.INVALID_REQUEST };
+      return this.#release(now);
+    }
     if (this.#state === State.Waiting) this.#enter(State.Confirming, Math.max(this.#line.waitEnd, now + hold.ttl));
     if (grant.promise) this.#onPromise(now, grant.promise);
     if (this.#state === State.Confirming || (this.#state === State.Holding && hold.shortened))
@@ -236,6 +248,19 @@ export class Machine implements Owner {
     }
   }
 
+  /** Whether a durable lease whose stream ends so is lost, but has a znode that its release must remove. */
+  #outlastsItsStream(reason: Reason): boolean {
+    const state = this.#state;
+    const releaseMayBeLate = state === State.Releasing && this.#line.stream.answered;
+    return state === State.Lost || (awaitsAcknowledgement(reason) && (state === State.Holding || releaseMayBeLate));
+  }
+
+  #onDurableLoss(now: number, reason: Reason): void {
+    this.#lose(reason);
+    if (this.#state === State.Releasing) this.#line.releaseAfresh(now);
+    else this.#line.close();
+  }
+
   #onOverload(now: number, retryAfter: number): void {
     const line = this.#line;
     line.rounds.delayUntil(now + retryAfter);
@@ -259,15 +284,20 @@ export class Machine implements Owner {
   #askAgain(now: number, reason: Reason): void {
     if (now >= this.#line.waitEnd) return this.#finish("unavailable", reason);
     this.#enter(State.Waiting);
-    this.#hold = new Hold(this.#config.ttl);
+    this.#hold = new Hold(this.#config);
     this.#line.startOver(now);
   }
 
   #release(now: number): void {
-    const { handedOver, deadline } = this.#hold;
+    const { handedOver, deadline, durable } = this.#hold;
     const line = this.#line;
     this.#enter(State.Leaving, handedOver ? Math.max(deadline, now + RELEASE_GRACE) : now + WITHDRAW_GRACE);
-    if (line.stream.open || handedOver) this.#sendPending(now);
+    if (handedOver) this.#overdueAt = now + OVERDUE_AFTER;
+    // No resume can bring a durable lease's znode back, so its release waits for none.
+    if (durable && !(line.stream.open && line.stream.granted)) {
+      this.#enter(State.Releasing, this.#limit);
+      line.releaseAfresh(now);
+    } else if (line.stream.open || handedOver) this.#sendPending(now);
     else if (line.id.streams === 0) this.#finish("released");
     else if (line.canBeFound) line.open(now);
     else this.#finish("unavailable");

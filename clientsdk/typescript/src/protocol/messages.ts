@@ -1,7 +1,6 @@
-import { AcquireRequest, Mode, type Resume } from "../generated/lockbroker/v1/lock.js";
-import { toDuration } from "./duration.js";
+import { AcquireRequest, Mode, type Resume, type Scope } from "../generated/lockbroker/v1/lock.js";
+import { timeLeft, toDuration } from "./duration.js";
 import type { Hold } from "./hold.js";
-import { NEVER } from "./timing.js";
 
 const BLANK = AcquireRequest.create();
 const NO_BYTES = new Uint8Array();
@@ -18,6 +17,7 @@ export interface Opening {
   ttl: number;
   waitEnd: number;
   hold: Hold;
+  scope: Scope | undefined;
   /** A downgrade has been sent. */
   shared: boolean;
   /** When the release was first sent, if this repeats it. */
@@ -40,13 +40,18 @@ export class LeaseId {
     if (bookmark.length > 0) this.#bookmark = bookmark;
   }
 
-  open(now: number, request: AcquireRequest, { ttl, waitEnd, hold, shared, releasedAt }: Opening): AcquireRequest {
+  open(
+    now: number,
+    request: AcquireRequest,
+    { ttl, waitEnd, hold, scope, shared, releasedAt }: Opening,
+  ): AcquireRequest {
     const attempt = this.#streams++;
     return {
       ...request,
       leaseId: this.secret,
       ttl: toDuration(ttl),
-      wait: waitEnd === NEVER ? undefined : toDuration(Math.max(waitEnd - now, 0)),
+      wait: timeLeft(now, waitEnd),
+      scope,
       mode: shared ? Mode.SHARED : request.mode,
       release: releasedAt !== undefined,
       resume: attempt > 0 ? this.#resume(now, attempt, hold, releasedAt) : undefined,

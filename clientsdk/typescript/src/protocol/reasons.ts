@@ -1,4 +1,5 @@
 import { Reason } from "../generated/lockbroker/v1/lock.js";
+import type { Hold } from "./hold.js";
 
 /** Whether another broker, or the same one later, may do better. */
 export function isRetryable(reason: Reason): boolean {
@@ -11,11 +12,12 @@ export function isRetryable(reason: Reason): boolean {
 }
 
 /** The same for a lease's stream. */
-export function isWorthRetrying(reason: Reason, holder: boolean, releasing: boolean): boolean {
+export function isWorthRetrying(reason: Reason, hold: Hold, releasing: boolean): boolean {
   // A broker that is full during a failover must not cost a holder its lock.
-  if (reason === Reason.LIMIT_EXCEEDED) return holder || releasing;
-  // A broker that is too old for a repeated release finds it invalid.
-  if (reason === Reason.HOLDER_UNREACHABLE || reason === Reason.INVALID_REQUEST) return releasing;
+  if (reason === Reason.LIMIT_EXCEEDED) return hold.handedOver || releasing;
+  if (reason === Reason.HOLDER_UNREACHABLE) return releasing;
+  // A broker that is too old for a repeated release, or for a durable lease's ticket, finds it invalid.
+  if (reason === Reason.INVALID_REQUEST) return releasing || hold.durable;
   return isRetryable(reason);
 }
 

@@ -1,4 +1,4 @@
-import { backoff, jittered, LONG_OUTAGE_FACTOR } from "./timing.js";
+import { backoff, jittered, LONG_OUTAGE, LONG_OUTAGE_FACTOR } from "./timing.js";
 
 /** The search for a broker. A round is over when every broker has failed in a row. */
 export class Rounds {
@@ -36,23 +36,14 @@ export class Rounds {
     if (this.#failures++ === 0 && this.#failedRounds === 0) this.#since = now;
   }
 
-  /** Ends a holder's round, and returns the pause before the next. `left` is the time until it would give up. */
-  nextForHolder(now: number, random: number, left: number): number {
-    return Math.max(this.#next(random), Math.min(this.#delay(now, random), left / 2));
-  }
-
-  /** Ends a waiter's round. One that has been without a broker for `ttl` has no place left to hurry for. */
-  nextForWaiter(now: number, random: number, ttl: number): number {
-    const factor = now - this.#since >= ttl ? LONG_OUTAGE_FACTOR : 1;
-    return Math.max(this.#next(random) * factor, this.#delay(now, random));
-  }
-
-  #next(random: number): number {
+  /** Ends a round, and returns the pause before the next. `left` is the time until a holder would give up. */
+  next(now: number, random: number, ttl: number, left: number): number {
+    const unhurried = left >= LONG_OUTAGE && now - this.#since >= Math.min(ttl, LONG_OUTAGE);
+    const delay = jittered(Math.max(this.#notBefore - now, 0), random);
     this.#failures = 0;
-    return backoff(this.#failedRounds++, random);
-  }
-
-  #delay(now: number, random: number): number {
-    return jittered(Math.max(this.#notBefore - now, 0), random);
+    return Math.max(
+      backoff(this.#failedRounds++, random) * (unhurried ? LONG_OUTAGE_FACTOR : 1),
+      Math.min(delay, left / 2),
+    );
   }
 }

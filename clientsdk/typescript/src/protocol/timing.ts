@@ -11,6 +11,12 @@ export const RELEASE_GRACE = 2000;
 export const PAUSE_SIGN = 50;
 /** The longest promise that a holder takes once its process is exiting. */
 export const EXIT_TTL = 2000;
+/** How long a caller waits for its release. */
+export const OVERDUE_AFTER = 20_000;
+/** A deadline this near the end of a maximum hold is as good as there. */
+export const MAXIMUM_SLACK = 1000;
+/** After a long outage retries slow down: a waiter's place has lapsed, and a holder has time. */
+export const LONG_OUTAGE = 30_000;
 export const LONG_OUTAGE_FACTOR = 4;
 
 const MIN_INTERVAL = 20;

@@ -1,5 +1,6 @@
 import { onAbort } from "../abort.js";
 import { Latch } from "../latch.js";
+import { MAX_TIMER } from "../protocol/timing.js";
 import type { TraceContext } from "../trace.js";
 import type { Call, CallListener, Decoder } from "./call.js";
 import type { Connection } from "./connection.js";
@@ -10,10 +11,19 @@ export const ANSWER_TIMEOUT_MS = 10_000;
 
 export interface Method<T> {
   path: string;
-  request: Uint8Array;
+  /** Is called for each broker, just before the request is sent to it. */
+  request(): Uint8Array;
   decoder: Decoder<T>;
   /** It has many answers. */
   streams?: boolean;
+  /** The first release of the broker lacks it. */
+  isRecent?: boolean;
+  /** How long the next broker has to answer, in place of ANSWER_TIMEOUT_MS. */
+  patience?(): number;
+  /** How much longer it has once the request has been sent, as it may wait for a lock. */
+  wait?(): number;
+  /** Hears how each call ended whose request was sent. */
+  onEnd?(failure: Failure): void;
 }
 
 /** One call to one broker. It keeps only the latest answer, so a slow reader never falls behind. */
@@ -36,10 +46,7 @@ export class Attempt<T> implements CallListener<T>, Disposable {
       return;
     }
     const stop = onAbort(context.signal, () => this.onEnd(Failure.DROPPED));
-    this.#timeout = setTimeout(() => {
-      connection.retire();
-      this.onEnd(Failure.SILENT);
-    }, ANSWER_TIMEOUT_MS);
+    this.#allow(connection, 0);
     this.#hangUp = () => {
       clearTimeout(this.#timeout);
       stop?.();
@@ -74,7 +81,8 @@ export class Attempt<T> implements CallListener<T>, Disposable {
   }
 
   onEnd(failure: Failure): void {
-    this.#failure ??= failure;
+    this.#failure ??= failure === Failure.UNIMPLEMENTED && this.method.isRecent ? Failure.TOO_OLD : failure;
+    if (this.mayHaveArrived) this.method.onEnd?.(this.#failure);
     this[Symbol.dispose]();
     this.#changed.open();
   }
@@ -91,6 +99,17 @@ export class Attempt<T> implements CallListener<T>, Disposable {
     const call = failure ?? connection.call(this.method.path, this.method.decoder, this, this.context.trace);
     if (call instanceof Failure) return this.onEnd(call);
     this.#call = call;
-    call.write(this.method.request, true);
+    if (this.method.wait) this.#allow(connection, this.method.wait());
+    call.write(this.method.request(), true);
+  }
+
+  /** Through a long wait, it is the connection's pings that find a dead broker. */
+  #allow(connection: Connection, wait: number): void {
+    const onSilence = (): void => {
+      connection.retire();
+      this.onEnd(Failure.SILENT);
+    };
+    clearTimeout(this.#timeout);
+    this.#timeout = setTimeout(onSilence, Math.min(wait + (this.method.patience?.() ?? ANSWER_TIMEOUT_MS), MAX_TIMER));
   }
 }

@@ -77,7 +77,7 @@ export class Brokers {
 
   /** Takes any end of a call. A refusal shows a broker that works. */
   ended(endpoint: Endpoint, failure: Failure): void {
-    if (!failure.isOutage) return this.worked(endpoint);
+    if (!failure.isOutage || failure === Failure.TOO_OLD) return this.worked(endpoint);
     const { label, failureIsNews } = endpoint;
     if (failureIsNews) this.directory.log.warn(label, () => `broker ${label} has failed: ${failure.message}`);
     endpoint.failed();

@@ -1,11 +1,12 @@
 import type { IncomingHttpHeaders } from "node:http2";
 import { unescape } from "node:querystring";
 
-import type { Fault } from "../errors.js";
+import { type Fault, messageOf } from "../errors.js";
 import { type Failure as ChannelFailure, type LockState, Reason } from "../generated/lockbroker/v1/lock.js";
 import { toMs } from "../protocol/duration.js";
-import { isRetryable, reasonName } from "../protocol/reasons.js";
+import { isLoss, isRetryable, reasonName } from "../protocol/reasons.js";
 import type { ErrorKind } from "../types.js";
+import { type Details, readDetails } from "./details.js";
 import { toContender } from "./state.js";
 
 const KIND_OF_REASON: Partial<Record<Reason, ErrorKind>> = {
@@ -24,8 +25,16 @@ const REASON_OF_NAME = new Map(
 
 /** Carries a fault out of a query. */
 export class Refusal extends Error {
-  constructor(readonly fault: Fault) {
+  constructor(
+    readonly fault: Fault,
+    /** An overloaded broker's retry delay, or 0. */
+    readonly retryAfter = 0,
+  ) {
     super(fault.message);
+  }
+
+  static faultOf(error: unknown): Fault {
+    return error instanceof Refusal ? error.fault : { kind: "internal", message: messageOf(error) };
   }
 }
 
@@ -35,6 +44,7 @@ export class Failure {
   static readonly CUT = new Failure("the connection or the call was cut");
   /** A proxy may pass only the lock service. */
   static readonly UNIMPLEMENTED = new Failure("it does not have this call");
+  static readonly TOO_OLD = new Failure("it is too old for leases that outlive their process; upgrade it");
   static readonly DROPPED = new Failure("it dropped the request");
   static readonly MOVED = new Failure("it is stopping, or has lost ZooKeeper");
 
@@ -43,7 +53,7 @@ export class Failure {
     readonly reason = Reason.UNSPECIFIED,
     /** A retry delay in milliseconds, or 0. */
     readonly retryAfter = 0,
-    private readonly lock?: LockState,
+    private readonly details: Details = {},
   ) {}
 
   /** The broker is out of order, rather than refusing. */
@@ -65,22 +75,30 @@ export class Failure {
       text,
       REASON_OF_NAME.get(String(reason)),
       Math.max(Number(trailers["lockbroker-retry-after-ms"]), 1) || 0,
+      readDetails(String(trailers["grpc-status-details-bin"] ?? "")),
     );
   }
 
-  static ofChannel({ message, reason, retryAfter, lock }: ChannelFailure): Failure {
+  static ofChannel({ message, reason, retryAfter, lock, deadlock }: ChannelFailure): Failure {
     return new Failure(
       message,
       reason in Reason ? reason : Reason.UNSPECIFIED,
       retryAfter && Math.max(toMs(retryAfter), 1),
-      lock,
+      { lock, deadlock },
     );
   }
 
   toFault(): Fault {
-    const kind = KIND_OF_REASON[this.reason] ?? "unavailable";
-    const holders = this.lock?.holders.map(toContender);
-    return { kind, message: this.message + heldBy(this.lock), reason: reasonName(this.reason), holders };
+    const kind = KIND_OF_REASON[this.reason] ?? (isLoss(this.reason) ? "lost" : "unavailable");
+    const { lock, deadlock } = this.details;
+    const message = this.message + (deadlock ? "" : heldBy(lock));
+    return {
+      kind,
+      message,
+      reason: reasonName(this.reason),
+      holders: lock?.holders.map(toContender),
+      cycle: deadlock?.cycle,
+    };
   }
 }
 
@@ -106,12 +124,22 @@ export class Failures {
       .sort((a, b) => b.retryAfter - a.retryAfter)[0];
   }
 
+  /** The error of a call that every broker has failed. */
+  toRefusal(): Refusal {
+    const { overload } = this;
+    return new Refusal((overload ?? this).toFault(), overload?.retryAfter);
+  }
+
   toString(): string {
     return Array.from(this.#latest, ([broker, failure]) => `${broker}: ${failure.message}`).join("; ");
   }
 
   toFault(reason = Reason.UNSPECIFIED): Fault {
-    const reasons = [...Array.from(this.#latest.values(), (failure) => failure.reason), reason];
+    const failures = [...this.#latest.values()];
+    if (failures.length > 0 && failures.every((failure) => failure === Failure.TOO_OLD)) {
+      return { kind: "invalid", message: `no broker has this call: ${this.toString()}` };
+    }
+    const reasons = [...failures.map((failure) => failure.reason), reason];
     return {
       kind: "unavailable",
       message: `lockbroker is unavailable: ${this.toString()}`,

@@ -7,6 +7,6 @@ const NOT_SERVING = new Failure("it is running but cannot grant: it has no ZooKe
 
 export const HEALTH: Method<true> = {
   path: "/grpc.health.v1.Health/Check",
-  request: new Uint8Array(),
+  request: () => new Uint8Array(),
   decoder: { decode: (answer) => SERVING.equals(answer.subarray(0, SERVING.length)) || NOT_SERVING },
 };

@@ -17,13 +17,26 @@ export function toLockState(lock: pb.LockState = pb.LockState.create()): LockSta
   };
 }
 
-export function toContender({ mode, policy, fencingToken, since, age, ...rest }: pb.Contender): Contender {
+export function toContender({
+  mode,
+  policy,
+  fencingToken,
+  since,
+  age,
+  expiresIn,
+  waited,
+  waitsFor,
+  ...rest
+}: pb.Contender): Contender {
   return {
     ...rest,
     mode: mode === pb.Mode.SHARED ? "shared" : "exclusive",
     policy: policy === pb.Policy.UNFAIR ? "unfair" : "fair",
     token: fencingToken,
     since: since ?? new Date(0),
-    ageMs: age ? toMs(age) : 0,
+    ageMs: toMs(age),
+    waitedMs: toMs(waited),
+    ...(expiresIn && { expiresInMs: toMs(expiresIn) }),
+    waitsFor: waitsFor.map((wait) => ({ name: wait.name, ageMs: toMs(wait.age) })),
   };
 }
