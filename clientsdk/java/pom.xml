@@ -112,6 +112,8 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <failIfNoTests>true</failIfNoTests>
+          <!-- The tests mostly wait, and some count their JVM's threads. -->
+          <forkCount>2</forkCount>
         </configuration>
       </plugin>
       <plugin>

@@ -86,7 +86,7 @@ public final class Lease implements AutoCloseable {
    * loss too: that passes a revoked lock on sooner. It may be repeated, and ignores interrupts.
    *
    * @throws LockLostException if the lock did not last until now
-   * @throws BrokerUnavailableException if nothing confirms it by the deadline, though that is given 2 s at least and
+   * @throws BrokerUnavailableException if nothing confirms it by the deadline, for which it waits 2 s at least and
    *     20 s at most; the client goes on trying until the lock frees by itself
    */
   public void release() {

@@ -60,7 +60,8 @@ abstract class BrokerFixture {
   /** Starts a JVM that uses the broker. */
   static Process startJava(String main, String... args) throws IOException {
     ProcessBuilder command = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-        "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"), main).redirectErrorStream(true);
+        "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", System.getProperty("java.class.path"), main)
+        .redirectErrorStream(true);
     command.command().addAll(List.of(args));
     command.environment().keySet().removeIf(variable -> variable.startsWith("LOCKBROKER_"));
     command.environment().put("LOCKBROKER_ADDR", broker.address());
