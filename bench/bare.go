@@ -12,15 +12,19 @@ import (
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
-// connectBare is the generated stub with no SDK: an Acquire stream for each lock, with no ttl.
-func connectBare(sc *scope, d *deployment) (clientMaker, error) {
-	stubs, err := dialAll(d.addrs, func(addr string) (pb.LockServiceClient, error) {
+func dialStubs(sc *scope, d *deployment) ([]pb.LockServiceClient, error) {
+	return dialAll(d.addrs, func(addr string) (pb.LockServiceClient, error) {
 		conn, err := grpc.NewClient(addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
 		if err == nil {
 			sc.onClose(func() { _ = conn.Close() })
 		}
 		return pb.NewLockServiceClient(conn), err
 	})
+}
+
+// connectBare is the generated stub with no SDK: an Acquire stream for each lock, with no ttl.
+func connectBare(sc *scope, d *deployment) (clientMaker, error) {
+	stubs, err := dialStubs(sc, d)
 	return func(s seat) (acquireFunc, error) {
 		return func(ctx context.Context, names []string) (int64, func() error, error) {
 			stream, err := stubs[s.Connection].Acquire(ctx)

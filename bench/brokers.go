@@ -49,8 +49,13 @@ func startBrokers(s *stage, sc *scope, w workload, binary string, scraped bool) 
 	}
 
 	addrs := rankedAddrs(w.lockName(0), cmp.Or(w.brokers, 3))
+	var httpAddrs []string
 	for i, server := range spread(store.addrs, len(addrs)) {
 		args := slices.Concat(flags, []string{"--listen", addrs[i], "--zookeeper", server})
+		if w.calls == overHTTP {
+			httpAddrs = append(httpAddrs, harness.FreeAddr())
+			args = append(args, "--http-listen", httpAddrs[i])
+		}
 		if scraped || s.profileDir != "" {
 			admin := harness.FreeAddr()
 			d.adminAddrs, args = append(d.adminAddrs, admin), append(args, "--admin-listen", admin)
@@ -65,7 +70,9 @@ func startBrokers(s *stage, sc *scope, w workload, binary string, scraped bool) 
 	if w.heldElsewhere {
 		d.holderAddr = addrs[1]
 	}
-	if !w.unrouted {
+	if w.calls == overHTTP {
+		addrs = httpAddrs
+	} else if !w.unrouted {
 		addrs = []string{strings.Join(addrs, ",")}
 	}
 	d.addrs = spread(addrs, w.connectionCount())

@@ -21,7 +21,7 @@ func deployEtcd(s *stage, _ *scope, w workload) (*deployment, error) {
 	return &deployment{addrs: spread(store.addrs, w.connectionCount()), store: store.processes}, nil
 }
 
-// connectEtcd is concurrency.Mutex, or for runCommand etcdctl.
+// connectEtcd is concurrency.Mutex, or for runCommand etcdctl, or for bare calls the lock service.
 func connectEtcd(sc *scope, w workload, d *deployment) (clientMaker, error) {
 	if w.operation == runCommand {
 		binary, err := harness.GoTool("etcdctl", "go.etcd.io/etcd/etcdctl/v3")
@@ -30,6 +30,9 @@ func connectEtcd(sc *scope, w workload, d *deployment) (clientMaker, error) {
 	conns, err := dialAll(d.addrs, func(url string) (*clientv3.Client, error) { return dialEtcd(sc, url) })
 	if err != nil {
 		return nil, err
+	}
+	if w.calls != 0 {
+		return etcdLockService(sc, w, d, conns), nil
 	}
 	newSession := etcdSessions(sc)
 	mutex := func(session *concurrency.Session, name string) *concurrency.Mutex {

@@ -18,10 +18,13 @@ func dialLockbroker(sc *scope, addr, caFile string) (*lockbroker.Client, error) 
 	return conn, err
 }
 
-// connectLockbroker is the Go SDK, unless the workload is for the stub or the command line.
+// connectLockbroker is the Go SDK, unless the workload is for the stub, HTTP or the command line.
 func connectLockbroker(sc *scope, w workload, d *deployment) (clientMaker, error) {
 	if w.bare {
 		return connectBare(sc, d)
+	}
+	if w.calls != 0 {
+		return connectLeaseCalls(sc, w, d)
 	}
 	if w.operation == runCommand {
 		binary, err := harness.BuildBinary()

@@ -53,6 +53,7 @@ type workload struct {
 	clients     int
 	connections int // default 4
 	operation   operation
+	calls       calls // 0 for a library
 	naming      naming
 	nameBytes   int
 	readers     bool // seven clients in eight ask for a shared lock
@@ -126,6 +127,10 @@ var workloads = []workload{
 	{name: "semaphore", target: true, clients: 64, naming: oneName, permits: 8, contenders: withCurator},
 	{name: "several", target: true, clients: 64, naming: threeNames, contenders: withCurator},
 	{name: "run", target: true, clients: 1, operation: runCommand, contenders: withEtcd},
+	{name: "own-unary", target: true, clients: 256, calls: overGRPC, unrouted: true, contenders: withEtcd},
+	{name: "hot-unary", target: true, clients: 64, naming: oneName, calls: overGRPC, unrouted: true, contenders: withEtcd},
+	{name: "own-http", target: true, clients: 256, calls: overHTTP, contenders: withEtcd},
+	{name: "hot-http", target: true, clients: 64, naming: oneName, calls: overHTTP, contenders: withEtcd},
 	{name: "sidecars-own", target: true, clients: 16, connections: 16, brokers: 16, unrouted: true, contenders: withGoPeers},
 	{name: "sidecars-hot", target: true, clients: 16, connections: 16, brokers: 16, unrouted: true, naming: oneName, contenders: withGoPeers},
 
