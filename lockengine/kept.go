@@ -35,8 +35,8 @@ type kept struct {
 type told uint8
 
 const (
-	// nothingHere: it may have heard of the grant from another stream.
-	nothingHere told = iota
+	// The zero value is nothing here: it may have heard of the grant from another stream.
+	_ told = iota
 	// untold: the lease is new, and nobody has been promised anything.
 	untold
 	granted

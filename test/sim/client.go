@@ -71,12 +71,13 @@ func (c *client) newRequest(ask *pb.AcquireRequest, first int) *request {
 func (r *request) bound() bool { return r.ask.GetTtl() == nil }
 
 func (r *request) release() {
-	if r.calls != nil {
+	switch {
+	case r.calls != nil:
 		r.calls.release()
-	} else if r.machine != nil {
+	case r.machine != nil:
 		r.letGo = true
 		r.act(r.machine.Release(r.client.loop.Now()))
-	} else if !r.letGo && !r.done {
+	case !r.letGo && !r.done:
 		r.stream.send(&pb.AcquireRequest{Release: true})
 	}
 }

@@ -115,7 +115,8 @@ func (f *faults) elect(*broker) {
 }
 
 func (f *faults) stepClock(*broker) {
-	step := pick(f.w, f.span(), time.Hour) * pick[time.Duration](f.w, 1, -1)
+	size := pick(f.w, f.span(), time.Hour)
+	step := pick(f.w, size, -size)
 	f.w.logf("leader", "has its clock moved by %v", step)
 	f.w.zk.skew, f.w.zk.wentBack = f.w.zk.skew+step, f.w.zk.wentBack || step < 0
 	f.w.zk.steps++
