@@ -61,7 +61,7 @@ var keptMoves = loop.Moves[keptState]{
 
 func (e *Engine) keep(spec *Spec, client Client, handle layout.Handle, lease durable.Lease, b layout.Bookmark) *kept {
 	k := &kept{e: e, client: client, lease: lease, downgraded: spec.Shared, promisedUntil: e.loop.Now()}
-	k.renewal = durable.Renewal{TTL: spec.TTL, Downgrade: spec.Shared}
+	k.renewal = durable.Renewal{TTL: spec.TTL, Downgrade: spec.Shared, Unwanted: func() bool { return k.state == over && !k.renewal.Shorten }}
 	if k.grant = (Grant{Handle: &handle, CanDowngrade: spec.canDowngrade(lease.Dirs)}); len(spec.LeaseID) > 0 {
 		k.grant.Ticket = handle.Ticket()
 	}

@@ -31,7 +31,7 @@ type multiplexer struct {
 	wake   chan struct{}
 	// crowded is set if the latest answer was for many leases.
 	crowded atomic.Bool
-	// progress is a reading of now, from when a lock was last granted or released.
+	// progress is a reading of now, from when the broker last said something that takes a write.
 	progress atomic.Int64
 
 	mu       sync.Mutex
@@ -172,6 +172,8 @@ func (m *multiplexer) deliver(responses []*pb.ChannelResponse) {
 			s.lease.receive(s, nil, io.EOF)
 		case message != nil:
 			s.lease.receive(s, message, nil)
+			s.durable = s.durable || message.GetGranted().GetDurable()
+			progressed = progressed || s.durable
 		}
 	}
 	if progressed {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/lockbroker/lockbroker/test/harness"
+
+	lockbroker "github.com/lockbroker/lockbroker/clientsdk/go"
 )
 
 func TestLeasesMoveAfterAKill(t *testing.T) {
@@ -21,7 +23,7 @@ func TestLeasesMoveWithAFarZooKeeper(t *testing.T) {
 	atSizes(t, 20_000, func(t *testing.T, n int) { move(t, n, syscall.SIGKILL, 30*time.Millisecond) })
 }
 
-func move(t *testing.T, n int, signal syscall.Signal, delay time.Duration) {
+func move(t *testing.T, n int, signal syscall.Signal, delay time.Duration, options ...lockbroker.Option) {
 	s := newSite(t, n)
 	var proxy *harness.Proxy
 	if delay > 0 {
@@ -33,7 +35,7 @@ func move(t *testing.T, n int, signal syscall.Signal, delay time.Duration) {
 	both := first.Addr() + "," + spare
 	s.standBy(both)
 	client := s.client(both)
-	s.each(n, 256, func(i int) error { return s.keep(client.Acquire(t.Context(), fmt.Sprint("held/", i))) })
+	s.each(n, 256, func(i int) error { return s.keep(client.Acquire(t.Context(), fmt.Sprint("held/", i), options...)) })
 	second := s.serve(spare)
 	if time.Sleep(settling()); delay > 0 {
 		proxy.SetDelay(delay / 2) // each way

@@ -115,16 +115,7 @@ func TestFloodsOfQueries(t *testing.T) {
 				lease, err := s.client(elsewhere.Addr()).Acquire(t.Context(), "held")
 				must(t, s.keep(lease, err))
 				client := s.client(b.Addr())
-				flood := func(ctx context.Context, _ int) error { return query(ctx, client, lease.Token()) }
-				best := 0.0
-				if *full {
-					best = rate(t, 128, 3*time.Second, flood)
-				}
-				b.profile(8)
-				flooded := rate(t, n, 2*time.Second+2*settling(), flood)
-				if t.Logf("%.0f a second with 128 callers, and %.0f with %d", best, flooded, n); flooded < best/2 {
-					t.Error("the rate has collapsed")
-				}
+				s.flood(b, n, func(ctx context.Context, _ int) error { return query(ctx, client, lease.Token()) })
 				s.judge()
 			})
 		})

@@ -158,28 +158,6 @@ func TestResumesAndReleasesOfNothing(t *testing.T) {
 	})
 }
 
-// rate runs calls in a loop for a while, and counts those that succeed in a second.
-func rate(t *testing.T, callers int, span time.Duration, call func(ctx context.Context, caller int) error) float64 {
-	ctx, cancel := context.WithTimeout(t.Context(), span)
-	defer cancel()
-	var done atomic.Int64
-	var all sync.WaitGroup
-	for i := range callers {
-		all.Go(func() {
-			for ctx.Err() == nil {
-				if call(ctx, i) == nil && ctx.Err() == nil {
-					done.Add(1)
-				}
-			}
-		})
-	}
-	all.Wait()
-	if done.Load() == 0 {
-		t.Error("no call succeeded")
-	}
-	return float64(done.Load()) / span.Seconds()
-}
-
 func TestTwiceTheCapacity(t *testing.T) {
 	if !*full {
 		t.Skip("it needs the machine to itself")

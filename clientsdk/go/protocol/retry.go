@@ -21,7 +21,7 @@ type retries struct {
 func (m *Machine) SetAddresses(count int) { m.config.Addresses = count }
 
 // Progressed gives the last time at which the open stream's broker granted or released any lock on the
-// same call. That broker works, so a silence since then is only a backlog, to which a move would add.
+// same call, or renewed a durable one. That broker works, so a silence since then is only a backlog, to which a move would add.
 func (m *Machine) Progressed(at Time) {
 	if s := &m.stream; s.silentAt != Never && at > 0 {
 		s.silentAt = max(s.silentAt, at+m.patience(at))

@@ -28,20 +28,34 @@ type change struct {
 	decide func(*znode) (edit, *fault.Error)
 	done   func(*fault.Error)
 	limit  loop.Alarm
+	// unwanted, if not nil, says that it may be left out.
+	unwanted func() bool
 }
 
-func (k *Keeper) change(l Lease, decide func(*znode) (edit, *fault.Error), done func(*fault.Error)) {
-	c, id := &change{Keeper: k, lease: l, decide: decide, done: done}, l.Znodes[0].ID
-	c.limit.Set(k.Loop, patience, func() { c.end(fault.ErrTooSlow) })
+func (k *Keeper) change(l Lease, unwanted func() bool, decide func(*znode) (edit, *fault.Error), done func(*fault.Error)) {
+	c, id := &change{Keeper: k, lease: l, unwanted: unwanted, decide: decide, done: done}, l.Znodes[0].ID
+	c.limit.Set(k.Loop, patience, c.checkProgress)
 	// Changes to one lease would only fail each other, and their Multis.
 	if k.changes[id] = append(k.changes[id], c); len(k.changes[id]) == 1 {
 		c.start()
 	}
 }
 
+// checkProgress waits out a backlog, to which giving up and starting again would add.
+func (c *change) checkProgress() {
+	if s := c.changes[c.lease.Znodes[0].ID][0].Session; s != nil && s.State() == session.Working && s.Active() {
+		c.limit.Set(c.Loop, patience, c.checkProgress)
+	} else {
+		c.end(fault.ErrTooSlow)
+	}
+}
+
 func (c *change) start() {
 	var err *fault.Error
-	if c.Access, err = c.Config.Access(); err != nil {
+	if c.Access, err = c.Config.Access(); c.unwanted != nil && c.unwanted() {
+		err = fault.ErrTooSlow
+	}
+	if err != nil {
 		c.Loop.Soon(func() { c.finish(err) })
 		return
 	}
@@ -150,7 +164,7 @@ func (c *change) wrote(z *znode, e edit, multi store.Stat) {
 		return
 	}
 	multi.Version = version
-	c.follow(c.Root.Format(), z.dir, next, store.Node{Data: layout.Encode(e.record), Stat: multi})
+	c.followRecord(c.Root.Format(), z.dir, next, e.record, multi)
 }
 
 func (z *znode) operations(e edit) []store.Op {

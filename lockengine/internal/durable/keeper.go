@@ -25,7 +25,7 @@ const (
 	// firstLook is when a broker first checks that a lease which it wrote is still its own to end. Each
 	// later look comes twice as late.
 	firstLook = 30 * time.Second
-	// patience bounds a call whose session may end under it.
+	// patience is how soon a call notices that its session has ended under it.
 	patience = 5 * time.Second
 )
 
@@ -115,17 +115,21 @@ func (k *Keeper) Follow(format layout.Format, dir layout.Dir, z layout.Znode, no
 }
 
 func (k *Keeper) follow(format layout.Format, dir layout.Dir, z layout.Znode, node store.Node) *znode {
-	stamp, now, earlier := format.Token(node.Stat.Mzxid), k.Loop.Now(), k.known[dir.Child(z.Name)]
-	if earlier != nil && earlier.stamp >= stamp {
-		return earlier
-	}
 	record, spoilt := layout.Decode[layout.Record](node.Data)
 	if spoilt != nil { // there is no telling what was promised, so only its holder or an operator frees it
 		record.TTL = layout.MillisOf(100 * 365 * 24 * time.Hour)
 	}
+	return k.followRecord(format, dir, z, record, node.Stat)
+}
+
+func (k *Keeper) followRecord(format layout.Format, dir layout.Dir, z layout.Znode, record layout.Record, stat store.Stat) *znode {
+	stamp, now, earlier := format.Token(stat.Mzxid), k.Loop.Now(), k.known[dir.Child(z.Name)]
+	if earlier != nil && earlier.stamp >= stamp {
+		return earlier
+	}
 	dir.Name = cmp.Or(dir.Name, record.Name)
-	record.Born, record.Granted = cmp.Or(record.Born, format.Token(node.Stat.Czxid)), cmp.Or(record.Granted, node.Stat.Ctime)
-	next := &znode{Znode: z, dir: dir, record: record, version: node.Stat.Version, stamp: stamp}
+	record.Born, record.Granted = cmp.Or(record.Born, format.Token(stat.Czxid)), cmp.Or(record.Granted, stat.Ctime)
+	next := &znode{Znode: z, dir: dir, record: record, version: stat.Version, stamp: stamp}
 	next.writtenBy, next.bornBy = k.history.committedBy(stamp, now), k.history.committedBy(record.Born, now)
 	if earlier != nil {
 		if earlier.alarm.Stop(); earlier.record.Born == record.Born {

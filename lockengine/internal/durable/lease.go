@@ -31,12 +31,14 @@ type Renewal struct {
 	Shorten bool
 	// Downgrade makes an exclusive lease a shared one.
 	Downgrade bool
+	// Unwanted, if not nil, says that its client has gone.
+	Unwanted func() bool
 }
 
 // Renew gives the end of the promise that its write allows.
 func (k *Keeper) Renew(l Lease, r Renewal, done func(until loop.Time, err *fault.Error)) {
 	until := loop.Time(math.MaxInt64)
-	k.change(l, func(z *znode) (edit, *fault.Error) {
+	k.change(l, r.Unwanted, func(z *znode) (edit, *fault.Error) {
 		now, span, record := k.Loop.Now(), r.TTL, z.record
 		if record.MaxHold > 0 {
 			span = min(span, record.MaxHold.Duration()-k.heldFor(z))
@@ -67,7 +69,7 @@ func (z *znode) promised(now loop.Time) time.Duration {
 // Release gives the hold that it ended, or nil. The znodes stay for what is left of a minimum hold.
 func (k *Keeper) Release(l Lease, done func(*Hold, *fault.Error)) {
 	var ended *Hold
-	k.change(l, func(z *znode) (edit, *fault.Error) {
+	k.change(l, nil, func(z *znode) (edit, *fault.Error) {
 		record := z.record
 		if ended = nil; !record.Released && !record.Revoked && z.promised(k.Loop.Now()) > 0 {
 			ended = k.holdOf(z)
@@ -88,7 +90,7 @@ func (k *Keeper) Release(l Lease, done func(*Hold, *fault.Error)) {
 
 // Undo frees a lease that its maker has told nobody of. Any other broker renews it before it does.
 func (k *Keeper) Undo(l Lease) {
-	k.change(l, func(z *znode) (edit, *fault.Error) {
+	k.change(l, nil, func(z *znode) (edit, *fault.Error) {
 		if z.version != 0 || z.Kind != l.Znodes[0].Kind {
 			return edit{}, ErrOver
 		}
@@ -98,7 +100,7 @@ func (k *Keeper) Undo(l Lease) {
 
 // Revoke stops renewals and ends a minimum hold. The promise runs out, unless the holder releases.
 func (k *Keeper) Revoke(l Lease, done func(revoked bool, err *fault.Error)) {
-	k.change(l, func(z *znode) (edit, *fault.Error) {
+	k.change(l, nil, func(z *znode) (edit, *fault.Error) {
 		record := z.record
 		record.Revoked, record.MinHold, record.TTL = true, 0, layout.MillisOf(z.promised(k.Loop.Now()))
 		return edit{record: record, remove: record.TTL == 0}, nil

@@ -149,7 +149,7 @@ var bugs = []bug{
 	},
 	{
 		"a count that starts from ZooKeeper's wall clock", durable + "keeper.go",
-		"	if earlier != nil {\n", "	next.writtenBy = k.history.wallAt + time.Duration(node.Stat.Mtime)*time.Millisecond - k.history.wall\n	if earlier != nil {\n",
+		"	if earlier != nil {\n", "	next.writtenBy = k.history.wallAt + time.Duration(stat.Mtime)*time.Millisecond - k.history.wall\n	if earlier != nil {\n",
 	},
 	{
 		"a release that ignores the minimum hold", durable + "lease.go",
