@@ -19,6 +19,7 @@ lint-page: $(PAGE_TOOLS)/node_modules/.package-lock.json
 		--rule 'no-undef: off' . # the type checker knows a browser's names
 	cd $(PAGE_TOOLS) && node_modules/.bin/prettier --check --config .prettierrc* $(STATUS_PAGE)
 	$(PAGE_TOOLS)/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2024 --module preserve $(STATUS_PAGE)/status.js
+	$(GOLANGCI_LINT) run --build-tags packages ./test/admin
 
 # The tests mostly wait for the page's next refresh.
 test-page: ## Try the status page in a browser

@@ -92,17 +92,3 @@ func (m *Manager) Count() (holders, waiters int) {
 func (m *Manager) Oldest() (hold, wait time.Duration) {
 	return m.census.holders.oldest(m.loop.Now()), m.census.waiters.oldest(m.loop.Now())
 }
-
-// Waiter is a request that has not been granted.
-type Waiter struct {
-	Names []string
-	Since loop.Time
-}
-
-// Waiters returns them all, in no order.
-func (m *Manager) Waiters() (all []Waiter) {
-	for _, s := range m.census.waiters.all() {
-		all = append(all, Waiter{Names: s.names, Since: s.progress.since})
-	}
-	return all
-}

@@ -38,6 +38,9 @@ func TestPageShowsOnlyWhatTheCallerMayRead(t *testing.T) {
 		}
 	}
 
+	// A second search rewrites the address, which has a password in it here.
+	p.Fill("#search", "open")
+	p.Shows(listedNames, "team/open")
 	p.Fill("#search", "private")
 	p.Shows("#state, #problem, #count, #no-locks", "Live|0 of 12 locks|No lock matches.")
 	for _, name := range []string{"private/plans", "private/unused"} {

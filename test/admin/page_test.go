@@ -179,6 +179,12 @@ func TestPageBringsTheChosenLockIntoView(t *testing.T) {
 	}
 	p.Press("/")
 	p.Finds("document.activeElement.id", "search")
+
+	// A name that is chosen just after a keystroke stays open.
+	p.Resize(browser.Phone)
+	p.Eval(`(search.value = "b", search.oninput(), location.hash = "name=bulk/0007")`)
+	time.Sleep(300 * time.Millisecond)
+	p.Shows(queuedOwners, "bulk|waiter-1|waiter-2")
 }
 
 func TestPageKeepsSelectedTextThroughARefresh(t *testing.T) {

@@ -19,6 +19,7 @@ const awaited = /** @type {HTMLInputElement} */ (find("#awaited"));
 let chosen = "";
 let hiddenAt = document.hidden ? -Infinity : 0;
 let announced = false;
+let typing = 0;
 let polls = new AbortController();
 // For each answer on show, when it was true and what keeps it from being renewed.
 /** @type {Map<"overview" | "lock", {trueAt?: number, problem: string}>} */
@@ -60,6 +61,7 @@ function announce(text) {
 function signOut(failure) {
   polls.abort();
   clearInterval(clock);
+  clearTimeout(typing);
   window.onhashchange = document.onvisibilitychange = document.onkeydown = null;
   for (const part of ["main", "#partial", "#search", "#skip", "#age", "#names-age", "#announcement"])
     find(part).remove();
@@ -143,6 +145,7 @@ function choose(name) {
 }
 
 function follow() {
+  clearTimeout(typing);
   const { name, ...listing } = currentView();
   if (search.value !== listing.search) search.value = listing.search;
   awaited.checked = listing.awaited !== "";
@@ -154,7 +157,6 @@ function follow() {
   if (name) poll("api/lock", { name }, takeChain);
 }
 
-let typing = 0;
 search.oninput = () => {
   clearTimeout(typing);
   typing = setTimeout(() => {
@@ -164,9 +166,8 @@ search.oninput = () => {
       page: "1",
       name: find("#listing").checkVisibility() ? chosen : "",
     });
-    // Back undoes a search as a whole.
-    if (currentView().search) history.replaceState(null, "", location.origin + location.pathname + address);
-    else location.hash = address;
+    // Back undoes a search as a whole. A hashchange would come later, and undo what was typed meanwhile.
+    history[currentView().search ? "replaceState" : "pushState"](null, "", address);
     follow();
   }, TYPING_MS);
 };
