@@ -10,12 +10,12 @@ GENERATE_TARGETS += generate-python
 DIST_TARGETS += dist-python
 PACKAGE_TEST_TARGETS += test-python-package
 
-.PHONY: python-adapter test-python lint-python generate-python dist-python test-python-package
+.PHONY: python-pins python-adapter test-python lint-python generate-python dist-python test-python-package
 
-.cache/python-%/ready: $(PYTHON_SDK)/requirements-%.txt
-	"$(PYTHON)" -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
-	touch $@
+# `ready` is a copy of the pins. Dates would not do, as a .cache that is copied or restored looks new.
+.cache/python-%/ready: $(PYTHON_SDK)/requirements-%.txt python-pins
+	@cmp -s $< $@ || { echo "Installing $< into $(@D)" && "$(PYTHON)" -m venv --clear $(@D) && \
+		$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $< && cp $< $@; }
 
 python-adapter: .cache/python-dev/ready
 

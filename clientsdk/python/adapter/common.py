@@ -7,6 +7,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from opentelemetry import context
@@ -14,6 +16,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 import lockbroker
 from lockbroker._base import BaseClient
+from lockbroker._base_handle import BaseHandle
 from lockbroker._base_lease import BaseLease
 
 Message = dict[str, Any]
@@ -22,6 +25,7 @@ LockT = TypeVar("LockT")
 _output = threading.Lock()
 _KINDS: dict[type[BaseException], str] = {
     lockbroker.BusyError: "busy",
+    lockbroker.DeadlockError: "busy",
     lockbroker.LostError: "lost",
     lockbroker.ReleasedError: "released",
     lockbroker.UnavailableError: "unavailable",
@@ -55,7 +59,8 @@ def client_options(request: Message) -> Message:
 
 
 def lock_of(client: BaseClient[LockT, Any], request: Message) -> LockT:
-    given = options(request, "wait", "ttl", "owner", "shared", "unfair")
+    durations = ("wait", "ttl", "min_hold", "max_hold")
+    given = options(request, *durations, "owner", "shared", "unfair", "fail_on_deadlock")
     if request["op"] == "acquire":
         given["on_position"] = lambda position: send(request, event="queued", position=position)
     if "permits" in request:
@@ -65,12 +70,22 @@ def lock_of(client: BaseClient[LockT, Any], request: Message) -> LockT:
     return client.lock(request["names" if "names" in request else "name"], **given)
 
 
+def inner_of(request: Message) -> Message:
+    return {**request["inner"], "id": request["id"], "op": "acquire"}
+
+
+def from_handle(handle: BaseHandle) -> Message:
+    shown = f"{handle} {handle!r} {vars(handle)}"
+    left = int(handle.remaining * 1000)
+    return tokens_of(handle) | {"text": handle.text, "left_ms": left, "shown": shown}
+
+
 def granted(request: Message, lease: BaseLease) -> Message:
     lease.on_lost(lambda error: send(request, event="lost", error=from_error(error)))
     return tokens_of(lease)
 
 
-def tokens_of(lease: BaseLease) -> Message:
+def tokens_of(lease: BaseLease | BaseHandle) -> Message:
     return {"tokens": [str(token) for token in lease.tokens]}
 
 
@@ -128,6 +143,7 @@ def from_error(error: BaseException) -> Message:
         "message": f"{type(error).__name__}: {error}",
         "reason": getattr(error, "reason", None),
         "holders": [from_contender(holder) for holder in getattr(error, "holders", ())],
+        "cycle": [asdict(step) for step in getattr(error, "cycle", ())],
     }
 
 
@@ -135,7 +151,14 @@ def from_contender(contender: lockbroker.Contender | None) -> Message | None:
     if contender is None:
         return None
     fields = {name: getattr(contender, name) for name in ("owner", "shared", "unfair", "value")}
-    return fields | {"token": str(contender.token)}
+    millisecond = timedelta(milliseconds=1)
+    return fields | {
+        "token": str(contender.token),
+        "expires_in_ms": (contender.expires_in or timedelta()) // millisecond,
+        "released": contender.released,
+        "waited_ms": contender.waited // millisecond,
+        "waits_for": [wait.name for wait in contender.waits_for],
+    }
 
 
 def from_state(state: lockbroker.LockState) -> Message:

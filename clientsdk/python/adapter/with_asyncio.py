@@ -14,6 +14,7 @@ from lockbroker import aio
 clients: dict[int, aio.Client] = {}
 leases: dict[int, aio.Lease] = {}
 tasks: dict[int, "asyncio.Task[None]"] = {}
+gates: dict[int, asyncio.Event] = {}
 
 
 def main() -> None:
@@ -52,6 +53,8 @@ async def run(request: Message) -> Message | None:
             clients[request["id"]] = aio.Client(**common.client_options(request))
         case "cancel" if request["target"] in tasks:
             tasks[request["target"]].cancel()
+        case "proceed":
+            gates.pop(request["target"]).set()
         case "held":
             return {"held": leases[request["lease"]].held}
         case "release":
@@ -73,6 +76,38 @@ async def work_on(request: Message) -> None:
     while not work.done():
         with contextlib.suppress(asyncio.CancelledError):
             await asyncio.shield(work)
+
+
+async def nest(client: aio.Client, request: Message) -> None:
+    outer, inner = common.lock_of(client, request), common.lock_of(client, common.inner_of(request))
+    gate = gates[request["id"]] = asyncio.Event()
+
+    async def await_proceed(lease: aio.Lease) -> None:
+        send(request, event="entered", **common.tokens_of(lease))
+        await gate.wait()
+
+    async def take_inner() -> None:
+        await (await inner.acquire()).release()
+
+    async def release_later() -> None:
+        await asyncio.sleep(common.seconds_of(request))
+        await lease.release()
+
+    match request.get("how"):
+        case "bare":
+            await await_proceed(lease := await outer.acquire())
+            child = asyncio.create_task(release_later())
+            await take_inner()
+        case "spawned":
+            async with outer as lease:
+                await await_proceed(lease)
+                child = asyncio.create_task(take_inner())
+                await asyncio.sleep(common.seconds_of(request))
+            await child
+        case _:
+            async with outer as lease:
+                await await_proceed(lease)
+                await take_inner()
 
 
 async def lead(client: aio.Client, request: Message) -> None:
@@ -106,6 +141,17 @@ async def run_on_client(client: aio.Client, request: Message) -> Message | None:
                 send(request, event="leaving")
         case "lead":
             await lead(client, request)
+        case "nest":
+            await nest(client, request)
+        case "take":
+            lock = common.lock_of(client, request)
+            return common.from_handle(await lock.acquire_lease(request["ttl_ms"] / 1000))
+        case "renew":
+            handle = client.handle(request["text"])
+            await handle.renew()
+            return common.from_handle(handle)
+        case "give_back":
+            return {"held": await client.handle(request["text"]).release()}
         case "count":
             file = Path(request["file"])
             for _ in range(request["times"]):

@@ -1,10 +1,12 @@
 """The adapter for the blocking API: each request runs on a thread."""
 
+import contextvars
 import json
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 
 import common
 from common import Message, send
@@ -14,6 +16,7 @@ import lockbroker
 clients: dict[int, lockbroker.Client] = {}
 leases: dict[int, lockbroker.Lease] = {}
 cancels: dict[int, Callable[[], None]] = {}
+gates: dict[int, Event] = {}
 
 
 def serve(lines: Iterable[bytes]) -> None:
@@ -35,6 +38,10 @@ def prepare(request: Message) -> Callable[[], Message | None]:
             lock = common.lock_of(clients[request["client"]], request)
             cancels[request["id"]] = lock.cancel
             return lambda: acquire(request, lock)
+        case "take":
+            lock = common.lock_of(clients[request["client"]], request)
+            cancels[request["id"]] = lock.cancel
+            return lambda: common.from_handle(lock.acquire_lease(request["ttl_ms"] / 1000))
         case "lead":
             runner = lead(clients[request["client"]], request)
             cancels[request["id"]] = runner.cancel
@@ -63,6 +70,53 @@ def answer(request: Message, work: Callable[[], Message | None]) -> None:
 def acquire(request: Message, lock: lockbroker.Lock) -> Message:
     leases[request["id"]] = lock.acquire()
     return common.granted(request, leases[request["id"]])
+
+
+def in_background(work: Callable[[], None]) -> "Future[None]":
+    """The thread inherits the context, and unlike a pool's does not delay the exit."""
+    future: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            work()
+            future.set_result(None)
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+    return future
+
+
+def nest(client: lockbroker.Client, request: Message) -> None:
+    outer, inner = common.lock_of(client, request), common.lock_of(client, common.inner_of(request))
+    gate = gates[request["id"]] = Event()
+
+    def await_proceed(lease: lockbroker.Lease) -> None:
+        send(request, event="entered", **common.tokens_of(lease))
+        gate.wait()
+
+    def take_inner() -> None:
+        inner.acquire().release()
+
+    def release_later() -> None:
+        time.sleep(common.seconds_of(request))
+        lease.release()
+
+    match request.get("how"):
+        case "bare":
+            await_proceed(lease := outer.acquire())
+            in_background(release_later)
+            take_inner()
+        case "spawned":
+            with outer as lease:
+                await_proceed(lease)
+                child = in_background(take_inner)
+                time.sleep(common.seconds_of(request))
+            child.result()
+        case _:
+            with outer as lease:
+                await_proceed(lease)
+                take_inner()
 
 
 def lead(client: lockbroker.Client, request: Message) -> lockbroker.LeaderRunner:
@@ -94,6 +148,8 @@ def run(request: Message) -> Message | None:
             clients[request["id"]] = lockbroker.Client(**common.client_options(request))
         case "cancel":
             cancels.get(request["target"], lambda: None)()
+        case "proceed":
+            gates.pop(request["target"]).set()
         case "held":
             return {"held": leases[request["lease"]].held}
         case "release":
@@ -116,6 +172,14 @@ def run_on_client(client: lockbroker.Client, request: Message) -> Message | None
                 lease.wait_lost()
                 time.sleep(common.seconds_of(request))
                 send(request, event="leaving")
+        case "nest":
+            nest(client, request)
+        case "renew":
+            handle = client.handle(request["text"])
+            handle.renew()
+            return common.from_handle(handle)
+        case "give_back":
+            return {"held": client.handle(request["text"]).release()}
         case "count":
             file = Path(request["file"])
             for _ in range(request["times"]):

@@ -187,7 +187,7 @@ def test_a_block_is_not_entered_if_the_lock_is_already_lost(play, client, name):
         def block_the_loop(_):
             holder.release()
             client.revoke(name)
-            eventually(lambda: any(lease.lost for lease in other._handle.session()._members))
+            eventually(lambda: any(lease.lost for lease in other._sessions.session()._members))
 
         with pytest.raises(lockbroker.LostError):
             async with other.lock(name, on_position=block_the_loop):

@@ -40,7 +40,7 @@ def test_a_child_locks_and_leaves_the_parents_leases_alone(addresses, name, list
                 with lock:
                     states = client.watch({name!r} + "/child")
                     owner = next(s for s in states if s.holders).holders[0].owner
-                    assert owner.endswith(f"/{{os.getpid()}}")
+                    assert owner.endswith(f"/{{os.getpid()}}/MainThread")
             sys.exit()  # through both blocks, and then the interpreter's finalisers
 
         with lockbroker.Client() as client, client.rlock({name!r}, ttl=600) as lease:

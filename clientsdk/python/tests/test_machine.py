@@ -11,6 +11,8 @@ from lockbroker._protocol.machine import Machine
 from lockbroker._protocol.rules import set_duration, to_seconds
 from lockbroker.v1 import lock_pb2 as pb
 
+FLAGS = ("progressing", "durable")
+
 
 @pytest.fixture(autouse=True)
 def _exact_times(monkeypatch):
@@ -22,7 +24,8 @@ def _exact_times(monkeypatch):
 
 
 def transcripts():
-    for paragraph in (TESTDATA / "transcripts.txt").read_text().split("\n\n"):
+    files = sorted(TESTDATA.glob("transcripts*.txt"))
+    for paragraph in "\n\n".join(file.read_text() for file in files).split("\n\n"):
         if lines := [line for line in paragraph.splitlines() if not line.startswith("#")]:
             yield pytest.param(lines[1:], id=lines[0])
 
@@ -59,7 +62,7 @@ def promise(heartbeat, valid_for=None):
 
 
 def response(event, words):
-    arguments = [word for word in words if "=" not in word and word != "progressing"]
+    arguments = [word for word in words if "=" not in word and word not in FLAGS]
     match event:
         case "unknown":
             return pb.AcquireResponse()
@@ -68,7 +71,7 @@ def response(event, words):
         case "granted":
             token = int(arguments[2]) if arguments[2:] else 7
             fields = {"fencing_token": token, "ticket": b"T", "can_downgrade": token == 7}
-            fields["promise"] = promise(*arguments[:2])
+            fields |= {"promise": promise(*arguments[:2]), "durable": "durable" in words}
         case "renewed":
             fields = promise(*arguments)
         case "lost":
@@ -102,6 +105,9 @@ def show_request(message):
         span("held", resume, "held_for"),
         resume.bookmark and f"bookmark={resume.bookmark.decode()}",
         message.mode == pb.MODE_SHARED and "shared",
+        span("min", message, "min_hold"),
+        span("max", message, "max_hold"),
+        message.scope.holds and "scope" + span("", message.scope, "gives_up_in"),
     ]
     return " ".join(filter(None, parts))
 
@@ -120,6 +126,8 @@ class Player:
                 return self.show(machine.wake(now))
             case "held?":
                 return str(machine.held(now)).lower()
+            case "maximum?":
+                return str(machine.is_at_maximum()).lower()
             case "release" | "exit" | "abandon":
                 return self.show(getattr(machine, event)(now))
             case "downgrade":
@@ -133,8 +141,12 @@ class Player:
     def start(self, now, settings):
         request = pb.AcquireRequest(name="x")
         set_duration(request.ttl, seconds(settings.get("ttl", 1000)))
-        if "wait" in settings:
-            set_duration(request.wait, seconds(settings["wait"]))
+        for key, field in {"wait": "wait", "min": "min_hold", "max": "max_hold"}.items():
+            if key in settings:
+                set_duration(getattr(request, field), seconds(settings[key]))
+        scope = pb.Scope(holds=[{"name": "y"}]) if "scope" in settings else None
+        if settings.get("scope"):
+            set_duration(scope.gives_up_in, seconds(settings["scope"]))
         if "unfair" in settings:
             request.policy = pb.POLICY_UNFAIR
         lease_ids = iter(b"ABCDEFGH")
@@ -144,7 +156,7 @@ class Player:
             new_lease_id=lambda: bytes([next(lease_ids)]),
             random=lambda: Fraction(int(settings.get("random", 0)), 100),
         )
-        self.machine = Machine(request, client)
+        self.machine = Machine(request, scope, client)
         return self.machine.start(now)
 
     def show(self, todo):

@@ -12,6 +12,7 @@ import lockbroker
         ({"name": [str(i) for i in range(65)]}, "1 to 64"),
         ({"name": "x", "ttl": "10s"}, "ttl must be seconds"),
         ({"name": "x", "wait": float("nan")}, "wait must be seconds"),
+        ({"name": "x", "min_hold": 60, "max_hold": 1}, "min_hold is 60 s, which is above max_hold"),
     ],
 )
 def test_a_bad_request_names_the_cause(options, cause):

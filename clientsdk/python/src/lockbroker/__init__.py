@@ -5,12 +5,14 @@ with lockbroker.Client() as client, client.lock("jobs/nightly") as lease:
 """
 
 from lockbroker._client import Client, Watch
+from lockbroker._handle import Handle
 from lockbroker._leader import LeaderRunner
 from lockbroker._lease import Lease
 from lockbroker._lock import Lock, RLock
 from lockbroker.errors import (
     BusyError,
     ClosedError,
+    DeadlockError,
     DeniedError,
     ForkError,
     InternalError,
@@ -23,15 +25,18 @@ from lockbroker.errors import (
     UnavailableError,
     WaitCancelledError,
 )
-from lockbroker.state import Contender, LockState
+from lockbroker.state import Contender, DeadlockStep, LockState, Wait
 
 __all__ = [
     "BusyError",
     "Client",
     "ClosedError",
     "Contender",
+    "DeadlockError",
+    "DeadlockStep",
     "DeniedError",
     "ForkError",
+    "Handle",
     "InternalError",
     "InvalidError",
     "LeaderRunner",
@@ -45,6 +50,7 @@ __all__ = [
     "RLock",
     "ReleasedError",
     "UnavailableError",
+    "Wait",
     "WaitCancelledError",
     "Watch",
 ]

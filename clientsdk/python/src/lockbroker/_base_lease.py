@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 
+from lockbroker import _scope
 from lockbroker._driver import Driver
 from lockbroker._runtime import clock
 from lockbroker._runtime.native import Job
@@ -17,6 +18,7 @@ class BaseLease(ABC):
         self._driver = driver
         self._grant = driver.machine.grant
         self._downgrade_asked = False
+        _scope.add(driver)
 
     def __repr__(self) -> str:
         return f"<Lease {self.name!r} token={self.token} held={self.held}>"
@@ -85,6 +87,7 @@ class BaseLease(ABC):
     def _ask_to_release(self) -> bool:
         """Returns whether there is an answer to wait for."""
         driver = self._driver
+        driver.block = ()
         if driver.done or driver.reactor.is_inherited():
             return False
         driver.reactor.post(driver.release)

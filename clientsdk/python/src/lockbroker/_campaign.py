@@ -6,7 +6,7 @@ from lockbroker._base_lease import BaseLease
 from lockbroker._runtime import clock
 from lockbroker._runtime.log import logger
 from lockbroker._session import fork_error, jitter
-from lockbroker.errors import LockBrokerError, LostError
+from lockbroker.errors import DeadlockError, LockBrokerError, LostError
 
 _FINAL = ("invalid", "denied", "mismatch", "closed", "cancelled")
 _MIN_PAUSE, _MAX_PAUSE = 0.1, 5.0
@@ -32,7 +32,7 @@ class Campaign:
 
     def failed(self, error: LockBrokerError) -> None:
         """The request for the lead failed. It raises an error that no later one would escape."""
-        if error.kind in _FINAL:
+        if error.kind in _FINAL or isinstance(error, DeadlockError):
             raise error
         if error.kind != self._complaint:
             self._complaint = error.kind

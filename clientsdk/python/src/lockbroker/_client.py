@@ -1,20 +1,23 @@
 """The client for threads."""
 
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic
 
 from lockbroker import _questions
 from lockbroker._base import CLOSE_PATIENCE, BaseClient
+from lockbroker._handle import Handle
 from lockbroker._leader import LeaderRunner
 from lockbroker._lease import Lease
 from lockbroker._lock import Lock, RLock
-from lockbroker._query import Query, Question
-from lockbroker._request import Request, Seconds
-from lockbroker._session import Handle
+from lockbroker._query import Query, ask
+from lockbroker._request import HoldOptions, Request
+from lockbroker._round import Question, T
+from lockbroker._session import Sessions
 from lockbroker._wire import to_state
 from lockbroker.state import Contender, LockState
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class Watch(Generic[T]):
@@ -23,14 +26,14 @@ class Watch(Generic[T]):
     It raises UnavailableError if no broker answers at first. After that it reconnects for ever.
     """
 
-    def __init__(self, handle: Handle, question: Question[T]) -> None:
-        self._handle = handle
+    def __init__(self, sessions: Sessions, question: Question[T]) -> None:
+        self._sessions = sessions
         self._question = question
         self._query: Query[T] | None = None
         self._closed = False
 
     def __iter__(self) -> Iterator[T]:
-        query = self._query = Query(self._handle.session(), self._question)
+        query = self._query = Query(self._sessions.session(), self._question)
         try:
             query.reactor.post(query.stop if self._closed else query.start)
             while True:
@@ -58,8 +61,7 @@ class Client(BaseClient[Lock, RLock]):
         stopped: Callable[[BaseException], object] | None = None,
         *,
         value: str = "",
-        ttl: Seconds | None = None,
-        owner: str | None = None,
+        **options: "Unpack[HoldOptions]",
     ) -> LeaderRunner:
         """Campaigns on a thread of its own, and again after each loss or outage, until cancelled.
 
@@ -70,51 +72,58 @@ class Client(BaseClient[Lock, RLock]):
                 then is the lead released.
             value: What followers see.
         """
-        lock = self.campaign(name, value, ttl=ttl, owner=owner)
+        lock = self.campaign(name, value, **options)
         return LeaderRunner(name, lock, started, stopped)
+
+    def handle(self, text: str) -> Handle:
+        """Restores a handle from its text, in any process of the same identity.
+
+        It asks no broker, so the handle has no token and is not held until it has been renewed.
+        """
+        return Handle(self._sessions, text)
 
     def inspect(self, name: str) -> LockState:
         """Shows who holds and who awaits a name. It may lag by a moment: decide nothing by it."""
-        return self._ask(_questions.inspect(name))
+        return ask(self._sessions, _questions.inspect(name))
 
     def check(self, name: str, token: int) -> bool:
         """Says whether a token belonged to a holder of the name at some moment during the call."""
-        return self._ask(_questions.check(name, token))
+        return ask(self._sessions, _questions.check(name, token))
 
     def revoke(self, name: str, token: int | None = None) -> list[int]:
         """Takes a lock from the holder with this token, or from all, and returns their tokens.
 
         The lock moves on when they acknowledge, or their leases run out.
         """
-        return self._ask(_questions.revoke(name, token))
+        return ask(self._sessions, _questions.revoke(name, token))
 
     def list(self, prefix: str = "") -> Iterator[LockState]:
         """Yields the held or awaited names that start with a prefix, fetching pages as it goes."""
         token = ""
         while True:
-            page = self._ask(_questions.page(prefix, token))
+            page = ask(self._sessions, _questions.page(prefix, token))
             yield from map(to_state, page.locks)
             if not (token := page.next_page_token):
                 return
 
     def watch(self, name: str) -> Watch[LockState]:
         """Follows a name's state."""
-        return Watch(self._handle, _questions.watch(name))
+        return Watch(self._sessions, _questions.watch(name))
 
     def follow_leader(self, name: str) -> Watch[Contender | None]:
         """Follows an election's leader, which is None while there is none."""
-        return Watch(self._handle, _questions.follow_leader(name))
+        return Watch(self._sessions, _questions.follow_leader(name))
 
     def health(self) -> None:
         """Raises UnavailableError unless one of the brokers can grant locks."""
-        self._ask(_questions.health())
+        ask(self._sessions, _questions.health())
 
     def close(self) -> None:
         """Ends every wait and query. A lease still held becomes lost.
 
         Its lock passes on when its block ends or it is released, or else when it runs out.
         """
-        if session := self._handle.close():
+        if session := self._sessions.close():
             session.block_until(lambda: session.has_closed, CLOSE_PATIENCE)
 
     def __enter__(self) -> "Client":
@@ -123,18 +132,8 @@ class Client(BaseClient[Lock, RLock]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _ask(self, question: Question[T]) -> T:
-        query = Query(self._handle.session(), question)
-        try:
-            query.reactor.post(query.start)
-            query.block_until(query.has_news)
-        except BaseException:
-            query.reactor.post(query.stop)
-            raise
-        return query.take()
-
     def _new_lock(self, request: Request) -> Lock:
-        return Lock(self._handle, request)
+        return Lock(self._sessions, request)
 
     def _new_rlock(self, request: Request) -> RLock:
-        return RLock(self._handle, request, self._reentries)
+        return RLock(self._sessions, request, self._reentries)

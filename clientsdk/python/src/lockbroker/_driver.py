@@ -1,8 +1,8 @@
 """Connects one lease's state machine to the brokers, the clock and its caller."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 
-from lockbroker import _trace
 from lockbroker._endpoint import Endpoint
 from lockbroker._grpc.connection import Connection
 from lockbroker._multiplexer import Multiplexer
@@ -12,36 +12,32 @@ from lockbroker._protocol.machine import Machine
 from lockbroker._protocol.rules import NEVER
 from lockbroker._request import Request
 from lockbroker._runtime import clock
-from lockbroker._runtime.observable import Observable
+from lockbroker._runtime.frames import Sites
 from lockbroker._runtime.reactor import Timer
-from lockbroker._session import Session, closed_error, fork_error
+from lockbroker._session import Session
+from lockbroker._waiter import Waiter
 from lockbroker._wire import SILENCE, Failure, Failures
-from lockbroker.errors import ClosedError, LockBrokerError, LostError, WaitCancelledError
+from lockbroker.errors import InvalidError, LockBrokerError, LostError
 from lockbroker.v1 import lock_pb2 as pb
 
 _MOVED = Failure("it is stopping, or has lost ZooKeeper")
 _DROPPED = Failure("it dropped the request", pb.REASON_LEASE_EXPIRED)
-# A daemon thread that was told at once would print a traceback as the process ends.
-_EXIT_NOTICE_AFTER = 1.0
+_TOO_OLD = "the broker is too old for a minimum or maximum hold; upgrade it"
 
 
-class Driver(Observable):
-    """Callers make it and read it. The methods from `start` on run on the reactor."""
+class Driver(Waiter):
+    """Callers make it and read it. The methods from `release` on run on the reactor."""
 
-    def __init__(self, session: Session, request: Request) -> None:
-        super().__init__(session.reactor)
-        self.request = request
-        self.machine = Machine(request.message, session)
-        self.granted = False
+    def __init__(
+        self, session: Session, request: Request, caller: str, scope: pb.Scope | None
+    ) -> None:
+        super().__init__(session, request, caller)
+        self.machine = Machine(request.message, scope, session)
         self.downgraded = False
         self.released = False  # the caller has let go, or stopped waiting
-        self.done = False
-        self.error: LockBrokerError | None = None  # why a wait or a release failed
         self.lost: LostError | None = None
-        self.is_deserted: Callable[[], bool] = bool  # whether the caller can never run again
+        self.block: Sites = ()  # the one that it is held for, which is the caller's to set
 
-        self._session = session
-        self._trace = _trace.current()
         self._queued: actions.Queued | None = None  # the latest, if there is someone to tell
         self._reported: actions.Queued | None = None
         self._tried: list[Endpoint] = []  # in this round; the last has the stream
@@ -62,50 +58,38 @@ class Driver(Observable):
             return LostError(f"lock {self.request.name!r} belongs to the process that forked this")
         if clock.now() >= self.machine.deadline and not self.released:
             # A renewal may be on its way in at this moment, but a loss is final.
-            self.lost = self.lost or self._failures.lost(self.request.name, pb.REASON_LEASE_EXPIRED)
+            self._lose(pb.REASON_LEASE_EXPIRED)
             self.reactor.post(self._abandon)
         return self.lost
 
     def held(self) -> bool:
         return self.loss() is None and not self.released
 
-    def is_done(self) -> bool:
-        return self.done
+    @cached_property
+    def held_locks(self) -> list[pb.HeldLock]:
+        assert self.machine.grant
+        locks = zip(self.request.names, self.machine.grant.tokens, strict=True)
+        return [pb.HeldLock(name=name, fencing_token=token) for name, token in locks]
 
     def has_news(self) -> bool:
         return self.granted or self.done or self._queued is not self._reported
 
     def report_position(self) -> bool:
-        """Runs the caller's callback if it is due, and says whether the wait is over."""
         queued = self._queued
         if queued and queued is not self._reported and self.request.on_position:
             self._reported = queued
             self.request.on_position(queued.position)
         return self.granted or self.done
 
-    def start(self) -> None:
-        if self._session.closed:
-            self.release(closed_error())
-        elif not self.done:
-            self._session.admit(self)
-            self._session.brokers.when_known(self._start)
-
     def release(self, why: LockBrokerError | None = None) -> None:
-        """Gives up the lock or the wait. `why` is the error for a caller that is still waiting."""
-        if not self.granted and not self.error:
-            name = self.request.name
-            self.error = why or WaitCancelledError(f"the wait for {name!r} was cancelled")
+        if not self.granted:
+            self._fail_wait(why)
         if self._stream:
             self._apply(self.machine.release(clock.now()))
             self.released = True
         else:
             self.released = True
             self._end()
-
-    def withdraw(self) -> None:
-        """Cancels the wait, unless the caller is getting the lock."""
-        if not self.granted:
-            self.release()
 
     def downgrade(self) -> None:
         self._apply(self.machine.downgrade(clock.now()))
@@ -121,18 +105,13 @@ class Driver(Observable):
             self.signal_loss(why)
             self._abandon()
         else:
-            self.release(closed_error())
+            super().on_close()
 
     def on_exit(self) -> None:
         if self.granted:
             self._apply(self.machine.exit(clock.now()))
         else:
-            self.notice_delay = _EXIT_NOTICE_AFTER
-            self.release(ClosedError("the interpreter is exiting"))
-
-    def on_inherited(self) -> None:
-        self.error, self.done = fork_error(), True
-        self.notify()
+            super().on_exit()
 
     def is_settled(self) -> bool:
         holding = self.granted and not self.released
@@ -147,7 +126,7 @@ class Driver(Observable):
             case "lost":
                 self._failure = _DROPPED
         self._apply(self.machine.receive(clock.now(), self._stream, message))
-        self._session.settle(self)
+        self.session.settle(self)
 
     def on_end(self, failure: Failure) -> None:
         self._failure = failure
@@ -169,12 +148,12 @@ class Driver(Observable):
         self._apply(self.machine.wake(clock.now()))
 
     def _on_served(self) -> None:
-        self._session.brokers.served_by(self._tried[-1])
+        self.session.brokers.served_by(self._tried[-1])
         if self._failures:
             self._unpin_sockets(keep=self._multiplexer.connection if self._multiplexer else None)
             if self.granted:
                 name, broker = self.request.name, str(self._tried[-1])
-                self._session.reporter.warn("lock %r has moved to broker %s", name, broker)
+                self.session.reporter.warn("lock %r has moved to broker %s", name, broker)
             self._failures.clear()
 
     def _apply(self, todo: list[Action]) -> None:
@@ -203,9 +182,11 @@ class Driver(Observable):
             self.downgraded = True
             self.notify()
         elif isinstance(action, actions.Lost):
-            self.lost = self.lost or self._failures.lost(self.request.name, action.reason)
-            self._session.reporter.warn("%s", str(self.lost))
+            self.session.reporter.warn("%s", str(self._lose(action.reason)))
             self.notify()
+        elif isinstance(action, actions.Overdue):
+            self.error = self._unconfirmed()
+            self._become_overdue()
 
     def _on_granted(self) -> None:
         self.granted = True
@@ -215,13 +196,12 @@ class Driver(Observable):
 
     def _open(self, action: actions.Open) -> None:
         if self._failures and not action.tried:
-            name, why = self.request.name, str(self._failures)
-            self._session.reporter.warn("no broker took lock %r, so trying again: %r", name, why)
+            self._warn_of_retry(self._failures)
         del self._tried[: max(len(self._tried) - action.tried, 0)]
-        endpoint = self._session.brokers.best(self.request.smallest_name, self._tried)
+        endpoint = self.session.brokers.best(self.request.smallest_name, self._tried)
         self._tried.append(endpoint)
         multiplexer = self._multiplexer = endpoint.multiplexer(retry=action.stream > 1)
-        action.message.owner = action.message.owner or self._session.default_owner
+        action.message.owner = action.message.owner or self.session.owner_for(self._caller)
         if endpoint.address.path:
             action.message.free_on_close = True
             self._pin_socket(multiplexer.connection)
@@ -239,7 +219,7 @@ class Driver(Observable):
         if outcome is not Outcome.LOST:
             self._failures[endpoint] = self._failure
         if silent or self._failure is not SILENCE:
-            self._session.brokers.failed(endpoint, self._failure)
+            self.session.brokers.failed(endpoint, self._failure)
 
     def _pin_socket(self, connection: Connection) -> None:
         """Closing a Unix socket frees its locks, so it stays until the lease has moved or ended."""
@@ -255,23 +235,32 @@ class Driver(Observable):
 
     def _finish(self, done: actions.Done) -> None:
         error: LockBrokerError | None = None
-        if done.outcome is Outcome.REFUSED:
+        if done.outcome is Outcome.REFUSED and self.machine.were_holds_ignored():
+            error = InvalidError(_TOO_OLD, "REASON_INVALID_REQUEST")
+        elif done.outcome is Outcome.REFUSED:
             error = self._failures.refused(done.reason)
         elif done.outcome is Outcome.UNAVAILABLE:
-            error = self._failures.unavailable()
-            if self.granted:
-                text = "no broker confirmed the release of lock %r: %r"
-                self._session.reporter.warn(text, self.request.name, str(error))
+            error = self._unconfirmed() if self.granted else self._failures.unavailable()
         elif done.outcome is Outcome.LOST:
-            error = self.lost = self.lost or self._failures.lost(self.request.name, done.reason)
-        self.error = self.error or error
+            error = self._lose(done.reason)
+        self.error = error if self.granted else self.error or error
         self._unpin_sockets()
         self._end()
 
-    def _end(self) -> None:
-        self.done = True
-        self._session.dismiss(self)
-        self.notify()
+    def _unconfirmed(self) -> LockBrokerError:
+        error, text = self._failures.unavailable(), "no broker confirmed the release of lock %r: %r"
+        self.session.reporter.warn(text, self.request.name, str(error))
+        return error
+
+    def _lose(self, reason: pb.Reason) -> LostError:
+        name, machine = self.request.name, self.machine
+        if reason == pb.REASON_LEASE_EXPIRED and machine.is_at_maximum():
+            why = f"it has reached its maximum hold of {machine.max_hold:g} s"
+            loss = LostError(f"lock {name!r} was lost: {why}", "REASON_LEASE_EXPIRED")
+        else:
+            loss = self._failures.lost(name, reason)
+        self.lost = self.lost or loss
+        return self.lost
 
     def _set_timer(self) -> None:
         """A timer that is too early stays, as most leases end before it fires."""

@@ -1,6 +1,7 @@
 """One broker: the connection to it, and whether it works."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from lockbroker._address import Address
@@ -10,6 +11,7 @@ from lockbroker._grpc.transport import Reader, Transport
 from lockbroker._multiplexer import Multiplexer
 from lockbroker._ranking import Rank
 from lockbroker._runtime import clock
+from lockbroker._runtime.native import Job
 from lockbroker._runtime.reactor import Reactor
 from lockbroker._security import Security
 
@@ -20,6 +22,8 @@ SERVING = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
 # each dial a dead broker.
 _REDIAL_AFTER = 0.02
 _PROBE_EVERY, _PROBE_TIMEOUT = 1.0, 3.0
+# A timer takes up room until its time, even if it is cancelled.
+_LONGEST_TIMER = 10.0
 
 
 class Endpoint:
@@ -134,7 +138,7 @@ class Attempt:
     def start(self, request: bytes, timeout: float) -> None:
         self._connection.start(self.call)
         self._connection.send(self.call, request, last=True)
-        self._timer = self.endpoint.reactor.after(timeout, self._on_silence)
+        self._await_answer(timeout)
 
     def cancel(self) -> None:
         self._timer.cancel()
@@ -150,6 +154,11 @@ class Attempt:
     def on_end(self, status: Status) -> None:
         self._timer.cancel()
         self._on_end(status)
+
+    def _await_answer(self, timeout: float) -> None:
+        rest = timeout - _LONGEST_TIMER
+        then: Job = partial(self._await_answer, rest) if rest > 0 else self._on_silence
+        self._timer = self.endpoint.reactor.after(min(timeout, _LONGEST_TIMER), then)
 
     def _on_silence(self) -> None:
         self.cancel()

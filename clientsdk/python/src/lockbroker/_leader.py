@@ -8,6 +8,7 @@ from lockbroker._campaign import Campaign
 from lockbroker._lease import Lease
 from lockbroker._lock import Lock
 from lockbroker._runtime.log import logger
+from lockbroker._scope import Lasting
 from lockbroker.errors import ClosedError, LockBrokerError, WaitCancelledError
 
 
@@ -94,7 +95,8 @@ class LeaderRunner:
         self._campaign.won()
         failure = None
         try:
-            self._started(lease)
+            with Lasting(lease._driver):
+                self._started(lease)
             lease.wait_lost()
         except BaseException as error:
             failure = error

@@ -17,7 +17,8 @@ class Lease(BaseLease):
 
         Raises:
             LostError: The lock did not last until now.
-            UnavailableError: No broker confirmed the release. The lock frees by itself.
+            UnavailableError: No broker confirmed the release, within 20 s at most. It goes on
+                in the background, or the lock frees by itself.
         """
         self._let_go()
         self._raise_release_failure()
@@ -35,7 +36,7 @@ class Lease(BaseLease):
 
     def _let_go(self) -> None:
         if self._ask_to_release():
-            self._driver.block_until(self._driver.is_done)
+            self._driver.block_until(self._driver.is_over)
 
     def _callback_runner(self) -> Callable[[Job], object]:
         return hosts.current().run

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from types import TracebackType
 
-from lockbroker import _decorator
+from lockbroker import _decorator, _scope
 from lockbroker._base import Reentrant, Reentries
 from lockbroker._decorator import P, R
 from lockbroker._driver import Driver
 from lockbroker._entries import Entries
+from lockbroker._handle import Handle
 from lockbroker._lease import Lease
 from lockbroker._protocol.rules import WITHDRAW_GRACE
-from lockbroker._request import Request
-from lockbroker._runtime import hosts
-from lockbroker._session import Handle
+from lockbroker._request import Request, Seconds
+from lockbroker._runtime import frames, hosts
+from lockbroker._session import Sessions
+from lockbroker._taking import Taking
+from lockbroker._waiter import Waiter
 
 
 class Lock:
@@ -24,10 +28,10 @@ class Lock:
     As a decorator, it runs each call of a function in such a block.
     """
 
-    def __init__(self, handle: Handle, request: Request) -> None:
-        self._handle = handle
+    def __init__(self, sessions: Sessions, request: Request) -> None:
+        self._sessions = sessions
         self._request = request
-        self._waiting: set[Driver] = set()
+        self._waiting: set[Waiter] = set()
         self._cancelled = False
         self._entries: Entries[Lease] = Entries()
 
@@ -38,19 +42,21 @@ class Lock:
 
     def acquire(self) -> Lease:
         """Waits for the lock. An exception such as KeyboardInterrupt leaves the queue first."""
-        driver = Driver(self._handle.session(), self._request)
-        self._waiting.add(driver)
-        try:
-            driver.reactor.post(driver.withdraw if self._cancelled else driver.start)
-            while not driver.report_position():
-                driver.block_until(driver.has_news)
-        except BaseException:
-            driver.reactor.post(driver.release)
-            driver.block_until(driver.is_done, WITHDRAW_GRACE)
-            raise
-        finally:
-            self._waiting.discard(driver)
+        session, request = self._sessions.session(), self._request
+        driver = Driver(session, request, hosts.caller_name(), _scope.of(request, session))
+        self._wait(driver)
         return Lease(driver)
+
+    def acquire_lease(self, ttl: Seconds) -> Handle:
+        """Waits as `acquire` does, for a lock that outlives this process and lasts for `ttl`.
+
+        It is always fair, and reports no position.
+        """
+        session, request = self._sessions.session(), self._request
+        scope, new_handle = _scope.of(request, session), partial(Handle, self._sessions)
+        taking = Taking(session, request, hosts.caller_name(), scope, ttl, new_handle)
+        self._wait(taking)
+        return taking.collect()
 
     def cancel(self) -> None:
         """Makes every wait on this object, now or later, raise WaitCancelledError.
@@ -58,14 +64,15 @@ class Lock:
         Any thread or signal handler may call it. It does not touch a lock that is held.
         """
         self._cancelled = True
-        for driver in self._waiting.copy():
-            driver.reactor.post(driver.withdraw)
+        for waiter in self._waiting.copy():
+            waiter.reactor.post(waiter.withdraw)
 
     def __call__(self, work: Callable[P, R]) -> Callable[P, R]:
         return _decorator.blocking(self, work)
 
     def __enter__(self) -> Lease:
         lease = self.acquire()
+        lease._driver.block = frames.entering()
         self._entries.push(hosts.caller(), lease)
         return lease
 
@@ -79,12 +86,25 @@ class Lock:
         lease._let_go()
         lease._raise_loss_on_exit(error)
 
+    def _wait(self, waiter: Waiter) -> None:
+        self._waiting.add(waiter)
+        try:
+            waiter.reactor.post(waiter.withdraw if self._cancelled else waiter.start)
+            while not waiter.report_position():
+                waiter.block_until(waiter.has_news)
+        except BaseException:
+            waiter.reactor.post(waiter.release)
+            waiter.block_until(waiter.is_over, WITHDRAW_GRACE)
+            raise
+        finally:
+            self._waiting.discard(waiter)
+
 
 class RLock:
     """A lock that its thread can enter again. After a loss, entering raises LostError."""
 
-    def __init__(self, handle: Handle, request: Request, reentries: Reentries[Lease]) -> None:
-        self._lock = Lock(handle, request)
+    def __init__(self, sessions: Sessions, request: Request, reentries: Reentries[Lease]) -> None:
+        self._lock = Lock(sessions, request)
         self._name = request.name
         self._reentries = reentries
         self._entries: Entries[tuple[Lease, Reentrant | None]] = Entries()
@@ -109,6 +129,7 @@ class RLock:
             self._entries.push(caller, (lease, None))
         else:
             lease = self._reentries[key] = self._lock.acquire()
+            lease._driver.block = frames.entering()
             self._entries.push(caller, (lease, key))
         return lease
 

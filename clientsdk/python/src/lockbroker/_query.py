@@ -1,35 +1,15 @@
-"""A call that takes no lock, and its search for a broker that answers."""
+"""A call that takes no lock, and its rounds of the brokers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Generic
 
 from lockbroker import _trace
-from lockbroker._endpoint import Attempt
-from lockbroker._grpc.call import Status
 from lockbroker._protocol import rules
+from lockbroker._round import TIME_LIMIT, Question, Round, T, retry_delay
 from lockbroker._runtime import clock
 from lockbroker._runtime.observable import Observable
 from lockbroker._runtime.reactor import Timer
-from lockbroker._session import Session, closed_error, fork_error, jitter
-from lockbroker._wire import Failure, Failures
+from lockbroker._session import Session, Sessions, closed_error, fork_error, jitter
 from lockbroker.errors import LockBrokerError
-from lockbroker.v1 import lock_pb2 as pb
-
-T = TypeVar("T")
-
-# How long one broker has to answer, and how long overloaded ones are waited for.
-_TIME_LIMIT = 10.0
-
-
-@dataclass(frozen=True)
-class Question(Generic[T]):
-    path: str
-    name: str  # It chooses the broker.
-    request: bytes
-    read: Callable[[bytes], T | Failure]
-    # A stream has any number of answers, and reconnects for ever once it has had one.
-    form: Literal["repeatable", "at most once", "stream"] = "repeatable"
 
 
 class Query(Observable, Generic[T]):
@@ -43,10 +23,9 @@ class Query(Observable, Generic[T]):
         self._trace = _trace.current()
         self._unread: list[T] = []  # the latest answer, if it has not been taken
         self._error: LockBrokerError | None = None
-        self._under_way: Attempt | Timer | None = None
-        self._failures = Failures()  # of this round
+        self._under_way: Round[T] | Timer | None = None
         self._rounds = 0
-        self._give_up_at = clock.now() + _TIME_LIMIT
+        self._give_up_at = clock.now() + TIME_LIMIT  # on overloaded brokers
 
     def has_news(self) -> bool:
         return bool(self._unread or self.stopped)
@@ -91,58 +70,35 @@ class Query(Observable, Generic[T]):
 
     def _start_round(self) -> None:
         if not self.stopped:
-            self._failures.clear()
-            self._try_next()
+            self._under_way = Round(
+                self._session.brokers, self._question, self._trace, self._on_answer, self._on_error
+            )
 
-    def _try_next(self) -> None:
-        question = self._question
-        endpoint = self._session.brokers.best(question.name, self._failures)
-        if endpoint in self._failures:
-            self._end_round()
-            return
-        attempt = Attempt(endpoint, question.path, self._trace, self._on_answer, self._on_end)
-        self._under_way = self._attempt = attempt
-        attempt.start(question.request, _TIME_LIMIT)
-
-    def _on_answer(self, data: bytes) -> None:
-        answer = self._question.read(data)
-        if isinstance(answer, Failure):
-            self._attempt.cancel()
-            self._on_failure(answer)
-            return
-        self._session.brokers.served_by(self._attempt.endpoint)
+    def _on_answer(self, answer: T) -> None:
         self._unread[:] = [answer]
-        if self._question.form == "stream":
-            self._failures.clear()
+        if self._question.form == "stream":  # From now on it reconnects for ever.
             self._rounds, self._give_up_at = 0, rules.NEVER
             self.notify()
         else:
             self.stop()
 
-    def _on_end(self, status: Status) -> None:
-        self._on_failure(Failure.of_call(status))
-
-    def _on_failure(self, failure: Failure) -> None:
-        attempt = self._attempt
-        self._session.brokers.failed(attempt.endpoint, failure)
-        self._failures[attempt.endpoint] = failure
-        if failure.retry_after:
-            self._try_next()
-        elif failure.reason not in rules.RETRYABLE:
-            self.stop(failure.error())
-        elif self._question.form == "at most once" and attempt.call.may_have_arrived:
-            self.stop(self._failures.unavailable())
-        else:
-            self._try_next()
-
-    def _end_round(self) -> None:
-        delay = max(failure.retry_after for failure in self._failures.values())
-        left, random = self._give_up_at - clock.now(), jitter()
-        if not delay and left != rules.NEVER:
-            self.stop(self._failures.unavailable())
-        elif delay > left:
-            self.stop(self._failures.refused(pb.REASON_LIMIT_EXCEEDED))
-        else:
-            pause = max(rules.backoff(self._rounds, random), rules.jittered(delay, random))
+    def _on_error(self, error: LockBrokerError, may_pass: bool) -> None:
+        delay, left = retry_delay(error), self._give_up_at - clock.now()
+        if may_pass and (0 < delay <= left or left == rules.NEVER):
+            pause = rules.pause(self._rounds, delay, jitter())
             self._rounds += 1
             self._under_way = self.reactor.after(min(pause, left), self._start_round)
+        else:
+            self.stop(error)
+
+
+def ask(sessions: Sessions, question: Question[T]) -> T:
+    """Blocks this thread or greenlet."""
+    query = Query(sessions.session(), question)
+    try:
+        query.reactor.post(query.start)
+        query.block_until(query.has_news)
+    except BaseException:
+        query.reactor.post(query.stop)
+        raise
+    return query.take()

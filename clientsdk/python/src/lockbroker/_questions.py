@@ -1,8 +1,8 @@
 """What each call that takes no lock sends, and what its answers mean."""
 
 from lockbroker._endpoint import HEALTH_CHECK, SERVING
-from lockbroker._query import Question
 from lockbroker._request import MAX_NAME, check_name, check_number, check_text
+from lockbroker._round import Question
 from lockbroker._wire import SERVICE, Failure, to_contender, to_state
 from lockbroker.state import Contender, LockState
 from lockbroker.v1 import lock_pb2 as pb
@@ -13,13 +13,13 @@ def inspect(name: str) -> Question[LockState]:
         return to_state(pb.InspectResponse.FromString(data).lock)
 
     request = pb.InspectRequest(name=check_name(name))
-    return Question(SERVICE + "Inspect", name, request.SerializeToString(), read)
+    return Question(SERVICE + "Inspect", name, request.SerializeToString, read)
 
 
 def page(prefix: str, token: str) -> Question[pb.ListResponse]:
     request = pb.ListRequest(prefix=check_text("prefix", prefix, MAX_NAME), page_token=token)
     read = pb.ListResponse.FromString
-    return Question(SERVICE + "List", prefix, request.SerializeToString(), read)
+    return Question(SERVICE + "List", prefix, request.SerializeToString, read)
 
 
 def check(name: str, token: int) -> Question[bool]:
@@ -27,7 +27,7 @@ def check(name: str, token: int) -> Question[bool]:
         return pb.CheckResponse.FromString(data).current
 
     request = pb.CheckRequest(name=check_name(name), fencing_token=check_number("token", token, 63))
-    return Question(SERVICE + "Check", name, request.SerializeToString(), read)
+    return Question(SERVICE + "Check", name, request.SerializeToString, read)
 
 
 def revoke(name: str, token: int | None) -> Question[list[int]]:
@@ -36,9 +36,9 @@ def revoke(name: str, token: int | None) -> Question[list[int]]:
 
     path, request = SERVICE + "Revoke", pb.RevokeRequest(name=check_name(name))
     if token is None:  # A repeat could hit the next holder.
-        return Question(path, name, request.SerializeToString(), read, "at most once")
+        return Question(path, name, request.SerializeToString, read, "at most once")
     request.fencing_token = check_number("token", token, 63)
-    return Question(path, name, request.SerializeToString(), read)
+    return Question(path, name, request.SerializeToString, read)
 
 
 def health() -> Question[None]:
@@ -47,7 +47,7 @@ def health() -> Question[None]:
             return Failure("it cannot grant: it has no ZooKeeper, or is stopping")
         return None
 
-    return Question(HEALTH_CHECK, "", b"", read)
+    return Question(HEALTH_CHECK, "", bytes, read)
 
 
 def watch(name: str) -> Question[LockState]:
@@ -55,7 +55,7 @@ def watch(name: str) -> Question[LockState]:
         return to_state(pb.WatchResponse.FromString(data).lock)
 
     request = pb.WatchRequest(name=check_name(name))
-    return Question(SERVICE + "Watch", name, request.SerializeToString(), read, "stream")
+    return Question(SERVICE + "Watch", name, request.SerializeToString, read, "stream")
 
 
 def follow_leader(name: str) -> Question[Contender | None]:
@@ -64,4 +64,4 @@ def follow_leader(name: str) -> Question[Contender | None]:
         return to_contender(response.leader) if response.HasField("leader") else None
 
     request = pb.FollowLeaderRequest(name=check_name(name))
-    return Question(SERVICE + "FollowLeader", name, request.SerializeToString(), read, "stream")
+    return Question(SERVICE + "FollowLeader", name, request.SerializeToString, read, "stream")

@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TypedDict
 
-from lockbroker._protocol.rules import set_duration
+from lockbroker._protocol.rules import set_duration, to_seconds
 from lockbroker.errors import InvalidError
 from lockbroker.v1 import lock_pb2 as pb
 
@@ -15,13 +16,37 @@ Seconds = float | timedelta
 OnPosition = Callable[[int], object]
 
 MAX_NAME, MAX_OWNER, MAX_VALUE, MAX_NAMES = 512, 256, 1024, 64
-_MAX_SECONDS = 9e9  # A broker counts nanoseconds in 63 bits.
+MAX_SECONDS = 9e9  # A broker counts nanoseconds in 63 bits.
+
+
+class HoldOptions(TypedDict, total=False):
+    """`Client.lock` explains these."""
+
+    ttl: Seconds | None
+    min_hold: Seconds | None
+    max_hold: Seconds | None
+    owner: str | None
+    fail_on_deadlock: bool | None
+
+
+class Options(HoldOptions, total=False):
+    wait: Seconds | None
+    on_position: OnPosition | None
 
 
 @dataclass(slots=True)
 class Request:
     message: pb.AcquireRequest
     on_position: OnPosition | None
+    fail_on_deadlock: bool
+
+    @property
+    def names(self) -> list[str]:
+        return self.message.names[:] or [self.message.name]
+
+    @property
+    def is_a_try(self) -> bool:
+        return self.message.HasField("wait") and not to_seconds(self.message.wait)
 
     @property
     def name(self) -> str:
@@ -65,7 +90,7 @@ def _seconds(field: str, value: Seconds) -> float:
     seconds = value.total_seconds() if isinstance(value, timedelta) else value
     if not isinstance(seconds, int | float) or not seconds >= 0:  # NaN fails this too
         raise InvalidError(f"{field} must be seconds or a timedelta, and not negative: {value!r}")
-    return min(seconds, _MAX_SECONDS)
+    return min(seconds, MAX_SECONDS)
 
 
 def new_message(
@@ -86,7 +111,24 @@ def new_message(
     return message
 
 
-def default_owner() -> str:
-    """host/program/pid, with at most 64 bytes of each, to stay within the limit on an owner."""
+def set_holds(message: pb.AcquireRequest, least: Seconds | None, most: Seconds | None) -> None:
+    """An older broker would check nothing. A hold of 0 is none."""
+    minimum = 0 if least is None else _seconds("min_hold", least)
+    maximum = 0 if most is None else _seconds("max_hold", most)
+    if minimum > maximum > 0:
+        raise InvalidError(f"min_hold is {minimum:g} s, which is above max_hold, {maximum:g} s")
+    if minimum:
+        set_duration(message.min_hold, minimum)
+    if maximum:
+        set_duration(message.max_hold, maximum)
+
+
+def process_owner() -> str:
+    """host/program/pid."""
     parts = (socket.gethostname(), os.path.basename(sys.argv[0]) or "python", str(os.getpid()))
-    return "/".join(part.encode(errors="replace")[:64].decode(errors="ignore") for part in parts)
+    return "/".join(map(part_of_owner, parts))
+
+
+def part_of_owner(text: str) -> str:
+    """At most 64 bytes, so that a pid and three of them are within the limit on an owner."""
+    return text.encode(errors="replace")[:64].decode(errors="ignore")

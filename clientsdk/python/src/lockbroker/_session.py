@@ -8,7 +8,7 @@ from typing import Protocol
 from lockbroker._address import Address
 from lockbroker._brokers import Brokers
 from lockbroker._reporter import Reporter
-from lockbroker._request import default_owner
+from lockbroker._request import part_of_owner, process_owner
 from lockbroker._runtime import process
 from lockbroker._runtime.observable import Observable
 from lockbroker._runtime.reactor import Reactor
@@ -39,13 +39,21 @@ class Session(Observable):
         super().__init__(reactor)
         self.reporter = Reporter(self.reactor)
         self.brokers = Brokers(self.reactor, self.reporter, addresses, security)
-        self.default_owner = default_owner()
         self.closed = False
         self.has_closed = False  # and brokers have been told, as far as they can be
+        self._addresses = frozenset(addresses)
+        self._owner = process_owner()
         self._members: set[Member] = set()
         self._unsettled: set[Member] = set()
         self._wanted = True
         self._lease_ids: list[bytes] = []
+
+    def owner_for(self, caller: str) -> str:
+        return f"{self._owner}/{part_of_owner(caller)}"
+
+    def has_the_brokers_of(self, other: "Session") -> bool:
+        """Any thread may ask. A session that was inherited by a fork has none of the child's."""
+        return self is other or (self.reactor, self._addresses) == (other.reactor, other._addresses)
 
     def admit(self, member: Member) -> None:
         self._members.add(member)
@@ -123,13 +131,13 @@ class Session(Observable):
             self.reactor.tenants.discard(self)
 
 
-class Handle:
-    """What the application's objects hold. It has a session in each process that uses it."""
+class Sessions:
+    """What the application's objects hold: a client's session in each process that uses it."""
 
     def __init__(self, addresses: Sequence[Address], security: Security) -> None:
         self._addresses = addresses
         self._security = security
-        self._sessions: dict[Reactor, Session] = {}  # so that threads that race need no lock
+        self._by_reactor: dict[Reactor, Session] = {}  # so that threads that race need no lock
         self._closed = False
 
     def __del__(self) -> None:
@@ -139,9 +147,9 @@ class Handle:
     def session(self) -> Session:
         """For a call that is about to wait for it."""
         reactor = process.reactor()
-        if not (session := self._sessions.get(reactor)):
+        if not (session := self._by_reactor.get(reactor)):
             session = Session(reactor, self._addresses, self._security)
-            session = self._sessions.setdefault(reactor, session)
+            session = self._by_reactor.setdefault(reactor, session)
         if self._closed:
             raise closed_error()
         if not reactor.can_be_awaited():
@@ -156,7 +164,7 @@ class Handle:
         return session
 
     def _open_session(self) -> Session | None:
-        sessions = self._sessions.copy().values()
+        sessions = self._by_reactor.copy().values()
         return next((s for s in sessions if not (s.has_closed or s.reactor.is_inherited())), None)
 
 

@@ -1,12 +1,15 @@
 """Turns the API's messages and statuses into this package's types."""
 
+import contextlib
 from dataclasses import dataclass
 from datetime import timezone
 
+from google.protobuf.message import DecodeError
+
 from lockbroker import errors
 from lockbroker._grpc.call import Status
-from lockbroker._protocol.rules import set_duration, to_seconds
-from lockbroker.state import Contender, Kind, LockState
+from lockbroker._protocol.rules import LOSSES, set_duration, to_seconds
+from lockbroker.state import Contender, DeadlockStep, Kind, LockState, Wait
 from lockbroker.v1 import lock_pb2 as pb
 
 SERVICE = "/lockbroker.v1.LockService/"
@@ -26,6 +29,7 @@ _ERRORS: dict[int, type[errors.LockBrokerError]] = {
     pb.REASON_UNAUTHENTICATED: errors.DeniedError,
     pb.REASON_DENIED: errors.DeniedError,
     pb.REASON_INTERNAL: errors.InternalError,
+    **dict.fromkeys(LOSSES, errors.LostError),
 }
 _LOSSES = {
     pb.REASON_LEASE_EXPIRED: "its lease ran out",
@@ -48,6 +52,10 @@ def to_contender(message: pb.Contender) -> Contender:
         revoked=message.revoked,
         foreign=message.foreign,
         znode=message.znode,
+        expires_in=message.expires_in.ToTimedelta() if message.HasField("expires_in") else None,
+        released=message.released,
+        waited=message.waited.ToTimedelta(),
+        waits_for=tuple(Wait(wait.name, wait.age.ToTimedelta()) for wait in message.waits_for),
     )
 
 
@@ -72,6 +80,7 @@ class Failure:
     reason: pb.Reason = pb.REASON_UNSPECIFIED
     retry_after: float = 0.0  # above zero if the broker is overloaded
     holders: tuple[Contender, ...] = ()
+    cycle: tuple[DeadlockStep, ...] = ()
 
     @classmethod
     def of_channel(cls, failure: pb.Failure) -> "Failure":
@@ -79,7 +88,9 @@ class Failure:
         overloaded = reason == pb.REASON_LIMIT_EXCEEDED and failure.HasField("retry_after")
         delay = max(to_seconds(failure.retry_after), 0.001) if overloaded else 0.0
         holders = tuple(map(to_contender, failure.lock.holders))
-        return cls(failure.message + _held_by(failure.lock), reason, delay, holders)
+        cycle = tuple(DeadlockStep(step.name, step.blocked_by) for step in failure.deadlock.cycle)
+        held_by = "" if cycle else _held_by(failure.lock)
+        return cls(failure.message + held_by, reason, delay, holders, cycle)
 
     @classmethod
     def of_call(cls, status: Status) -> "Failure":
@@ -87,11 +98,16 @@ class Failure:
         failure = pb.Failure(message=status.message, reason=reason)
         if (delay := status.trailers.get("lockbroker-retry-after-ms", "")).isdecimal():
             set_duration(failure.retry_after, int(delay) / 1000)
+        with contextlib.suppress(ValueError, DecodeError):  # The reason stands without them.
+            for detail in status.details():
+                _ = detail.Unpack(failure.lock) or detail.Unpack(failure.deadlock)
         return cls.of_channel(failure)
 
     def error(self) -> errors.LockBrokerError:
-        kind = _ERRORS.get(self.reason, errors.UnavailableError)
-        error = kind(self.message, _REASON_NAMES.get(self.reason))
+        kind = errors.DeadlockError if self.cycle else _ERRORS.get(self.reason)
+        error = (kind or errors.UnavailableError)(self.message, _REASON_NAMES.get(self.reason))
+        if isinstance(error, errors.DeadlockError):
+            error.cycle = self.cycle
         if isinstance(error, errors.BusyError):
             error.holders = self.holders
         if isinstance(error, errors.LimitError) and self.retry_after:
@@ -119,6 +135,11 @@ class Failures(dict[object, Failure]):
         reasons = (_REASON_NAMES.get(failure.reason) for failure in reversed(self.values()))
         reason = next(filter(None, reasons), None)
         return errors.UnavailableError(f"lockbroker is unavailable: {self}", reason)
+
+    def overloaded(self) -> errors.LockBrokerError | None:
+        """The refusal with the longest retry delay, if there is one."""
+        longest = max(self.values(), key=lambda failure: failure.retry_after)
+        return longest.error() if longest.retry_after else None
 
     def refused(self, reason: pb.Reason) -> errors.LockBrokerError:
         matching = (failure for failure in self.values() if failure.reason == reason)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from lockbroker.state import Contender
+from lockbroker.state import Contender, DeadlockStep
 
 ErrorKind = Literal[
     "busy",
@@ -40,6 +40,13 @@ class BusyError(LockBrokerError):
     kind = "busy"
     holders: Sequence[Contender] = ()
     """Up to 16 of them, if the broker could read them."""
+
+
+class DeadlockError(BusyError):
+    """The wait could never have ended, so the broker failed it. Let go of what is held."""
+
+    cycle: Sequence[DeadlockStep] = ()
+    """This wait comes first. Each step's holder waits in the next, and the last is the caller."""
 
 
 class LostError(LockBrokerError):

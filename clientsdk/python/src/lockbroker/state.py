@@ -8,6 +8,25 @@ Kind = Literal["lock", "semaphore", "election"]
 
 
 @dataclass(frozen=True, slots=True)
+class Wait:
+    """A holder's own wait for another lock."""
+
+    name: str
+    """Empty if the caller may not read it."""
+    age: timedelta
+
+
+@dataclass(frozen=True, slots=True)
+class DeadlockStep:
+    """One wait in a deadlock. Both fields are empty if the caller may not read the name."""
+
+    name: str
+    """The lock that is awaited."""
+    blocked_by: str
+    """The owner of the holder, or of the earlier waiter, that is in the way."""
+
+
+@dataclass(frozen=True, slots=True)
 class Contender:
     """A holder or a waiter."""
 
@@ -26,6 +45,14 @@ class Contender:
     foreign: bool
     """It is a Curator, kazoo or go-zookeeper lock in a shared directory."""
     znode: str
+    expires_in: timedelta | None = None
+    """For a lease that needs no session: at most how long it lasts without another renewal."""
+    released: bool = False
+    """It has been released, and keeps the lock taken until its minimum hold is over."""
+    waited: timedelta = timedelta()
+    """For a holder: the part of `age` for which it waited."""
+    waits_for: tuple[Wait, ...] = ()
+    """For a holder: its own waits that have lasted. A watch leaves them out."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,18 @@
 """One gRPC call: messages with a length before each, and then a status."""
 
-from collections.abc import Mapping
+import base64
+import io
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 from urllib.parse import unquote
 
+from google.protobuf import any_pb2
+
 Headers = tuple[tuple[str, str], ...]
 
 _PREFIX = 5
+_VARINT, _DETAILS = 0, 3  # a wire type, and a field of google.rpc.Status
 _MAX_MESSAGE = 64 << 20  # A page of a listing can pass gRPC's usual 4 MiB.
 
 
@@ -20,11 +25,29 @@ class Status:
     def unimplemented(self) -> bool:
         return self.trailers.get("grpc-status") == "12"
 
+    def details(self) -> Iterator[any_pb2.Any]:
+        """Reads a google.rpc.Status, whose class would take another package."""
+        encoded = self.trailers.get("grpc-status-details-bin", "")
+        data = io.BytesIO(base64.b64decode(encoded + "=="))
+        while key := _read_varint(data):
+            number, wire_type = divmod(key, 8)
+            size = _read_varint(data)
+            value = data.read(0 if wire_type == _VARINT else min(size, len(encoded)))
+            if number == _DETAILS:
+                yield any_pb2.Any.FromString(value)
+
     @classmethod
     def of(cls, trailers: Mapping[str, str]) -> "Status":
         code = trailers.get("grpc-status")
         ending = "the stream ended" if code in (None, "0") else f"gRPC status {code}"
         return cls(unquote(trailers.get("grpc-message", "")) or ending, trailers)
+
+
+def _read_varint(data: io.BytesIO) -> int:
+    number = shift = 0
+    while (byte := int.from_bytes(data.read(1), "big")) >= 0x80:
+        number, shift = number | (byte & 0x7F) << shift, shift + 7
+    return number | byte << shift
 
 
 class Listener(Protocol):

@@ -8,7 +8,7 @@ from lockbroker.v1 import lock_pb2 as pb
 
 class Outcome(Enum):
     RELEASED = auto()  # A broker confirmed the release or withdrawal, or none has the request.
-    REFUSED = auto()  # That includes busy.
+    REFUSED = auto()  # That includes busy, and a broker that is too old for the request.
     LOST = auto()
     UNAVAILABLE = auto()
 
@@ -60,6 +60,10 @@ class Lost:
     reason: pb.Reason
 
 
+class Overdue:
+    """Tell the caller to wait no longer for its release, which goes on until Done."""
+
+
 @dataclass(slots=True)
 class Done:
     """The last action."""
@@ -68,4 +72,4 @@ class Done:
     reason: pb.Reason
 
 
-Action = Open | Send | Close | Queued | Granted | Extended | Downgraded | Lost | Done
+Action = Open | Send | Close | Queued | Granted | Extended | Downgraded | Lost | Overdue | Done

@@ -14,6 +14,7 @@ from lockbroker._protocol.actions import (
     Lost,
     Open,
     Outcome,
+    Overdue,
     Queued,
     Send,
 )
@@ -47,6 +48,7 @@ class Grant(NamedTuple):
     tokens: tuple[int, ...]
     ticket: bytes
     can_downgrade: bool
+    durable: bool
 
 
 class _Downgrade(IntEnum):
@@ -63,19 +65,20 @@ class Machine:
     passes must never go back, and must be read before the actions are carried out.
     """
 
-    def __init__(self, request: pb.AcquireRequest, client: Client) -> None:
+    def __init__(self, request: pb.AcquireRequest, scope: pb.Scope | None, client: Client) -> None:
         self.grant: Grant | None = None  # fixed from the Granted action on
         self.deadline = 0.0
 
         self._request = request
+        self._scope = scope
         self._client = client
         self._ttl = self._valid_for = rules.to_seconds(request.ttl)
-        self._wait_end = NEVER
+        self._wait_end = self._gives_up_at = NEVER
         self._state: State = "waiting"
         self._limit = NEVER  # when the state has lasted too long
         self._keep_until = NEVER  # The deadline never passes this.
         self._granted_at = self._released_at = 0.0
-        self._shortened_at = NEVER
+        self._shortened_at = self._overdue_at = NEVER
         self._renewed_from = 0.0  # when the latest heartbeat that was answered was sent
         self._handed_over = False  # the caller was told of the grant
         self._downgrade = _Downgrade.NOT_ASKED
@@ -87,8 +90,9 @@ class Machine:
         self._start_afresh()
 
     def start(self, now: float) -> list[Action]:
-        if self._request.HasField("wait"):
-            self._wait_end = now + rules.to_seconds(self._request.wait)
+        self._wait_end = rules.end_of(self._request, "wait", now)
+        if self._scope:
+            self._gives_up_at = rules.end_of(self._scope, "gives_up_in", now)
         self._open(now)
         return self._actions
 
@@ -97,6 +101,9 @@ class Machine:
         self._begin(now)
         if self._state == "done":
             return self._actions
+        if now >= self._overdue_at:
+            self._overdue_at = NEVER
+            self._actions.append(Overdue())
         if now >= self._search.retry_at:
             self._open(now)
         elif now >= self._stream.silent_at:
@@ -168,10 +175,17 @@ class Machine:
         if not self._is_open(stream):
             return self._actions
         releasing = self._state == "releasing"
-        retryable = rules.RETRYABLE_HOLD if self._handed_over else rules.RETRYABLE
-        if reason == pb.REASON_LIMIT_EXCEEDED and delay > 0:
+        revoked = self._is_durable() and reason in rules.AWAITS_ACKNOWLEDGEMENT
+        if (self._state == "lost" and self._is_durable()) or (self._state == "holding" and revoked):
+            self._lose(reason)
+            self._close()
+        elif releasing and revoked and self._stream.answered:  # The release may have come too late.
+            self._lose(reason)
+            self._close()
+            self._open(now)
+        elif reason == pb.REASON_LIMIT_EXCEEDED and delay > 0:
             self._on_overload(now, delay)
-        elif reason in (rules.RETRYABLE_RELEASE if releasing else retryable):
+        elif self._is_worth_retrying(reason):
             self._on_failure(now, reason)
         elif self._handed_over and (not releasing or reason in rules.LOSSES):
             self._lose_and_finish(reason)
@@ -188,7 +202,8 @@ class Machine:
     def wake_at(self) -> float:
         if self._state == "done":
             return NEVER
-        return min(self._limit, self._search.retry_at, self._stream.silent_at, self._heartbeat_at())
+        retry_at, silent_at = self._search.retry_at, self._stream.silent_at
+        return min(self._limit, self._overdue_at, retry_at, silent_at, self._heartbeat_at())
 
     def held(self, now: float) -> bool:
         return self._state == "holding" and now < self.deadline
@@ -196,6 +211,27 @@ class Machine:
     def is_shortening(self) -> bool:
         """Whether a broker has yet to confirm the short ttl after `exit`."""
         return self._state == "holding" and self._renewed_from < self._shortened_at < NEVER
+
+    @property
+    def max_hold(self) -> float:
+        """It is 0 if there is none."""
+        request = self._request
+        return rules.to_seconds(request.max_hold) if request.HasField("max_hold") else 0
+
+    def is_at_maximum(self) -> bool:
+        """Whether the deadline is about where the maximum hold ends, so no renewal can add much."""
+        if not (self._handed_over and (max_hold := self.max_hold)):
+            return False
+        slack = min(self._ttl / 4, rules.MAXIMUM_SLACK)
+        return self.deadline >= self._granted_at + max_hold - slack
+
+    def were_holds_ignored(self) -> bool:
+        """Whether the grant is from a broker that is too old for a minimum or maximum hold."""
+        asked = self._request.HasField("min_hold") or self._request.HasField("max_hold")
+        return asked and self.grant is not None and not self.grant.durable
+
+    def _is_durable(self) -> bool:
+        return self.grant is not None and self.grant.durable
 
     def _begin(self, now: float) -> None:
         """Starts every input, so that nothing is believed after its time."""
@@ -227,10 +263,14 @@ class Machine:
                 self._lose_and_finish(pb.REASON_LEASE_EXPIRED)
                 return
             tokens = tuple(grant.fencing_tokens[:]) or (token,)
-            self.grant = Grant(token, tokens, grant.ticket, grant.can_downgrade)
+            self.grant = Grant(token, tokens, grant.ticket, grant.can_downgrade, grant.durable)
             self._granted_at, self.deadline = now, 0.0
         self._on_served(now, grant.bookmark)
         self._stream.granted = True
+        if self._state in _SEEKING and self.were_holds_ignored():
+            self._verdict = Done(Outcome.REFUSED, pb.REASON_INVALID_REQUEST)
+            self._release(now)
+            return
         if self._state == "waiting":
             self._state, self._limit = "confirming", max(self._wait_end, now + self._ttl)
         self._on_promise(now, grant.promise)
@@ -296,7 +336,12 @@ class Machine:
         self._state, self._limit = "leaving", now + rules.WITHDRAW_GRACE
         if self._handed_over:
             self._limit = max(self.deadline, now + rules.RELEASE_GRACE)
-        if self._stream.open or self._handed_over:
+            self._overdue_at = now + rules.OVERDUE_AFTER
+        if not (self._stream.open and self._stream.granted) and self._is_durable():
+            self._state, self._released_at = "releasing", now  # No resume can bring its znode back.
+            self._close()
+            self._open(now)
+        elif self._stream.open or self._handed_over:
             self._send_pending(now)
         elif self._attempts == 0:
             self._finish(Outcome.RELEASED, pb.REASON_UNSPECIFIED)
@@ -358,6 +403,10 @@ class Machine:
         message.lease_id = self._lease_id
         if self._stream.number > 1 and self._wait_end != NEVER:
             rules.set_duration(message.wait, max(self._wait_end - now, 0))
+        if self._scope and self._state == "waiting":
+            message.scope.CopyFrom(self._scope)
+            if self._gives_up_at != NEVER:
+                rules.set_duration(message.scope.gives_up_in, max(self._gives_up_at - now, 0))
         if self._attempts == 0:
             return message
         resume = message.resume
@@ -405,18 +454,26 @@ class Machine:
         if self.deadline >= self._keep_until:
             return NEVER
         longest = rules.MAX_INTERVAL if stream.answered else rules.PROBE_AFTER
-        interval = max(min(self._ttl, self._valid_for) / 4, rules.MIN_INTERVAL)
-        return stream.sent_at[-1] + min(interval, longest)
+        # More heartbeats of a durable lease would only be more writes, and make no promise longer.
+        span = self._ttl if self._is_durable() else min(self._ttl, self._valid_for)
+        return stream.sent_at[-1] + min(max(span / 4, rules.MIN_INTERVAL), longest)
 
     def _patience(self, now: float) -> float:
         """How long a message sent now may go unanswered."""
         patience = min(self._ttl / 4, rules.MAX_PATIENCE)
-        if self._handed_over:
+        if self._handed_over and not self.is_at_maximum():
             patience = min(patience, (self._give_up_at() - now) / 2)
         connecting = not self._search.reached and not self._stream.answered
         return max(patience, rules.FIRST_PATIENCE if connecting else rules.MIN_PATIENCE)
 
     # The search for a broker.
+
+    def _is_worth_retrying(self, reason: pb.Reason) -> bool:
+        if self._state == "releasing":
+            return reason in rules.RETRYABLE_RELEASE
+        if reason == pb.REASON_INVALID_REQUEST:
+            return self._is_durable()  # An older broker cannot read the ticket.
+        return reason in (rules.RETRYABLE_HOLD if self._handed_over else rules.RETRYABLE)
 
     def _on_silence(self, now: float) -> None:
         stream = self._stream
@@ -438,6 +495,9 @@ class Machine:
 
     def _on_failure(self, now: float, reason: pb.Reason) -> None:
         """Moves on from a stream that is of no more use."""
+        if self._state == "lost" and self._is_durable():  # A release can still pass the lock on.
+            self._close()
+            return
         if self._state == "lost" or (self._state in _GIVEN_UP and not self._can_be_found()):
             self._finish(Outcome.UNAVAILABLE, reason)
             return
@@ -473,11 +533,11 @@ class Machine:
         search, random = self._search, self._client.random()
         backoff = rules.backoff(search.rounds, random)
         delay = rules.jittered(max(search.not_before - now, 0), random)
-        if self._handed_over:
-            delay = min(delay, (self._give_up_at() - now) / 2)
-        elif now - search.failing_since >= self._ttl:
+        left = self._give_up_at() - now if self._handed_over else NEVER
+        long_outage = now - search.failing_since >= min(self._ttl, rules.LONG_OUTAGE)
+        if long_outage and left >= rules.LONG_OUTAGE:
             backoff *= rules.LONG_OUTAGE_FACTOR
-        return max(backoff, delay)
+        return max(backoff, min(delay, left / 2))
 
     def _ask_again(self, now: float, reason: pb.Reason) -> None:
         """Starts over for a waiter whose request is gone."""

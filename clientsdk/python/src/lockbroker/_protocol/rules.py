@@ -3,6 +3,7 @@
 import math
 
 from google.protobuf.duration_pb2 import Duration
+from google.protobuf.message import Message
 
 from lockbroker.v1 import lock_pb2 as pb
 
@@ -21,7 +22,10 @@ MAX_BACKOFF = 0.25
 WITHDRAW_GRACE = 1.0
 RELEASE_GRACE = 2.0
 EXIT_TTL = 2.0
-# It slows the retries of a waiter whose place has lapsed anyway.
+OVERDUE_AFTER = 20.0
+MAXIMUM_SLACK = 1.0
+# After a long outage retries slow down: a waiter's place has lapsed, and a holder has time.
+LONG_OUTAGE = 30.0
 LONG_OUTAGE_FACTOR = 4
 
 # Another broker, or the same one later, may do better.
@@ -53,6 +57,16 @@ def backoff(rounds: int, random: float) -> float:
 def jittered(delay: float, random: float) -> float:
     """A broker's retry delay, and a part of it more."""
     return delay * (1 + random)
+
+
+def pause(rounds: int, delay: float, random: float) -> float:
+    """The time between two rounds of a call."""
+    return max(backoff(rounds, random), jittered(delay, random))
+
+
+def end_of(message: Message, duration: str, now: float) -> float:
+    """When a duration that starts now is over, if the message has it."""
+    return now + to_seconds(getattr(message, duration)) if message.HasField(duration) else NEVER
 
 
 def to_seconds(duration: Duration) -> float:

@@ -52,6 +52,11 @@ def caller() -> object:
     return sys.modules["greenlet"].getcurrent() if _green_library() else threading.current_thread()
 
 
+def caller_name() -> str:
+    who = caller()
+    return str(getattr(who, "name", None) or f"greenlet-{id(who):x}")
+
+
 class _Threads:
     """Jobs run in order on one thread, the courier, which lives only while there are some."""
 

@@ -5,7 +5,8 @@ async with lockbroker.aio.Client() as client, client.lock("jobs/nightly") as lea
 """
 
 from lockbroker.aio._client import Client
+from lockbroker.aio._handle import Handle
 from lockbroker.aio._lease import Lease
 from lockbroker.aio._lock import Lock, RLock
 
-__all__ = ["Client", "Lease", "Lock", "RLock"]
+__all__ = ["Client", "Handle", "Lease", "Lock", "RLock"]

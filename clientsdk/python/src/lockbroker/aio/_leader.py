@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import NoReturn, TypeVar
 
 from lockbroker._campaign import Campaign
+from lockbroker._scope import Lasting
 from lockbroker.aio._lease import Lease
 from lockbroker.aio._lock import Lock
 from lockbroker.errors import LockBrokerError
@@ -36,6 +37,10 @@ async def _lead(
     started: Callback[Lease],
     stopped: Callback[BaseException] | None,
 ) -> None:
+    async def serve() -> None:
+        with Lasting(lease._driver):
+            await _call(started, lease)
+
     async def wind_down(cause: BaseException) -> None:
         await lease.wait_lost()
         await asyncio.wait([work])
@@ -52,7 +57,7 @@ async def _lead(
             work.cancel()
 
     campaign.won()
-    work = asyncio.create_task(_call(started, lease))
+    work = asyncio.create_task(serve())
     lease.on_lost(interrupt)
     try:
         await asyncio.wait([work])

@@ -30,7 +30,7 @@ class Lease(BaseLease):
 
     async def _let_go(self) -> None:
         if self._ask_to_release():
-            await until(self._driver, self._driver.is_done)
+            await until(self._driver, self._driver.is_over)
 
     def _callback_runner(self) -> Callable[[Job], object]:
         loop = asyncio.get_running_loop()
