@@ -19,8 +19,9 @@ PACKAGE_TEST_TARGETS += test-python-package
 
 python-adapter: .cache/python-dev/ready
 
+# The tests mostly wait.
 test-python: build .cache/python-dev/ready ## Run the Python SDK's tests and examples
-	$(PYTEST)
+	$(PYTEST) --numprocesses 3 --dist worksteal
 
 lint-python: .cache/python-dev/ready
 	cd $(PYTHON_SDK) && '$(PYTHON_BIN)/ruff' check && '$(PYTHON_BIN)/ruff' format --check && '$(PYTHON_BIN)/mypy'

@@ -65,6 +65,27 @@ def test_blocks_that_enclose_the_wait_are_certain(client, name, scope):
         assert lock(scope)() == wrapped(lock)(scope)() == (True, [name])
 
 
+def test_a_block_in_a_long_function_is_certain(address, client, name, scope, task_scope):
+    """Its jumps and constants need instructions of more than one word."""
+    filler = "; ".join(f"_ = {number}" for number in range(300))
+    program = f"""if True:
+        def blocking(lock):
+            with lock:
+                {filler}
+                return scope()
+
+        async def awaiting(lock):
+            "This takes the place of None as the first constant."
+            {filler}
+            async with lock:
+                {filler}
+                return await task_scope()
+    """
+    exec(program, defined := {"scope": scope, "task_scope": task_scope})
+    assert defined["blocking"](client.lock(name)) == (True, [name])
+    assert asyncio.run(defined["awaiting"](aio.Client(address).lock(name))) == (True, [name])
+
+
 def test_only_the_certain_holds_are_sent_if_there_are_some(client, name, scope):
     bare = client.lock(name + "/bare").acquire()
     assert scope() == (False, [bare.name])

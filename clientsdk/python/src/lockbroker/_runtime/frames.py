@@ -66,7 +66,12 @@ def is_among(block: Sites, frames: Container[int]) -> bool:
 @functools.lru_cache(maxsize=1024)
 def _is_a_with_statement(code: CodeType, offset: int) -> bool:
     """Bytecode that it does not know is none, so at worst a deadlock is only logged."""
-    steps = [step.opname for step in dis.get_instructions(code) if step.offset <= offset]
+    steps = []
+    for step in dis.get_instructions(code):
+        if step.opname == "EXTENDED_ARG":  # Python 3.10 gives this prefix's place for a long block.
+            offset += 2 * (step.offset == offset)
+        elif step.offset <= offset:
+            steps.append(step.opname)
     while steps[-1] in _AWAITING:
         steps.pop()
     return steps[-1] in _ENTERING or steps[-2:] == _ENTERING_FROM_3_14
