@@ -32,8 +32,9 @@ $(TS)/build/adapter/bundled.mjs: $(TS_PROGRAMS)
 
 typescript-adapter: $(TS_PROGRAMS) $(TS)/build/adapter/bundled.mjs
 
+# These tests mostly wait, and on two cores Node would run one file at a time.
 test-typescript: build $(TS_PROGRAMS) ## Run the TypeScript SDK's own tests and examples
-	cd $(TS) && PATH="$(CURDIR)/bin:$$PATH" node --test --test-reporter=spec test/*.test.mjs examples/*.test.mjs
+	cd $(TS) && PATH="$(CURDIR)/bin:$$PATH" node --test --test-concurrency=3 --test-reporter=spec test/*.test.mjs examples/*.test.mjs
 
 # Building is the type check.
 lint-typescript: $(TS_PROGRAMS)
