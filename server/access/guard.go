@@ -169,6 +169,18 @@ func (c *Caller) May(action Action, name string) bool {
 // MayRead is May for Read.
 func (c *Caller) MayRead(name string) bool { return c.May(Read, name) }
 
+// Sight is equal for two callers only if the same rules apply to the same identity and token.
+func (c *Caller) Sight() any {
+	type sight struct {
+		Caller
+		present *rules
+	}
+	if c.rules == nil {
+		return sight{Caller: *c}
+	}
+	return sight{*c, c.rules.value.Load()}
+}
+
 // MaySome reports whether the action is allowed on any name that starts with start.
 func (c *Caller) MaySome(action Action, start string) bool {
 	return c.may(action, func(prefix string) bool { return strings.HasPrefix(start, prefix) || strings.HasPrefix(prefix, start) })

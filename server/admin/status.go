@@ -59,10 +59,10 @@ func (a statusAPI) overview(r *http.Request, caller *access.Caller) (any, error)
 		return nil, wire.Errorf(pb.Reason_REASON_INVALID_REQUEST, "the search is longer than %d bytes", maxSearchBytes)
 	}
 	number, _ := strconv.Atoi(given.Get("page")) // anything else is the first
-	v, err := a.locks.View(r.Context(), survey.Query{
-		Search: given.Get("search"), OnlyAwaited: given.Get("awaited") != "", Order: survey.Order(given.Get("sort")),
-		Page: number, MayRead: caller.MayRead,
-	})
+	filter := survey.Filter{
+		Search: given.Get("search"), OnlyAwaited: given.Get("awaited") != "", Order: survey.Order(given.Get("sort")), Sight: caller.Sight(),
+	}
+	v, err := a.locks.View(r.Context(), survey.Query{Filter: filter, Page: number, MayRead: caller.MayRead})
 	problem := ""
 	if v.Problem != nil {
 		problem = v.Problem.Error()

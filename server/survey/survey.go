@@ -70,6 +70,7 @@ type run struct {
 	// After a broken connection, an older index is shown until the present one is complete.
 	shown, present *index
 	problem        error
+	scans          map[Filter]scan
 }
 
 // New returns a survey that has not started.
@@ -87,7 +88,7 @@ func (s *Survey) attend(ctx context.Context) *run {
 		return r
 	}
 	running, stop := context.WithCancel(context.Background())
-	r := &run{started: make(chan struct{}), shown: newIndex()}
+	r := &run{started: make(chan struct{}), shown: newIndex(), scans: map[Filter]scan{}}
 	r.present, s.run = r.shown, r
 	r.idle = time.AfterFunc(linger, func() {
 		stop()

@@ -229,6 +229,27 @@ func TestSurveyCostsNoMoreForMoreLocksOrPages(t *testing.T) {
 	})
 }
 
+func TestPagesShareAScanOnlyIfTheyMayReadTheSame(t *testing.T) {
+	withSite(t, 0, func(s *site) {
+		s.hold(200)
+		s.watch(3 * time.Second)
+		time.Sleep(roundGap / 2)
+		looks := 0
+		for page := range 4 {
+			for prefix, want := range map[string]int{"held/": 200, "held/1": 111} {
+				mayRead := func(name string) bool { looks++; return strings.HasPrefix(name, prefix) }
+				v, err := s.View(s.t.Context(), Query{Filter: Filter{Sight: prefix}, Page: page + 1, MayRead: mayRead})
+				if err != nil || v.Names != want || v.Page != min(page+1, v.Pages) {
+					s.t.Errorf("a reader of %s has %d names on page %d: %v", prefix, v.Names, v.Page, err)
+				}
+			}
+		}
+		if looks != 2*200 {
+			s.t.Errorf("eight pages of two readers looked at %d names", looks)
+		}
+	})
+}
+
 func TestSurveyHearsOfUnfairWaitersOnALockThatNoPageShows(t *testing.T) {
 	withSite(t, 0, func(s *site) {
 		s.hold(2 * PageSize)

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,17 +14,24 @@ const (
 	PageSize = 50
 	// ranked is the length of a View's rankings.
 	ranked = 5
-	// Views rest this many times as long as they work, so a crowd of pages takes a part of one core at most.
+	// Scans rest this many times as long as they work, so a crowd of pages takes a part of one core at most.
 	viewRest = 3
 )
 
-// Query says what to view.
-type Query struct {
+// Filter says which locks to list, and how.
+type Filter struct {
 	// Each word of Search must be in a lock's name or in a holder's owner, in any letter case.
 	Search      string
 	OnlyAwaited bool
 	// Order is ByName unless it is another.
 	Order Order
+	// Sight is comparable. Callers for whom it is equal may read the same names, and so share their scans.
+	Sight any
+}
+
+// Query says what to view.
+type Query struct {
+	Filter
 	// Page counts from 1. One out of range means the nearest.
 	Page    int
 	MayRead func(name string) bool
@@ -48,18 +56,50 @@ type View struct {
 	Problem error
 }
 
+// scan is a View whose Locks has all the matches. It serves every page of them until the next round.
+type scan struct {
+	View
+	at time.Time
+}
+
 // View starts the survey if need be, and keeps it going for a while.
 func (s *Survey) View(ctx context.Context, q Query) (View, error) {
+	if comparisons[q.Order] == nil {
+		q.Order = ByName
+	}
 	r := s.attend(ctx)
+	v, err := s.matches(ctx, r, q)
+	if err != nil {
+		return View{}, err
+	}
+	v.Matches, v.Pages = len(v.Locks), max((len(v.Locks)+PageSize-1)/PageSize, 1)
+	v.Page = min(max(q.Page, 1), v.Pages)
+	v.Locks = v.Locks[(v.Page-1)*PageSize : min(v.Page*PageSize, v.Matches)]
+	s.locked(func() { r.shown.noteShown(slices.Concat(v.Locks, v.Contended, v.Longest)) })
+	return v, nil
+}
+
+func (s *Survey) recentScan(r *run, filter Filter) (View, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(r.scans, func(_ Filter, c scan) bool { return !c.AsOf.Equal(r.shown.asOf) || time.Since(c.at) >= roundGap })
+	c, found := r.scans[filter]
+	return c.View, found
+}
+
+func (s *Survey) matches(ctx context.Context, r *run, q Query) (View, error) {
+	if v, found := s.recentScan(r, q.Filter); found {
+		return v, nil
+	}
 	leave, err := s.viewing.take(ctx)
 	if err != nil {
 		return View{}, err
 	}
 	defer func(begun time.Time) { leave(viewRest * time.Since(begun)) }(time.Now())
-	if comparisons[q.Order] == nil {
-		q.Order = ByName
+	v, found := s.recentScan(r, q.Filter)
+	if found {
+		return v, nil
 	}
-	var v View
 	var sorted []*Lock
 	s.locked(func() {
 		v = View{AsOf: r.shown.asOf, NamesAsOf: r.shown.namesAsOf, Gaps: r.shown.gaps, Progress: 1, Problem: r.problem}
@@ -68,12 +108,12 @@ func (s *Survey) View(ctx context.Context, q Query) (View, error) {
 		}
 	})
 	v.fill(sorted, q)
-	s.locked(func() { r.shown.noteShown(slices.Concat(v.Locks, v.Contended, v.Longest)) })
+	s.locked(func() { r.scans[q.Filter] = scan{v, time.Now()} })
 	return v, nil
 }
 
 func (v *View) fill(locks []*Lock, q Query) {
-	matches := make([]*Lock, 0, len(locks))
+	v.Locks = make([]*Lock, 0, len(locks))
 	words := wordsOf(q.Search)
 	for _, lock := range locks {
 		if !q.MayRead(lock.Name) {
@@ -87,12 +127,9 @@ func (v *View) fill(locks []*Lock, q Query) {
 			v.Longest = rank(v.Longest, lock, ByAge)
 		}
 		if (lock.WaiterCount > 0 || !q.OnlyAwaited) && !slices.ContainsFunc(words, func(w word) bool { return !w.isIn(lock.text) }) {
-			matches = append(matches, lock)
+			v.Locks = append(v.Locks, lock)
 		}
 	}
-	v.Matches, v.Pages = len(matches), max((len(matches)+PageSize-1)/PageSize, 1)
-	v.Page = min(max(q.Page, 1), v.Pages)
-	v.Locks = matches[(v.Page-1)*PageSize : min(v.Page*PageSize, len(matches))]
 }
 
 func rank(best []*Lock, lock *Lock, order Order) []*Lock {

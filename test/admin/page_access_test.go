@@ -15,7 +15,11 @@ import (
 
 func TestPageShowsOnlyWhatTheCallerMayRead(t *testing.T) {
 	t.Parallel()
-	b, worker := oneBroker(t, guardFlags(t)...), asWorker(t)
+	tokens := harness.TempFile(t, "worker "+workerToken+"\nreader "+readerToken)
+	rules := harness.TempFile(t, `
+- {identity: worker, allow: [acquire, read], prefix: ""}
+- {identity: reader, allow: [read], prefix: team/}`)
+	b, worker := oneBroker(t, "--tokens", tokens, "--rules", rules), asWorker(t)
 	hold := func(name, owner string) *call { return b.openIn(worker, &request{Name: name, Owner: owner}).granted() }
 	plans := hold("private/plans", "planner")
 	b.holdMany(worker, "private/", 2863)
@@ -32,6 +36,7 @@ func TestPageShowsOnlyWhatTheCallerMayRead(t *testing.T) {
 	p.Shows("#partial, #names, #holders, #waiters, #contended a, #longest li:first-child a", "12|12|1|team/0000|team/open")
 	p.Matches("#chain li", `^team/open0 waitingheld \d+s by memberhas waited \d+s for a lock that you may not read$`)
 	for _, path := range []string{"/api/overview", "/api/overview?search=private&sort=age", "/api/lock?name=team/open"} {
+		harness.Equal(t, "whether one who may read all is shown all", strings.Contains(b.get(path, bearer(workerToken)).body, "private"), true)
 		r := b.get(path, bearer(readerToken))
 		if r.status != http.StatusOK || strings.Contains(r.body, "private") {
 			t.Errorf("at %s, the reader gets %d and %s", path, r.status, r.body)
