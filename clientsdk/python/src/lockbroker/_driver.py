@@ -183,6 +183,7 @@ class Driver(Waiter):
             self.notify()
         elif isinstance(action, actions.Lost):
             self.session.reporter.warn("%s", str(self._lose(action.reason)))
+            self.session.settle(self)
             self.notify()
         elif isinstance(action, actions.Overdue):
             self.error = self._unconfirmed()

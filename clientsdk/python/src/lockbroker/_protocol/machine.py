@@ -78,6 +78,7 @@ class Machine:
         self._limit = NEVER  # when the state has lasted too long
         self._keep_until = NEVER  # The deadline never passes this.
         self._granted_at = self._released_at = 0.0
+        self._long_deadline = 0.0  # the deadline before it was shortened
         self._shortened_at = self._overdue_at = NEVER
         self._renewed_from = 0.0  # when the latest heartbeat that was answered was sent
         self._handed_over = False  # the caller was told of the grant
@@ -126,6 +127,7 @@ class Machine:
             self._release(now)
         elif self._state == "holding" and self._ttl > rules.EXIT_TTL:
             self._ttl, self._shortened_at = rules.EXIT_TTL, now
+            self._long_deadline = self.deadline
             self._limit = self.deadline = min(self.deadline, now + rules.EXIT_TTL)
             self._actions.append(Extended())
             if self._stream.granted and self._stream.open:
@@ -241,6 +243,11 @@ class Machine:
         if self._state == "confirming":
             self._verdict = Done(Outcome.UNAVAILABLE, pb.REASON_UNSPECIFIED)
             self._release(now)
+        elif self._is_durable() and self.is_shortening() and now < self._long_deadline:
+            # The long promise may still stand, and then only a release passes the lock on.
+            self._lose(pb.REASON_LEASE_EXPIRED)
+            self._close()
+            self._limit, self._search.retry_at = self._long_deadline, NEVER
         elif self._state == "holding":
             self._lose_and_finish(pb.REASON_LEASE_EXPIRED)
         elif self._state in ("lost", "leaving", "releasing"):
@@ -333,10 +340,12 @@ class Machine:
     # Ending.
 
     def _release(self, now: float) -> None:
-        self._state, self._limit = "leaving", now + rules.WITHDRAW_GRACE
+        self._state = "leaving"
         if self._handed_over:
-            self._limit = max(self.deadline, now + rules.RELEASE_GRACE)
+            self._limit = max(self._limit, now + rules.RELEASE_GRACE)
             self._overdue_at = now + rules.OVERDUE_AFTER
+        else:
+            self._limit = now + rules.WITHDRAW_GRACE
         if not (self._stream.open and self._stream.granted) and self._is_durable():
             self._state, self._released_at = "releasing", now  # No resume can bring its znode back.
             self._close()
