@@ -23,7 +23,7 @@ lint-page: $(PAGE_TOOLS)/node_modules/.package-lock.json
 
 # The tests mostly wait for the page's next refresh.
 test-page: ## Try the status page in a browser
-	$(PAGE_TEST) -parallel 6 -run '^TestPage'
+	$(PAGE_TEST) -parallel 12 -run '^TestPage'
 
 page-scale: ## Try the status page in a browser with 50,000 locks over three brokers
 	@$(MAKE) --no-print-directory stress FLOODS=TestStatusPage SIZE=$(or $(SIZE),50000)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -27,23 +28,50 @@ var (
 	Laptop      = Size{1280, 800}
 )
 
-// Tab is a page in a browser of its own. A script's uncaught exception fails the test.
+// shared is the browser of all tests that run at once, as starting one costs more than most of them.
+var shared struct {
+	sync.Mutex
+	users int
+	ctx   context.Context
+	stop  func()
+}
+
+// use returns a browser that can reach only 127.0.0.1. It ends with the last test that uses it.
+func use(t *testing.T) context.Context {
+	shared.Lock()
+	defer shared.Unlock()
+	t.Cleanup(func() {
+		shared.Lock()
+		defer shared.Unlock()
+		if shared.users--; shared.users == 0 && shared.stop != nil {
+			shared.stop()
+			shared.stop = nil
+		}
+	})
+	if shared.users++; shared.stop == nil {
+		ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+			chromedp.ExecPath(harness.Program(t, "chromium")), chromedp.StartTimeout(harness.Patience), chromedp.DisableGPU,
+			chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("lang", "en-US"),
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+		shared.ctx, _ = chromedp.NewContext(ctx)
+		shared.stop = stop
+		harness.Must(t, chromedp.Do(shared.ctx))
+	}
+	return shared.ctx
+}
+
+// Tab is a page with a profile of its own. A script's uncaught exception fails the test.
 type Tab struct {
 	t   *testing.T
 	ctx context.Context
 }
 
-// Open starts a browser that can reach only 127.0.0.1, with a Laptop's window.
+// Open opens a Laptop's window.
 func Open(t *testing.T) Tab {
 	t.Helper()
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(harness.Program(t, "chromium")), chromedp.StartTimeout(harness.Patience), chromedp.DisableGPU,
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("lang", "en-US"),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	t.Cleanup(stop)
-	ctx, cancel := context.WithTimeout(ctx, 5*harness.Patience)
+	ctx, cancel := context.WithTimeout(use(t), 5*harness.Patience)
 	t.Cleanup(cancel)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
 	p := Tab{t, ctx}
 	messages, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
