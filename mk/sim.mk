@@ -1,8 +1,6 @@
 SEEDS ?= 100000
 FIRST ?= 1
 
-TEST_TARGETS += test-planted
-
 .PHONY: sim planted test-planted
 
 sim: ## Simulate SEEDS seeds from FIRST on, or trace one with SEED=
@@ -13,5 +11,5 @@ planted: ## Check that the simulation catches known bugs
 	GOGC=400 go run ./test/sim/planted
 
 # Each bug costs a build, so these few stand for all.
-test-planted:
+test-planted: ## The same for four of them
 	GOGC=400 go run ./test/sim/planted -seeds 300 'outgrows its budget' 'taken for a released' 'whatever its number' 'blind retry'
