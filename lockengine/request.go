@@ -207,7 +207,9 @@ func (r *Request) unplaced() bool {
 
 func (r *Request) waitRanOut() {
 	r.waitEnds = r.m.s.Now()
-	r.alarm.Set(r.m.s, verdictPatience, r.verdictIsLate)
+	if r.alarm.Set(r.m.s, verdictPatience, r.verdictIsLate); r.state >= leaving { // it is a deadlock's victim
+		return
+	}
 	switch lock := r.lock.(type) {
 	case *recipe.Fair:
 		lock.GiveUp()

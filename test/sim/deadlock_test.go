@@ -3,11 +3,13 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/lockbroker/lockbroker/lockengine/store"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
@@ -69,6 +71,21 @@ func TestWaitThatWouldEndFirstIsTheVictim(t *testing.T) {
 		first := w.within(a, 2, called("b"), waiting(time.Minute))
 		w.RunFor(5 * time.Second)
 		w.expectVictim(first, w.within(b, 0, waiting(time.Hour)))
+	})
+}
+
+func TestWaitRunsOutAsItsDeadlockIsBroken(t *testing.T) {
+	script(t, func(w *world) {
+		const wait = 2 * time.Second
+		victim := w.within(w.hold(0), 1, unfair, waiting(wait))
+		w.onWrite = func(b *broker, ops []store.Op) {
+			if slices.ContainsFunc(ops, func(op store.Op) bool { return op.Kind == store.Delete && strings.Contains(op.Path, "/u-") }) {
+				w.onWrite = nil
+				w.cut(wait, &b.connections()[0].routes.back)
+			}
+		}
+		w.awaitEnd(victim, 2*wait)
+		w.expect(w.onWrite == nil && w.model.victims == 1, "it was told of the deadlock, and late")
 	})
 }
 

@@ -80,6 +80,9 @@ func (b bug) hunt() (string, error) {
 	}
 	how, scenarios := "no seed", len(byScenario.FindAll(output, -1))
 	if found := bySeed.FindSubmatch(output); found != nil {
+		if exec.Command("go", "test", "-vet=off", "./test/sim", "-run", "^TestSeeds$", "-seed", string(found[1])).Run() != nil {
+			return "", fmt.Errorf("seed %s fails without the bug too", found[1])
+		}
 		how, scenarios = fmt.Sprintf("seed %s (%s)", found[1], found[2]), scenarios-1
 	}
 	return fmt.Sprintf("%s; scenarios: %d", how, scenarios), nil
