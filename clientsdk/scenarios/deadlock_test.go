@@ -21,12 +21,11 @@ type link struct{ outer, inner request }
 
 // closeCycle has each link played by the next SDK through the next broker, and expects one to fail.
 func closeCycle(t *testing.T, first int, links func(name func(i int) *string) []link) {
-	all := sdksThatHave("scopes")
-	s := newScene(t, all[first%len(all)])
+	s := newScene(t, sdks[first%len(sdks)])
 	name := func(i int) *string { return new(fmt.Sprint(s.name, i)) }
 	var blocks []nesting
 	for i, l := range links(name) {
-		party := newScene(t, all[(first+i)%len(all)])
+		party := newScene(t, sdks[(first+i)%len(sdks)])
 		l.outer.Owner, l.inner.Owner = fmt.Sprint("party ", i), fmt.Sprint("party ", i)
 		blocks = append(blocks, party.connect(party.broker(i%3)).nest(l.outer, l.inner))
 		blocks[i].entered()
@@ -85,13 +84,13 @@ func TestDeadlockCostsOneWaiter(t *testing.T) {
 	for i, title := range slices.Sorted(maps.Keys(cycles)) {
 		t.Run(title, func(t *testing.T) { t.Parallel(); closeCycle(t, i, cycles[title]) })
 	}
-	for i, sdk := range sdksThatHave("scopes") {
+	for i, sdk := range sdks {
 		t.Run("of 1/"+sdk.name, func(t *testing.T) { t.Parallel(); closeCycle(t, i, ring(1, func(*link) {})) })
 	}
 }
 
 func TestDeadlockFailsTheWaitThatWouldEndFirst(t *testing.T) {
-	forEachSDKWith(t, "scopes", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		a, b := s.name+"a", s.name+"b"
 		hasty := s.connect(s.broker(0)).nest(request{Name: &a}, request{Name: &b, WaitMS: ms(time.Hour)})
 		patient := s.connect(s.broker(1)).nest(request{Name: &b}, request{Name: &a})
@@ -105,7 +104,7 @@ func TestDeadlockFailsTheWaitThatWouldEndFirst(t *testing.T) {
 }
 
 func TestDeadlockIsFoundAfterItsWaitersHaveMoved(t *testing.T) {
-	underFaults(t, "scopes", func(s *scene, brokers []string) func() {
+	underFaults(t, func(s *scene, brokers []string) func() {
 		c, other := s.connect(brokers...), s.name+"other"
 		first := c.nest(request{TTLMS: ms(time.Hour)}, request{Name: &other, TTLMS: ms(time.Hour)})
 		second := c.nest(request{Name: &other, TTLMS: ms(time.Hour)}, request{Name: &s.name})
@@ -122,7 +121,7 @@ func TestDeadlockIsFoundAfterItsWaitersHaveMoved(t *testing.T) {
 func TestWaitThatCanSucceedIsNotFailed(t *testing.T) {
 	for _, how := range []string{"spawned", "bare"} {
 		t.Run(how, func(t *testing.T) {
-			forEachSDKWith(t, "scopes", func(s *scene) {
+			forEachSDK(t, func(s *scene) {
 				block := s.connect(s.broker(0)).nest(request{How: how, MS: *ms(breakWithin)}, request{Name: &s.name})
 				block.proceed()
 				block.ok()
@@ -130,7 +129,7 @@ func TestWaitThatCanSucceedIsNotFailed(t *testing.T) {
 		})
 	}
 	t.Run("a permit outside the cycle", func(t *testing.T) {
-		forEachSDKWith(t, "scopes", func(s *scene) {
+		forEachSDK(t, func(s *scene) {
 			outsider := s.connect(s.broker(1)).hold(request{Permits: new(2)})
 			block := s.connect(s.broker(0)).nest(request{Permits: new(2)}, request{Name: &s.name, Permits: new(2)})
 			block.proceed()
@@ -140,7 +139,7 @@ func TestWaitThatCanSucceedIsNotFailed(t *testing.T) {
 		})
 	})
 	t.Run("a chain", func(t *testing.T) {
-		forEachSDKWith(t, "scopes", func(s *scene) {
+		forEachSDK(t, func(s *scene) {
 			c, middle, last := s.connect(s.broker(0)), s.name+"middle", s.name+"last"
 			end := c.hold(request{Name: &last})
 			second := s.connect(s.broker(1)).nest(request{Name: &middle}, request{Name: &last})

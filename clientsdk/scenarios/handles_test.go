@@ -28,7 +28,7 @@ func (c *client) renew(text string) *call    { return c.start("renew", request{T
 func (c *client) giveBack(text string) *call { return c.start("give_back", request{Text: &text}) }
 
 func TestHandleOutlivesItsProcess(t *testing.T) {
-	underFaults(t, "handles", func(s *scene, brokers []string) func() {
+	underFaults(t, func(s *scene, brokers []string) func() {
 		a := s.ownAdapter()
 		taker := s.open(a, request{Address: strings.Join(brokers, ",")})
 		taken := taker.take(request{}).ok()
@@ -39,8 +39,7 @@ func TestHandleOutlivesItsProcess(t *testing.T) {
 		receive(s, "the adapter to exit", a.exited)
 		return func() {
 			// Any SDK takes the text of any other.
-			all := sdksThatHave("handles")
-			c := newScene(s.T, all[(slices.Index(all, s.sdk)+1)%len(all)])
+			c := newScene(s.T, sdks[(slices.Index(sdks, s.sdk)+1)%len(sdks)])
 			c.name = s.name
 			later := c.connect(brokers...)
 			later.try(request{}).fails("busy")
@@ -58,7 +57,7 @@ func TestHandleOutlivesItsProcess(t *testing.T) {
 }
 
 func TestHandleLapsesWithoutARenewal(t *testing.T) {
-	forEachSDKWith(t, "handles", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		c, start := s.connect(s.broker(0)), time.Now()
 		taken := c.take(request{TTLMS: ms(shortTTL)}).ok()
 		next := s.connect(s.broker(1)).take(request{TTLMS: ms(shortTTL)}).ok()
@@ -70,7 +69,7 @@ func TestHandleLapsesWithoutARenewal(t *testing.T) {
 }
 
 func TestHandlesOfEveryKind(t *testing.T) {
-	forEachSDKWith(t, "handles", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		c := s.connect(s.broker(0), s.broker(1))
 		for _, kind := range []struct {
 			request
@@ -99,7 +98,7 @@ func TestHandlesOfEveryKind(t *testing.T) {
 }
 
 func TestBadHandleFreesNothing(t *testing.T) {
-	forEachSDKWith(t, "handles", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		c := s.connect(s.broker(0))
 		taken := c.take(request{}).ok()
 		for _, text := range []string{"", "nonsense", "lb1.", "lb1.é.é", taken.Text[:20], taken.Text[:len(taken.Text)-4], s.scriptedText()} {
@@ -118,7 +117,7 @@ func TestBadHandleFreesNothing(t *testing.T) {
 }
 
 func TestWaitingTakeKeepsItsPlaceWhenItsBrokerDies(t *testing.T) {
-	forEachSDKWith(t, "handles", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		dying := s.ownBroker()
 		c, other := s.connectInOrder(dying.Addr(), s.broker(0)), s.connect(s.broker(1))
 		holder := other.hold(request{Owner: "holder"})
@@ -135,7 +134,7 @@ func TestWaitingTakeKeepsItsPlaceWhenItsBrokerDies(t *testing.T) {
 }
 
 func TestTakeIsRepeatedSafely(t *testing.T) {
-	forEachSDKWith(t, "handles", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		a, b := s.scripted(), s.scripted()
 		taking := s.connectInOrder(a.addr, b.addr).take(request{WaitMS: ms(time.Hour), MinHoldMS: ms(time.Minute)})
 		first, answer := acceptCall[pb.AcquireLeaseRequest](a)
@@ -166,7 +165,7 @@ func TestTakeIsRepeatedSafely(t *testing.T) {
 }
 
 func TestTakeHonoursARetryDelay(t *testing.T) {
-	forEachSDKWith(t, "handles", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		b := s.scripted()
 		taking := s.connect(b.addr).take(request{WaitMS: ms(time.Hour)})
 		_, answer := acceptCall[pb.AcquireLeaseRequest](b)
@@ -188,7 +187,7 @@ func TestTakeThatIsGivenUpIsUndone(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			forEachSDKWith(t, "handles", func(s *scene) {
+			forEachSDK(t, func(s *scene) {
 				b := s.scripted()
 				c := s.connect(b.addr)
 				taking := c.take(request{WaitMS: new(0)})
@@ -208,7 +207,7 @@ func TestTakeThatIsGivenUpIsUndone(t *testing.T) {
 }
 
 func TestTakeGoesPastAnOlderBroker(t *testing.T) {
-	forEachSDKWith(t, "handles", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		old := s.scripted()
 		refuse := func() {
 			_, answer := acceptCall[pb.AcquireLeaseRequest](old)

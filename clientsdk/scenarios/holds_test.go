@@ -17,9 +17,9 @@ var shortSession = []string{"--session-timeout", "6s"}
 
 const pastTheSession = 8 * time.Second
 
-// underFaults plays a scenario with every SDK that has a feature, three times: with two steady brokers,
+// underFaults plays a scenario with every SDK, three times: with two steady brokers,
 // with the one that grants killed, and with both restarted. The scenario returns its part after the fault.
-func underFaults(t *testing.T, feature string, play func(s *scene, brokers []string) (after func())) {
+func underFaults(t *testing.T, play func(s *scene, brokers []string) (after func())) {
 	t.Parallel()
 	for name, fault := range map[string]func(t *testing.T, brokers []*harness.Broker){
 		"steady": func(*testing.T, []*harness.Broker) {},
@@ -39,7 +39,7 @@ func underFaults(t *testing.T, feature string, play func(s *scene, brokers []str
 			brokers := []*harness.Broker{newScene(t, nil).ownBroker(shortSession...), newScene(t, nil).ownBroker(shortSession...)}
 			addresses := []string{brokers[0].Addr(), brokers[1].Addr()}
 			var afters []func()
-			for _, s := range scenesOf(t, sdksThatHave(feature)) {
+			for _, s := range scenesOf(t, sdks) {
 				s.prefer(addresses...)
 				afters = append(afters, play(s, addresses))
 			}
@@ -52,7 +52,7 @@ func underFaults(t *testing.T, feature string, play func(s *scene, brokers []str
 }
 
 func TestJobWithAMinimumHoldRunsOnce(t *testing.T) {
-	underFaults(t, "holds", func(s *scene, brokers []string) func() {
+	underFaults(t, func(s *scene, brokers []string) func() {
 		job := request{MinHoldMS: ms(time.Hour), Owner: "first"}
 		c := s.connect(brokers...)
 		first := c.try(job)
@@ -71,7 +71,7 @@ func TestJobWithAMinimumHoldRunsOnce(t *testing.T) {
 }
 
 func TestMinimumHoldEnds(t *testing.T) {
-	underFaults(t, "holds", func(s *scene, brokers []string) func() {
+	underFaults(t, func(s *scene, brokers []string) func() {
 		c, start := s.connect(brokers...), time.Now()
 		c.hold(request{MinHoldMS: ms(shortTTL)}).release()
 		next := c.ask(request{})
@@ -83,7 +83,7 @@ func TestMinimumHoldEnds(t *testing.T) {
 }
 
 func TestMinimumHoldOutlastsItsProcess(t *testing.T) {
-	forEachSDKWith(t, "holds", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		a, start := s.ownAdapter(), time.Now()
 		s.open(a, request{Address: s.broker(0)}).hold(request{TTLMS: ms(shortTTL), MinHoldMS: ms(2 * shortTTL)})
 		a.kill()
@@ -94,7 +94,7 @@ func TestMinimumHoldOutlastsItsProcess(t *testing.T) {
 
 func TestMaximumHoldEndsAHolderThatHangs(t *testing.T) {
 	const maxHold = 15 * time.Second
-	underFaults(t, "holds", func(s *scene, brokers []string) func() {
+	underFaults(t, func(s *scene, brokers []string) func() {
 		c, start := s.connect(brokers...), time.Now()
 		holder := c.hold(request{TTLMS: ms(time.Hour), MaxHoldMS: ms(maxHold)})
 		next := c.ask(request{})
@@ -109,7 +109,7 @@ func TestMaximumHoldEndsAHolderThatHangs(t *testing.T) {
 }
 
 func TestLongTTLOutlastsAStoppedHolder(t *testing.T) {
-	underFaults(t, "holds", func(s *scene, brokers []string) func() {
+	underFaults(t, func(s *scene, brokers []string) func() {
 		a := s.ownAdapter()
 		holder := s.open(a, request{Address: strings.Join(brokers, ",")}).hold(request{TTLMS: ms(2 * time.Minute)})
 		rival := s.connect(brokers...).queue(1, request{})
@@ -140,7 +140,7 @@ func TestLongTTLRidesOutATotalOutage(t *testing.T) {
 	link := harness.StartProxy(t, harness.SharedZooKeeper(t).Addr())
 	broker := harness.StartServe(t, link.Addr(), root, shortSession...)
 	var holders []*lease
-	for _, s := range scenesOf(t, sdksThatHave("holds")) {
+	for _, s := range scenesOf(t, sdks) {
 		holders = append(holders, s.connect(broker.Addr()).hold(longLease))
 	}
 	link.Cut()
@@ -160,7 +160,7 @@ func TestLongTTLRidesOutATotalOutage(t *testing.T) {
 }
 
 func TestRevokedLongLeaseIsPassedOnWithoutItsBroker(t *testing.T) {
-	forEachSDKWith(t, "holds", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		link := harness.StartProxy(s, s.broker(0))
 		holder, operator := s.connectInOrder(link.Addr(), s.broker(1)).hold(longLease), s.connect(s.broker(1))
 		operator.start("revoke", request{}).ok()
@@ -174,7 +174,7 @@ func TestRevokedLongLeaseIsPassedOnWithoutItsBroker(t *testing.T) {
 }
 
 func TestBadHolds(t *testing.T) {
-	forEachSDKWith(t, "holds", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		c := s.connect(s.broker(0))
 		c.ask(request{MinHoldMS: ms(time.Minute), MaxHoldMS: ms(time.Second)}).fails("invalid")
 		c.ask(request{MinHoldMS: ms(-time.Second)}).fails("invalid")
@@ -184,7 +184,7 @@ func TestBadHolds(t *testing.T) {
 }
 
 func TestHoldsThatAnOlderBrokerIgnoresAreRefused(t *testing.T) {
-	forEachSDKWith(t, "holds", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		b := s.scripted()
 		c := s.connect(b.addr)
 		for _, r := range []request{{MinHoldMS: ms(time.Minute)}, {MaxHoldMS: ms(time.Minute)}} {
@@ -201,7 +201,7 @@ func TestHoldsThatAnOlderBrokerIgnoresAreRefused(t *testing.T) {
 }
 
 func TestDurableHolderGoesOnPastAnOlderBroker(t *testing.T) {
-	forEachSDKWith(t, "holds", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		b := s.scripted()
 		l := s.connect(b.addr).ask(request{TTLMS: ms(time.Hour), MinHoldMS: ms(time.Minute), MaxHoldMS: ms(2 * time.Hour)})
 		st := b.accept()

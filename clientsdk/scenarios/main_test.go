@@ -36,12 +36,6 @@ func forEachSDK(t *testing.T, play func(s *scene)) {
 	playAll(t, sdks, play)
 }
 
-// forEachSDKWith is forEachSDK for those that have a feature.
-func forEachSDKWith(t *testing.T, feature string, play func(s *scene)) {
-	t.Parallel()
-	playAll(t, sdksThatHave(feature), play)
-}
-
 func playAll(t *testing.T, sdks []*sdk, play func(s *scene)) {
 	for _, sdk := range sdks {
 		t.Run(sdk.name, func(t *testing.T) {

@@ -48,7 +48,7 @@ func (c *client) nestAt(b *scripted, outer, inner request) (n nesting, outside, 
 }
 
 func TestWaitInABlockSaysWhatItHolds(t *testing.T) {
-	forEachSDKWith(t, "scopes", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		b := s.scripted()
 		_, _, st := s.connect(b.addr).nestAt(b, request{}, request{})
 		for range 2 { // the request, and its resume
@@ -64,7 +64,7 @@ func TestWaitInABlockSaysWhatItHolds(t *testing.T) {
 }
 
 func TestHoldThatMayEndIsNotCertain(t *testing.T) {
-	forEachSDKWith(t, "scopes", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		outers := []request{{How: "spawned", MS: *ms(time.Hour)}, {How: "bare", MS: *ms(time.Hour)}}
 		if !s.sdk.has("asks-to-fail") {
 			outers = append(outers, request{MaxHoldMS: ms(2 * time.Hour)})
@@ -78,7 +78,7 @@ func TestHoldThatMayEndIsNotCertain(t *testing.T) {
 }
 
 func TestDeadlockIsAKindOfBusy(t *testing.T) {
-	forEachSDKWith(t, "scopes", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		b := s.scripted()
 		n, outside, inside := s.connect(b.addr).nestAt(b, request{}, request{})
 		inside.queue()
@@ -96,7 +96,7 @@ func TestDeadlockIsAKindOfBusy(t *testing.T) {
 }
 
 func TestDefaultOwnersTellThreadsAndTasksApart(t *testing.T) {
-	forEachSDKWith(t, "scopes", func(s *scene) {
+	forEachSDK(t, func(s *scene) {
 		c := s.connect(s.broker(0))
 		var blocks []nesting
 		for range 2 {

@@ -75,8 +75,3 @@ func (s *sdk) has(trait string) bool { return slices.Contains(s.traits, trait) }
 func sdksWith(trait string) []*sdk {
 	return slices.DeleteFunc(slices.Clone(sdks), func(s *sdk) bool { return !s.has(trait) })
 }
-
-// sdksThatHave leaves out those that are marked as lacking a feature.
-func sdksThatHave(feature string) []*sdk {
-	return slices.DeleteFunc(slices.Clone(sdks), func(s *sdk) bool { return s.has("lacks-" + feature) })
-}
