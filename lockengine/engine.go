@@ -202,8 +202,11 @@ func (e *Engine) ownsSessionNode(child string) bool {
 	return slices.ContainsFunc(e.members, func(m *member) bool { return strings.HasPrefix(child, store.SessionName(m.s.ID())) })
 }
 
+// knows leaves out a session that has yet to begin, as no scan would follow its end.
 func (e *Engine) knows(name string) bool {
-	return e.watchers.Has(name) || slices.ContainsFunc(e.members, func(m *member) bool { return m.table.Get(name) != nil })
+	return e.watchers.Has(name) || slices.ContainsFunc(e.members, func(m *member) bool {
+		return m.s.State() >= session.Working && m.table.Get(name) != nil
+	})
 }
 
 // Drain stops granting and refuses new requests. Requests that are under way can still end.

@@ -43,6 +43,12 @@ type Dir struct {
 	SharedUnder string
 }
 
+// DirIn returns the directory that a bucket's child is. It has no Name if it is Hashed.
+func DirIn(bucket, segment string) Dir {
+	name, readable := NameOf(segment)
+	return Dir{Name: name, Path: bucket + "/" + segment, Hashed: !readable}
+}
+
 // Shared reports whether other libraries lock in the directory too.
 func (d Dir) Shared() bool { return d.SharedUnder != "" }
 

@@ -249,8 +249,7 @@ func (t *tree) adopt(parent *node, children []string) (found []*node) {
 
 func (n *node) dirAt(child string) (layout.Dir, bool) {
 	if n.kind == bucket {
-		name, readable := layout.NameOf(child)
-		return layout.Dir{Name: name, Path: n.dir.Child(child), Hashed: !readable}, true
+		return layout.DirIn(n.dir.Path, child), true
 	}
 	if !n.dir.Shared() {
 		return layout.Dir{}, false

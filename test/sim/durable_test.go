@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/lockbroker/lockbroker/lockengine"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
@@ -90,6 +92,26 @@ func TestLapsedLeaseGoesOnTimeThoughNobodyWaits(t *testing.T) {
 		holder := w.abandon(0)
 		w.await("its znode to go", ttl+promptly, func() bool { return holder.znodes == 0 })
 		w.expect(w.Now() > holder.durableAt+ttl*99/100, "it lasted for its ttl")
+	})
+}
+
+func TestLongNameIsListedAfterALeaseThatWasOnlyListed(t *testing.T) {
+	script(t, func(w *world) {
+		name := strings.Repeat("é", 60)
+		list := func() {
+			w.hosts[1].broker.loop.Do(func() {
+				w.hosts[1].broker.engine.List("", 0, "", func(page lockengine.Page, _ *lockengine.Error) {
+					w.expect(len(page.Locks) == 1 && page.Locks[0].Name == name, "the name is listed")
+				})
+			})
+			w.RunFor(promptly)
+		}
+		first := w.hold(0, durable, called(name))
+		list()
+		w.release(first)
+		w.await("broker 1 to find the lease gone", lasting, func() bool { return w.hosts[1].broker.engine.Leftovers() != "" })
+		w.hold(1, called(name))
+		list()
 	})
 }
 

@@ -117,8 +117,7 @@ func (l *lister) gatherBucket(from cursor, done func()) {
 		segments = slices.DeleteFunc(segments, func(s string) bool { return !layout.MayStartWith(s, l.prefix) })
 		for _, k := range keyedFrom(segments, last) {
 			if k.key != last && l.room > 0 {
-				name, _ := layout.NameOf(k.segment)
-				l.take(layout.Dir{Name: name, Path: bucket + "/" + k.segment}, cursor{from.area, []string{k.key}})
+				l.take(layout.DirIn(bucket, k.segment), cursor{from.area, []string{k.key}})
 			}
 		}
 		done()

@@ -76,10 +76,9 @@ func (o *Orphans) scan(s *session.Session, bucket int, done func()) {
 	reader.Children(path, func(segments []string, _ error) {
 		var empty []store.Op
 		loop.Each(segments, func(segment string, next func()) {
-			name, readable := layout.NameOf(segment)
-			dir := layout.Dir{Name: name, Path: path + "/" + segment, Hashed: !readable}
+			dir := layout.DirIn(path, segment)
 			reader.Children(dir.Path, func(children []string, err error) {
-				if o.adoptDurable(dir, children); err == nil && len(children) == 0 && !o.known(name) {
+				if o.adoptDurable(dir, children); err == nil && len(children) == 0 && !o.known(dir.Name) {
 					empty = append(empty, store.Deletion(dir.Path))
 				}
 				next()
