@@ -150,7 +150,10 @@ func (l *Lease) wake() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.wakeAt = protocol.Never; l.stream != nil && l.stream.channel != nil {
-		l.machine.Progressed(l.stream.channel.progressAt())
+		l.machine.Progressed(l.stream.channel.activity())
+	}
+	if l.client.brokers.reached.Load() {
+		l.machine.SetReached()
 	}
 	l.apply(l.machine.Wake(now()))
 }

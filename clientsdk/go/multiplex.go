@@ -31,8 +31,8 @@ type multiplexer struct {
 	wake   chan struct{}
 	// crowded is set if the latest answer was for many leases.
 	crowded atomic.Bool
-	// progress is a reading of now, from when the broker last said something that takes a write.
-	progress atomic.Int64
+	// These are readings of now: from the latest answer, and from the latest grant or release.
+	heard, progress atomic.Int64
 
 	mu       sync.Mutex
 	channels map[uint64]*channel
@@ -172,12 +172,10 @@ func (m *multiplexer) deliver(responses []*pb.ChannelResponse) {
 			s.lease.receive(s, nil, io.EOF)
 		case message != nil:
 			s.lease.receive(s, message, nil)
-			s.durable = s.durable || message.GetGranted().GetDurable()
-			progressed = progressed || s.durable
 		}
 	}
-	if progressed {
-		m.progress.Store(int64(now()))
+	if m.heard.Store(int64(now())); progressed {
+		m.progress.Store(m.heard.Load())
 	}
 }
 
@@ -218,7 +216,9 @@ func (m *multiplexer) cancelIfUnused() {
 	}
 }
 
-func (c *channel) progressAt() protocol.Time { return protocol.Time(c.m.progress.Load()) }
+func (c *channel) activity() (heard, progress protocol.Time) {
+	return protocol.Time(c.m.heard.Load()), protocol.Time(c.m.progress.Load())
+}
 
 func (c *channel) end() {
 	c.ended = true

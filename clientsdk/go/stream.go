@@ -18,9 +18,6 @@ type stream struct {
 	conn  *connection
 	err   *Error // why it ended, if the broker said
 
-	// durable belongs to the goroutine that delivers to its channel.
-	durable bool
-
 	channel *channel
 	call    pb.LockService_AcquireClient // nil while connecting
 	cancel  func()

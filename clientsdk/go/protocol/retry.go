@@ -20,9 +20,16 @@ type retries struct {
 // SetAddresses changes the number of brokers, for a driver whose host names resolve anew.
 func (m *Machine) SetAddresses(count int) { m.config.Addresses = count }
 
-// Progressed gives the last time at which the open stream's broker granted or released any lock on the
-// same call, or renewed a durable one. That broker works, so a silence since then is only a backlog, to which a move would add.
-func (m *Machine) Progressed(at Time) {
+// SetReached says that the client has reached a broker since the request began.
+func (m *Machine) SetReached() { m.config.Reached = true }
+
+// Progressed gives the last times at which the open stream's broker said anything on the same call, and
+// granted or released any lock on it. That broker works, so a silence since then is only a backlog, to
+// which a move would add. Any answer shows that for a heartbeat, but only a write does for the rest.
+func (m *Machine) Progressed(heard, at Time) {
+	if m.state == holding && m.stream.granted {
+		at = heard
+	}
 	if s := &m.stream; s.silentAt != Never && at > 0 {
 		s.silentAt = max(s.silentAt, at+m.patience(at))
 	}
