@@ -26,6 +26,7 @@
 //	            Exit, Abandon                   holding, with short promises
 //	            lost: revoked or deleted        lost; the caller is told, and the stream stays open
 //	            other loss, refusal, deadline   done: LeaseLost; the caller is told
+//	            a durable one's short deadline  lost, until the deadline that it had before Exit
 //	lost        the stream ends, deadline       done: LeaseLost
 //	any above   Release                         leaving
 //	leaving     a stream is fit for it          releasing; send the release

@@ -67,6 +67,7 @@ type Machine struct {
 	handedOver bool // the caller was told of the grant
 	deadline   Time
 	keepUntil  Time          // the deadline never passes this
+	longUntil  Time          // the deadline before it was shortened
 	validFor   time.Duration // of the latest promise
 	downgrade  downgrade
 	overdueAt  Time    // when the caller has waited long enough for its release
@@ -137,7 +138,7 @@ func (m *Machine) Exit(now Time) []Action {
 	case m.state < holding:
 		m.release(now)
 	case m.state == holding && m.ttl > exitTTL:
-		m.ttl, m.deadline = exitTTL, min(m.deadline, now+exitTTL)
+		m.ttl, m.longUntil, m.deadline = exitTTL, m.deadline, min(m.deadline, now+exitTTL)
 		m.limit = m.deadline
 		m.emit(Action{Kind: Extended})
 		if m.stream.granted && m.stream.open {
@@ -213,8 +214,13 @@ func (m *Machine) begin(now Time) {
 		m.verdict = Unavailable
 		m.release(now)
 	case holding:
-		m.lose(pb.Reason_REASON_LEASE_EXPIRED)
-		m.finish(LeaseLost, m.reason)
+		if m.lose(pb.Reason_REASON_LEASE_EXPIRED); m.durable() && now < m.longUntil {
+			// The long promise may still stand, and then only a release passes the lock on.
+			m.close(false)
+			m.limit, m.retryAt = m.longUntil, Never
+		} else {
+			m.finish(LeaseLost, m.reason)
+		}
 	case lost, leaving, releasing:
 		m.finish(Unavailable, pb.Reason_REASON_UNSPECIFIED)
 	case waiting, done:
@@ -222,10 +228,10 @@ func (m *Machine) begin(now Time) {
 }
 
 func (m *Machine) release(now Time) {
-	m.state = leaving
-	m.limit = now + withdrawGrace
-	if m.handedOver {
-		m.limit, m.overdueAt = max(m.deadline, now+releaseGrace), now+overdueAfter
+	if m.state = leaving; m.handedOver {
+		m.limit, m.overdueAt = max(m.limit, now+releaseGrace), now+overdueAfter
+	} else {
+		m.limit = now + withdrawGrace
 	}
 	switch {
 	case m.durable() && (!m.stream.open || !m.stream.granted): // No resume can bring its znode back.

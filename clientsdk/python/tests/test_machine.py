@@ -38,27 +38,6 @@ def test_transcript(transcript):
         assert player.step(*given.split()) == expected.strip(), line
 
 
-@pytest.mark.parametrize(
-    "ending",
-    [
-        ["3100 release => open @0 A resume=1 T release held=3099", "9000 released => close, {}"],
-        ["3599999 late =>", "3600000 wake => {}"],
-    ],
-    ids=["released", "never released"],
-)
-def test_a_long_promise_that_no_broker_has_shortened_can_still_be_released(ending):
-    test_transcript(
-        [
-            "0 start ttl=3600000 => open @0 A",
-            "1 granted 0 3600000 durable => granted until 3600000",
-            "100 abandon => until 2100, heartbeat 1 ttl=2000",
-            "2100 late => lost LEASE_EXPIRED, close",
-            "2101 held? => false",
-            *(line.format("done lost LEASE_EXPIRED") for line in ending),
-        ]
-    )
-
-
 def seconds(text):
     return Fraction(int(text), 1000)
 

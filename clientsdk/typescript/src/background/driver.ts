@@ -153,6 +153,7 @@ export class Driver implements Job, StreamListener {
           break;
         case "lost":
           this.#reportLoss(action.reason);
+          this.#exitTold?.open();
           break;
         case "overdue":
           host.report(["overdue", job, this.#unavailable(Reason.UNSPECIFIED)]);

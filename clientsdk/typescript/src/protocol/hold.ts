@@ -14,6 +14,7 @@ export class Hold {
   #deadline = 0;
   /** The deadline never passes this. */
   #keepUntil = NEVER;
+  #longUntil = 0;
   /** Of the latest promise. */
   #validFor: number;
 
@@ -40,6 +41,11 @@ export class Hold {
 
   get deadline(): number {
     return this.#deadline;
+  }
+
+  /** The deadline before it was shortened. */
+  get longUntil(): number {
+    return this.#longUntil;
   }
 
   /** The lease needs no ZooKeeper session. Its heartbeats are writes, and its promises may be hours long. */
@@ -93,6 +99,7 @@ export class Hold {
   shorten(now: number): boolean {
     if (this.#ttl <= EXIT_TTL) return false;
     this.#ttl = EXIT_TTL;
+    this.#longUntil = this.#deadline;
     this.#deadline = Math.min(this.#deadline, now + EXIT_TTL);
     return true;
   }

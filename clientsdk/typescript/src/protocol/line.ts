@@ -165,6 +165,12 @@ export class Line {
     this.owner.emit({ kind: "send", message });
   }
 
+  /** Closes the stream, and looks for no other broker. */
+  rest(): void {
+    this.close();
+    this.#retryAt = NEVER;
+  }
+
   close(silent = false): void {
     if (!this.#stream.open) return;
     this.#stream.open = false;

@@ -176,6 +176,11 @@ export class Machine implements Owner {
     if (this.#state === State.Confirming) {
       this.#verdict = { outcome: "unavailable", reason: Reason.UNSPECIFIED };
       this.#release(now);
+    } else if (this.#state === State.Holding && this.#hold.durable && now < this.#hold.longUntil) {
+      // The long promise may still stand, and then only a release passes the lock on.
+      this.#lose(Reason.LEASE_EXPIRED);
+      this.#limit = this.#hold.longUntil;
+      this.#line.rest();
     } else if (this.#state === State.Holding) {
       this.#finishLost(Reason.LEASE_EXPIRED);
     } else if (this.#state !== State.Done) {
@@ -289,9 +294,9 @@ export class Machine implements Owner {
   }
 
   #release(now: number): void {
-    const { handedOver, deadline, durable } = this.#hold;
+    const { handedOver, durable } = this.#hold;
     const line = this.#line;
-    this.#enter(State.Leaving, handedOver ? Math.max(deadline, now + RELEASE_GRACE) : now + WITHDRAW_GRACE);
+    this.#enter(State.Leaving, handedOver ? Math.max(this.limit, now + RELEASE_GRACE) : now + WITHDRAW_GRACE);
     if (handedOver) this.#overdueAt = now + OVERDUE_AFTER;
     // No resume can bring a durable lease's znode back, so its release waits for none.
     if (durable && !(line.stream.open && line.stream.granted)) {

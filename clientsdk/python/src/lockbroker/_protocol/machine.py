@@ -243,7 +243,7 @@ class Machine:
         if self._state == "confirming":
             self._verdict = Done(Outcome.UNAVAILABLE, pb.REASON_UNSPECIFIED)
             self._release(now)
-        elif self._is_durable() and self.is_shortening() and now < self._long_deadline:
+        elif self._state == "holding" and self._is_durable() and now < self._long_deadline:
             # The long promise may still stand, and then only a release passes the lock on.
             self._lose(pb.REASON_LEASE_EXPIRED)
             self._close()

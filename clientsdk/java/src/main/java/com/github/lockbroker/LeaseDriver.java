@@ -199,6 +199,9 @@ final class LeaseDriver implements Session.Work, Effects {
 
   @Override
   public void lost(Reason reason) {
+    if (wire.shortened() != null) { // There is nothing more for an exit to wait for.
+      wire.shortened().complete(null);
+    }
     if (!letGo && loss == null) {
       lose(lossFor(reason));
       session.log.warn("lost locks", loss::message);

@@ -80,6 +80,12 @@ final class Link {
     wire.open(stream.number, search.tried(), first);
   }
 
+  /** Closes the stream, and looks for no other broker. */
+  void rest() {
+    close(false);
+    retryAt = NEVER;
+  }
+
   void close(boolean silent) {
     if (stream.open) {
       stream.open = false;

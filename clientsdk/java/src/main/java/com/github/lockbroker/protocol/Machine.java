@@ -212,7 +212,15 @@ public final class Machine {
         standing.settle(Ending.UNANSWERED);
         leave(now);
       }
-      case HOLDING -> finish(lose(REASON_LEASE_EXPIRED));
+      case HOLDING -> {
+        Ending loss = lose(REASON_LEASE_EXPIRED);
+        if (claim.isDurable() && now < term.longUntil()) { // That promise may stand, and a release would end it.
+          standing.become(LOST, term.longUntil());
+          link.rest();
+        } else {
+          finish(loss);
+        }
+      }
       case LOST, LEAVING, RELEASING -> finish(Ending.UNANSWERED);
       default -> { }
     }
@@ -322,7 +330,7 @@ public final class Machine {
   }
 
   private void leave(long now) {
-    standing.become(LEAVING, standing.isHolder() ? max(term.deadline(), now + RELEASE_GRACE) : now + WITHDRAW_GRACE);
+    standing.become(LEAVING, standing.isHolder() ? max(standing.limit(), now + RELEASE_GRACE) : now + WITHDRAW_GRACE);
     overdueAt = standing.isHolder() ? now + OVERDUE_AFTER : NEVER;
     if (claim.isDurable() && !(link.stream().open && link.stream().granted)) { // No resume can bring its znode back.
       startReleasing(now);

@@ -11,6 +11,8 @@ final class Term {
   private long deadline;
   /** The deadline never passes this. */
   private long keepUntil = NEVER;
+  /** The deadline before it was shortened. */
+  private long longUntil = Long.MIN_VALUE;
   /** Of the latest promise. */
   private long validFor;
 
@@ -26,6 +28,10 @@ final class Term {
 
   long deadline() {
     return deadline;
+  }
+
+  long longUntil() {
+    return longUntil;
   }
 
   long validFor() {
@@ -67,6 +73,7 @@ final class Term {
       return false;
     }
     ttl = EXIT_TTL;
+    longUntil = deadline;
     deadline = min(deadline, now + EXIT_TTL);
     return true;
   }
