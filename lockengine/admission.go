@@ -15,7 +15,7 @@ import (
 const (
 	// maxJoining is the names that all tenants together may have on their way into ZooKeeper. It takes
 	// a round or two, so that is how long another tenant's request can be held up.
-	maxJoining = 2048
+	maxJoining = 1024
 	// A tenant's further requests wait at its door. Newcomers are refused once the first has waited
 	// for maxDoorWait, or this many stand there.
 	maxDoorWait = 400 * time.Millisecond
@@ -64,6 +64,11 @@ func (e *Engine) objectionToNewcomer(tenantName string, dirs []layout.Dir, cost 
 	}
 }
 
+func (e *Engine) isLarge(tenantName string) bool {
+	t := e.tenants[tenantName]
+	return t != nil && t.reserved > e.members[0].room/2
+}
+
 func overloaded(retryAfter time.Duration) *Error {
 	return &Error{Reason: LimitExceeded, Message: "this client's requests come faster than the broker can queue them", RetryAfter: retryAfter}
 }
@@ -93,7 +98,7 @@ func (r *Request) knock() {
 
 func (e *Engine) mayJoin(t *tenant) bool { return t.joining < max(maxJoining/max(e.joiners, 1), 1) }
 
-// countJoining follows the request into and out of the state joining.
+// countJoining follows the request into and out of the states in which it has work of its own in ZooKeeper.
 func (r *Request) countJoining(sign int) {
 	e, t := r.m.engine, r.tenant
 	was := t.joining

@@ -114,7 +114,7 @@ func (e *Engine) reserveRoom(bytes int) (deadlock.Room, bool) {
 	if e.draining {
 		return deadlock.Room{}, false
 	}
-	m := e.memberFor("", bytes)
+	m := e.memberFor("", bytes, false)
 	if m == nil || !m.healthy() {
 		return deadlock.Room{}, false
 	}

@@ -149,10 +149,15 @@ func (e *Engine) outage() *Error {
 }
 
 // memberFor picks the session for a request whose znodes cost that many bytes of path, or gives nil.
-func (e *Engine) memberFor(name string, cost int) (best *member) {
-	for _, m := range e.members {
+// Those that come in bulk leave a corner of the first, so that others need not wait for one to open.
+func (e *Engine) memberFor(name string, cost int, inBulk bool) (best *member) {
+	for i, m := range e.members {
+		needed := cost
+		if inBulk && i == 0 && e.config.MaxSessions > 1 {
+			needed += m.room / 32
+		}
 		// Waiters of one session hand over to each other without asking ZooKeeper.
-		if m.hasRoomFor(cost) && (best == nil || (m.requestsOn(name) > 0 && best.requestsOn(name) == 0)) {
+		if m.hasRoomFor(needed) && (best == nil || (m.requestsOn(name) > 0 && best.requestsOn(name) == 0)) {
 			best = m
 		}
 	}
@@ -185,6 +190,7 @@ func (e *Engine) tokenFloor() int64 {
 
 func (e *Engine) memberEnded(ended *member) {
 	e.tokenFloor()
+	e.orphans.Rescan()
 	e.members = slices.DeleteFunc(e.members, func(m *member) bool { return m == ended })
 	if len(e.members) == 0 && !e.draining {
 		e.openMember()
@@ -202,11 +208,8 @@ func (e *Engine) ownsSessionNode(child string) bool {
 	return slices.ContainsFunc(e.members, func(m *member) bool { return strings.HasPrefix(child, store.SessionName(m.s.ID())) })
 }
 
-// knows leaves out a session that has yet to begin, as no scan would follow its end.
 func (e *Engine) knows(name string) bool {
-	return e.watchers.Has(name) || slices.ContainsFunc(e.members, func(m *member) bool {
-		return m.s.State() >= session.Working && m.table.Get(name) != nil
-	})
+	return e.watchers.Has(name) || slices.ContainsFunc(e.members, func(m *member) bool { return m.table.Get(name) != nil })
 }
 
 // Drain stops granting and refuses new requests. Requests that are under way can still end.

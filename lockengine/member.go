@@ -51,6 +51,7 @@ func (e *Engine) openMember() *member {
 	m.fitRoom()
 	m.committer = commit.New(m.s, commit.Config{
 		MaxWrites: layout.MaxIndex - layout.TurnTokens,
+		Backlogs:  e.backlogs,
 		Committed: func(multi store.Stat) { e.keeper.Saw(m.root.Format(), multi) },
 	})
 	m.sweeper = sweep.New(m.s)
@@ -65,6 +66,15 @@ func (e *Engine) openMember() *member {
 	})
 	e.members = append(e.members, m)
 	return m
+}
+
+func (e *Engine) backlogs() (count int) {
+	for _, m := range e.members {
+		if m.committer.HasBacklog() {
+			count++
+		}
+	}
+	return count
 }
 
 // budget is the bytes of path that the session's requests and questions may have.

@@ -105,7 +105,7 @@ func (e *Engine) Acquire(spec Spec, client Client) (Lease, *Error) {
 			return nil, err
 		}
 	}
-	m := e.memberFor(dirs[0].Name, r.cost)
+	m := e.memberFor(dirs[0].Name, r.cost, resumes || e.isLarge(spec.Tenant))
 	if m == nil {
 		return nil, fault.Errorf(LimitExceeded, "the broker's %d ZooKeeper sessions are full (--max-sessions)", len(e.members))
 	}
@@ -127,7 +127,7 @@ func (e *Engine) Acquire(spec Spec, client Client) (Lease, *Error) {
 		r.waitEnds = now + spec.Wait
 		r.alarm.Set(e.loop, spec.Wait, r.waitRanOut)
 	}
-	if resumes {
+	if resumes && !spec.Detached {
 		r.resume()
 	} else {
 		r.knock()
@@ -146,8 +146,10 @@ func (r *Request) become(next requestState) {
 func (r *Request) count(sign int) {
 	switch r.state {
 	case resuming:
-		r.m.engine.resuming += sign
-	case joining:
+		if r.m.engine.resuming += sign; r.spec.Detached {
+			r.countJoining(sign)
+		}
+	case joining, persisting:
 		r.countJoining(sign)
 	default:
 	}
@@ -157,6 +159,10 @@ func (r *Request) overdue() bool { return r.m.s.Now() >= r.waitEnds }
 
 // enter queues the request anew. A try never waits, so it is the same under both policies.
 func (r *Request) enter() {
+	if r.spec.Detached && r.spec.Resume != nil { // a repeated call holds no promise, so it has waited at the door
+		r.resume()
+		return
+	}
 	if r.become(joining); r.spec.Unfair && !r.overdue() {
 		r.lock = r.m.recipes.Unfair((*requestClient)(r), r.queues[0], recipe.Wish{Record: r.record(), Identity: r.spec.Identity})
 	} else {

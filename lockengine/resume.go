@@ -142,8 +142,10 @@ func (r *resumption) objectionTo(f *queue.Found) *Error {
 func (r *resumption) takeOver(earlier []queue.Earlier) {
 	switch {
 	case !r.wanted():
-	case r.ticket == nil || r.m.s.ProvenUntil() >= r.promisedUntil:
-		r.fair.TakeOver(earlier, r.find)
+	case r.ticket == nil:
+		r.fair.TakeOver(earlier, r.startedAt+r.spec.TTL, r.find)
+	case r.m.s.ProvenUntil() >= r.promisedUntil:
+		r.fair.TakeOver(earlier, r.promisedUntil, r.find)
 	default:
 		r.m.s.AfterWrite(func() { r.takeOver(earlier) })
 	}

@@ -15,13 +15,14 @@ import (
 // returning can end a stream, and a receive cannot be interrupted.
 func (s *Server) Acquire(stream pb.LockService_AcquireServer) error {
 	out := newOutbox[*pb.AcquireResponse](supersedes)
+	conn := connectionOf(stream.Context())
 	var l *lease.Stream
-	s.loop.Do(func() { l = s.open(stream.Context(), out) })
-	go s.receive(stream, l)
+	s.inTurn(conn, func() { l = s.open(stream.Context(), out) })
+	go s.receive(stream, conn, l)
 
 	ended, err := out.pump(stream.Context(), stream.Send)
 	if !ended {
-		s.loop.Do(func() { l.Closed(connectionOf(stream.Context()).closedByPeer.Load()) })
+		s.inTurn(conn, func() { l.Closed(conn.closedByPeer.Load()) })
 	}
 	return err
 }
@@ -35,22 +36,22 @@ func (s *Server) open(ctx context.Context, out lease.Outbox) *lease.Stream {
 	return l
 }
 
-func (s *Server) receive(stream pb.LockService_AcquireServer, l *lease.Stream) {
+func (s *Server) receive(stream pb.LockService_AcquireServer, conn *connection, l *lease.Stream) {
 	for first := true; ; first = false {
 		m, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
-			s.loop.Do(l.HalfClosed)
+			s.inTurn(conn, l.HalfClosed)
 		}
 		if err != nil {
 			return
 		}
 		if first {
-			if refusal := s.streams.objection(connectionOf(stream.Context()), m.GetResume() != nil); refusal != nil {
-				s.loop.Do(func() { l.Refuse(refusal) })
+			if refusal := s.streams.objection(conn, m.GetResume() != nil); refusal != nil {
+				s.inTurn(conn, func() { l.Refuse(refusal) })
 				return
 			}
 		}
-		s.loop.Do(func() { l.Receive(m) })
+		s.inTurn(conn, func() { l.Receive(m) })
 		if m.GetRelease() {
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -25,6 +26,7 @@ type connection struct {
 	// tenant is whose quota its calls count towards, where they have no identity.
 	tenant  string
 	streams atomic.Int64
+	turn    sync.Mutex
 	// closedByPeer is set when the other end of a Unix socket has been closed.
 	closedByPeer atomic.Bool
 	// https is nil but for JSON over TLS.
@@ -39,6 +41,14 @@ func newHTTPConnection(conn net.Conn) *connection {
 	c := newConnection()
 	c.https, _ = conn.(*tls.Conn)
 	return c
+}
+
+// inTurn runs a task for one of a connection's calls. Those wait for each other first, so that thousands
+// of them do not stand between another connection and the loop.
+func (s *Server) inTurn(c *connection, task func()) {
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	s.loop.Do(task)
 }
 
 // tlsState is nil in plain text.

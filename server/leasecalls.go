@@ -25,13 +25,13 @@ func (s *Server) AcquireLease(ctx context.Context, m *pb.AcquireLeaseRequest) (*
 	out := newOutbox[*pb.AcquireResponse](supersedes)
 	var l *lease.Stream
 	var granted *pb.AcquireLeaseResponse
-	s.loop.Do(func() {
+	s.inTurn(conn, func() {
 		l = s.open(ctx, out)
 		l.Call(m, func(response *pb.AcquireLeaseResponse) { granted = response })
 	})
 	ended, err := out.pump(ctx, func(*pb.AcquireResponse) error { return nil })
 	if !ended {
-		s.loop.Do(func() {
+		s.inTurn(conn, func() {
 			// With a lease id, a repeat may already have been given the same lease.
 			if l.Closed(false); granted != nil && m.GetLeaseId() == "" {
 				handle, _ := wire.Handle(granted.GetLease())

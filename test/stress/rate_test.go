@@ -12,13 +12,13 @@ import (
 const fewCallers = 128
 
 // flood has callers make a call in a loop, and compares their rate with that of a few.
-func (s *site) flood(b *broker, callers int, call func(ctx context.Context, caller int) error) {
+func (s *site) flood(b *broker, callers int, span time.Duration, call func(ctx context.Context, caller int) error) {
 	best := 0.0
 	if *full {
 		best = rate(s.t, fewCallers, 3*time.Second, call)
 	}
 	b.profile(8)
-	flooded := rate(s.t, callers, 2*time.Second+2*settling(), call)
+	flooded := rate(s.t, callers, 2*time.Second+span, call)
 	if s.t.Logf("%.0f a second with %d callers, and %.0f with %d", best, fewCallers, flooded, callers); flooded < best/2 {
 		s.t.Error("the rate has collapsed")
 	}

@@ -2,7 +2,6 @@ package stress
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -156,46 +155,4 @@ func TestResumesAndReleasesOfNothing(t *testing.T) {
 		})
 		s.judge()
 	})
-}
-
-func TestTwiceTheCapacity(t *testing.T) {
-	if !*full {
-		t.Skip("it needs the machine to itself")
-	}
-	s, b := oneBroker(t, 50_000)
-	client := s.client(b.Addr())
-	var names, done atomic.Int64
-	cycle := func(ctx context.Context, _ int) error {
-		lease, err := client.Acquire(context.WithoutCancel(ctx), fmt.Sprint("n", names.Add(1)), lockbroker.WithWait(time.Second))
-		if err == nil {
-			err = lease.Release()
-		}
-		if errors.Is(err, lockbroker.ErrLost) {
-			s.lost.Add(1)
-		}
-		return err
-	}
-	const span = 10 * time.Second
-	rate(t, 1024, span, cycle)
-	best := rate(t, 1024, span/2, cycle)
-	b.profile(8)
-	start := time.Now()
-	for sent := 0; time.Since(start) < span; time.Sleep(time.Millisecond) {
-		for ; sent < int(2*best*min(time.Since(start), span).Seconds()); sent++ {
-			go func() {
-				if cycle(t.Context(), 0) == nil {
-					done.Add(1)
-				}
-			}()
-		}
-	}
-	under := float64(done.Load()) / time.Since(start).Seconds()
-	if t.Logf("%.0f a second at best, and %.0f when offered twice that", best, under); under < 0.8*best {
-		t.Error("the rate has fallen by more than a fifth")
-	}
-	time.Sleep(2 * time.Second)
-	start = time.Now()
-	must(t, cycle(t.Context(), 0))
-	s.within("a cycle 2 s later", time.Since(start), 100*time.Millisecond)
-	s.judge()
 }

@@ -32,7 +32,8 @@ const (
 	slowestAcquire               = time.Second
 )
 
-var ensemble = harness.ZooKeeperOptions{Nodes: 3, TickTime: 2 * time.Second, SyncLimit: 5, Fsync: true, FullJIT: true}
+// Java's optimising compiler is left off, as for three new servers it would take a core throughout a flood.
+var ensemble = harness.ZooKeeperOptions{Nodes: 3, TickTime: 2 * time.Second, SyncLimit: 5, Fsync: true}
 
 // site is brokers with default settings on one root, and a bystander.
 type site struct {
@@ -153,8 +154,8 @@ func (s *site) stubs(address string) pb.LockServiceClient {
 func (s *site) keep(lease *lockbroker.Lease, err error) error {
 	if err == nil {
 		context.AfterFunc(lease.Context(), func() {
-			if errors.Is(lease.Err(), lockbroker.ErrLost) {
-				s.lost.Add(1)
+			if errors.Is(lease.Err(), lockbroker.ErrLost) && s.t.Context().Err() == nil && s.lost.Add(1)%100 == 1 {
+				s.t.Log(lease.Err())
 			}
 		})
 	}

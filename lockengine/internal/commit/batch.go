@@ -12,6 +12,8 @@ const (
 	opOverhead = 48
 	// A sequential znode's path is this much longer than its Op's.
 	sequenceBytes = 10
+	// ZooKeeper serves all sessions in one line, so those with a backlog share this much of it.
+	backlogBytes, leastBytes = 256 << 10, 32 << 10
 )
 
 // ErrOverBudget refuses a write whose ephemeral znodes the session has no room for.
@@ -83,9 +85,9 @@ func (b *Batch) build(w Write) {
 	b.writes, b.ends = append(b.writes, w), append(b.ends, len(b.ops))
 }
 
-// full leaves most of a request for the write that passes the mark. The largest has under 200 KiB.
-func (b *Batch) full() bool {
-	return len(b.writes) >= b.c.config.MaxWrites || b.bytes >= b.c.s.MaxRequest()/4
+// roomInMulti leaves most of a request for the write that passes the mark. The largest has under 200 KiB.
+func (c *Committer) roomInMulti() int {
+	return min(c.s.MaxRequest()/4, max(backlogBytes/max(c.config.Backlogs(), 2), leastBytes))
 }
 
 func (b *Batch) opsOf(write int) []store.Op { return b.ops[b.start(write):b.ends[write]] }

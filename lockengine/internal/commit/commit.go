@@ -44,7 +44,13 @@ const Lanes = 3
 
 var laneOf = [...]int{Urgent: 0, Sure: 0, Foreign: 1, Guess: 2}
 
-const leisure = 3 * time.Millisecond
+const (
+	leisure = 3 * time.Millisecond
+	// usualDue ranks a Foreign write that has no deadline of its own.
+	usualDue = 5 * time.Second
+	// More pending writes than this are a backlog.
+	backlog = 256
+)
 
 type state uint8
 
@@ -59,6 +65,8 @@ const (
 type Config struct {
 	// MaxWrites bounds one Multi.
 	MaxWrites int
+	// Backlogs counts the broker's committers that have one.
+	Backlogs func() int
 	// Committed hears of each Multi before its writes do. It must not call the committer.
 	Committed func(multi store.Stat)
 }
@@ -114,7 +122,17 @@ func (c *Committer) Start(fences [Lanes]string, maxZxid int64, budget int) {
 
 // Submit adds a write to the next round.
 func (c *Committer) Submit(class Class, w Write) {
+	if class == Foreign {
+		c.SubmitBy(c.s.Now()+usualDue, w)
+		return
+	}
 	c.lanes[laneOf[class]].add(w, class)
+	c.wake()
+}
+
+// SubmitBy is for a Foreign write that is of no use after a time. In a backlog, the earliest go first.
+func (c *Committer) SubmitBy(due loop.Time, w Write) {
+	c.lanes[laneOf[Foreign]].add(&dated{w, due}, Foreign)
 	c.wake()
 }
 
@@ -149,6 +167,9 @@ func (c *Committer) Pending() (writes int) {
 	}
 	return writes
 }
+
+// HasBacklog reports whether many writes wait for a round.
+func (c *Committer) HasBacklog() bool { return c.Pending() > backlog }
 
 // LastZxid is that of the latest Multi.
 func (c *Committer) LastZxid() int64 { return c.lastZxid }

@@ -3,8 +3,10 @@ package commit
 import (
 	"errors"
 	"slices"
+	"sort"
 	"time"
 
+	"github.com/lockbroker/lockbroker/lockengine/loop"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
@@ -28,10 +30,31 @@ func (l *lane) add(w Write, class Class) {
 	case class == Urgent:
 		l.first = append(l.first, w)
 	case class == Sure || !l.doubt.wary():
-		l.rest = append(l.rest, w)
+		l.enqueue(w)
 	default:
 		l.checkFirst(w)
 	}
+}
+
+// dated is a write of the Foreign lane.
+type dated struct {
+	Write
+	due loop.Time
+}
+
+func dueOf(w Write) loop.Time {
+	if d, is := w.(*dated); is {
+		return d.due
+	}
+	return 0
+}
+
+func (l *lane) enqueue(w Write) {
+	at, due := len(l.rest), dueOf(w)
+	if at > 0 && dueOf(l.rest[at-1]) > due {
+		at = sort.Search(at, func(i int) bool { return dueOf(l.rest[i]) > due })
+	}
+	l.rest = slices.Insert(l.rest, at, w)
 }
 
 func (l *lane) size() int { return len(l.first) + len(l.rest) + l.doubt.reading }
@@ -44,8 +67,8 @@ func (l *lane) fence(data []byte) store.Op {
 
 // send returns the number of writes in its Multi.
 func (l *lane) send() int {
-	b := l.newBatch(l.lastSize + 4)
-	for l.ready() && !b.full() && (l.cutAt == 0 || len(b.writes) < l.cutAt) {
+	b, room := l.newBatch(l.lastSize+4), l.c.roomInMulti()
+	for l.ready() && len(b.writes) < l.c.config.MaxWrites && b.bytes < room && (l.cutAt == 0 || len(b.writes) < l.cutAt) {
 		from := &l.first
 		if len(l.first) == 0 && l.firstOnly {
 			break

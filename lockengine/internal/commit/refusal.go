@@ -89,7 +89,9 @@ func (l *lane) refuseCreates(b *Batch, guilty int, err error) {
 // checkFirst lets a new write into a wary lane.
 func (l *lane) checkFirst(w Write) {
 	l.checkAll([]Write{w}, 0, func(sound []Write) {
-		l.rest = append(l.rest, sound...)
+		for _, w := range sound {
+			l.enqueue(w)
+		}
 		l.c.wake()
 	})
 }
@@ -120,7 +122,7 @@ func (l *lane) check(w *Write, done func()) {
 		return known
 	})
 	loop.Each(assumptions, func(op store.Op, next func()) {
-		l.c.s.For(session.Locks).Get(subject(op), func(node store.Node, err error) {
+		l.c.s.For(session.Guesses).Get(subject(op), func(node store.Node, err error) {
 			if refusal := foresee(op, node, err); refusal != nil && *w != nil {
 				l.c.s.Took(count.CaughtByReading)
 				if l.doubt.wrong(); !(*w).Refused(op, refusal) {

@@ -7,6 +7,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/internal/count"
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/loop"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
@@ -22,8 +23,8 @@ type Earlier struct {
 }
 
 // TakeOver gives the claim the places of earlier znodes, one in each queue. If the claim's record says
-// Held, they are admitted. Placed follows, or else stale if one of them has changed or gone.
-func (c *Claim) TakeOver(earlier []Earlier, stale func()) {
+// Held, they are admitted. Placed follows, or else stale if one of them has changed or gone. They last until due.
+func (c *Claim) TakeOver(earlier []Earlier, due loop.Time, stale func()) {
 	if c.state != outside {
 		return
 	}
@@ -36,7 +37,8 @@ func (c *Claim) TakeOver(earlier []Earlier, stale func()) {
 	if c.record.Held {
 		c.record.Granted = earlier[0].Granted
 	}
-	c.write(commit.Foreign, w)
+	c.activity = submitted
+	c.t.committer.SubmitBy(due, w)
 }
 
 // Downgrade turns an exclusive hold into a shared one, and posts done if it succeeds.

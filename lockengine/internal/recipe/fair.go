@@ -8,6 +8,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/queue"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
+	"github.com/lockbroker/lockbroker/lockengine/loop"
 )
 
 // The fair recipe, for every kind of lock:
@@ -45,9 +46,9 @@ func (f *Fair) ID() string { return f.claim.Places()[0].ID }
 func (f *Fair) Create() { f.claim.Join() }
 
 // TakeOver stands in for step 1 in a resume: it takes the places of the request's earlier znodes.
-func (f *Fair) TakeOver(earlier []queue.Earlier, stale func()) {
+func (f *Fair) TakeOver(earlier []queue.Earlier, due loop.Time, stale func()) {
 	f.vetted = math.MaxUint64
-	f.claim.TakeOver(earlier, func() {
+	f.claim.TakeOver(earlier, due, func() {
 		f.vetted = 0
 		stale()
 	})

@@ -12,11 +12,13 @@ type Class uint8
 // The classes of reads.
 const (
 	Locks Class = iota
+	// Guesses are checked before they are written.
+	Guesses
 	Queries
 	Chores
 )
 
-var readsInFlight = [...]int{Locks: 128, Queries: 48, Chores: 16}
+var readsInFlight = [...]int{Locks: 128, Guesses: 64, Queries: 48, Chores: 16}
 
 type line struct {
 	inFlight int

@@ -32,12 +32,16 @@ type Orphans struct {
 	// scanned identifies the state of the sessions directory at the last complete scan.
 	scanned   store.Stat
 	scannedAt loop.Time
+	outdated  bool
 }
 
 // NewOrphans returns a sweeper that has not scanned.
 func NewOrphans(l layout.Layout, ours, known func(string) bool, durable func(layout.Dir, layout.Znode)) *Orphans {
 	return &Orphans{layout: l, ours: ours, known: known, durable: durable}
 }
+
+// Rescan is for the end of one of this broker's sessions. A scan has left it the names that it knew.
+func (o *Orphans) Rescan() { o.outdated = true }
 
 // Poll scans through a session, if that is due.
 func (o *Orphans) Poll(s *session.Session) {
@@ -47,12 +51,12 @@ func (o *Orphans) Poll(s *session.Session) {
 	o.scanning = s
 	done, reader := func() { o.scanning = nil }, s.For(session.Chores)
 	reader.Get(o.layout.Sessions(), func(dir store.Node, err error) {
-		if err != nil || (dir.Stat == o.scanned && s.Now()-o.scannedAt < orphanRescan) {
+		if err != nil || (dir.Stat == o.scanned && !o.outdated && s.Now()-o.scannedAt < orphanRescan) {
 			done()
 			return
 		}
 		reader.Children(o.layout.Sessions(), func(sessions []string, _ error) {
-			if len(sessions) == 0 || !o.ours(slices.Min(sessions)) {
+			if o.outdated = false; len(sessions) == 0 || !o.ours(slices.Min(sessions)) {
 				done()
 				return
 			}
