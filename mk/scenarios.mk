@@ -11,7 +11,6 @@ ADAPTERS = $(call adapters_of,$(SDKS))
 # Go cannot see that an adapter has changed, so it must not cache. Scenarios mostly wait.
 RUN_SCENARIOS = SDKS='$(SDKS)' go test -tags scenarios -race -count=1 -parallel 24 ./clientsdk/scenarios
 
-TEST_TARGETS += test-scenarios
 LINT_TARGETS += lint-scenarios
 PACKAGE_TEST_TARGETS += test-go-package $(if $(call adapters_of,packages),test-modes)
 

@@ -51,7 +51,7 @@ func TestFloodsOfLeaseCalls(t *testing.T) {
 				handles[i], err = client.AcquireLease(t.Context(), fmt.Sprint("held/", i), time.Hour)
 				return err
 			})
-			s.flood(b, n, 2*settling(), func(ctx context.Context, caller int) error { return handles[caller].Renew(ctx) })
+			s.flood(b, n, 12*time.Second, func(ctx context.Context, caller int) error { return handles[caller].Renew(ctx) })
 			s.each(len(handles), 1024, func(i int) error { return handles[i].Renew(t.Context()) })
 			s.judge()
 		})
@@ -61,7 +61,7 @@ func TestFloodsOfLeaseCalls(t *testing.T) {
 			s, b := oneBroker(t, n)
 			client := s.client(b.Addr())
 			// With so many callers one cycle takes seconds, and unfinished ones do not count.
-			s.flood(b, n, 8*settling(), func(ctx context.Context, caller int) error {
+			s.flood(b, n, 40*time.Second, func(ctx context.Context, caller int) error {
 				handle, err := client.AcquireLease(ctx, fmt.Sprint("own/", caller), longTTL)
 				if err == nil {
 					_, err = handle.Release(context.WithoutCancel(ctx))

@@ -115,7 +115,7 @@ func TestFloodsOfQueries(t *testing.T) {
 				lease, err := s.client(elsewhere.Addr()).Acquire(t.Context(), "held")
 				must(t, s.keep(lease, err))
 				client := s.client(b.Addr())
-				s.flood(b, n, 2*settling(), func(ctx context.Context, _ int) error { return query(ctx, client, lease.Token()) })
+				s.flood(b, n, 12*time.Second, func(ctx context.Context, _ int) error { return query(ctx, client, lease.Token()) })
 				s.judge()
 			})
 		})

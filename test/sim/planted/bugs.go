@@ -64,7 +64,7 @@ var bugs = []bug{
 	},
 	{
 		"a resume onto a session that may not last", engine + "resume.go",
-		"r.ticket == nil || r.m.s.ProvenUntil() >= r.promisedUntil", "true",
+		"case r.m.s.ProvenUntil() >= r.promisedUntil:", "case true:",
 	},
 	{
 		"a delayed resume that steals the znode", engine + "resume.go",
@@ -141,7 +141,7 @@ var bugs = []bug{
 	},
 	{
 		"a floor that ends with its session", engine + "engine.go",
-		"	e.tokenFloor()\n	e.members", "	e.floor = 0\n	e.members",
+		"	e.tokenFloor()\n	e.orphans", "	e.floor = 0\n	e.orphans",
 	},
 	{
 		"a removal that ignores the version", durable + "change.go",
