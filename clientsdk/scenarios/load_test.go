@@ -121,6 +121,12 @@ func TestOneCounterForEveryLanguage(t *testing.T) {
 	if count() == want {
 		t.Fatal("the counting was over before the kill")
 	}
+	// All of it may take longer than one step is allowed. A stall shows in the calls below.
+	for last, since := 0, time.Now(); last < want && time.Since(since) < patience; time.Sleep(50 * time.Millisecond) {
+		if now := count(); now > last {
+			last, since = now, time.Now()
+		}
+	}
 	for _, c := range counting {
 		c.ok()
 	}
