@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/grpc/metadata"
-
 	"github.com/lockbroker/lockbroker/test/harness"
 )
 
@@ -38,10 +36,6 @@ func guardFlags(t *testing.T) []string {
 - {identity: root, allow: [read, monitor], prefix: ""}
 `),
 	}
-}
-
-func asWorker(t *testing.T) context.Context {
-	return metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+workerToken)
 }
 
 // guardedRoutes says whom each route is for.

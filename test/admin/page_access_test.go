@@ -3,11 +3,14 @@
 package admin
 
 import (
+	"context"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
 	"time"
+
+	"google.golang.org/grpc/metadata"
 
 	"github.com/lockbroker/lockbroker/test/browser"
 	"github.com/lockbroker/lockbroker/test/harness"
@@ -88,4 +91,8 @@ func TestPageAsksForAPasswordOnlyWhenToldTo(t *testing.T) {
 	must(t, os.WriteFile(rules, []byte(workerRule), 0o600))
 	p.Shows("#state, #problem-text", `No access|No rule lets "reader" read.`)
 	p.Finds(remains, "false")
+}
+
+func asWorker(t *testing.T) context.Context {
+	return metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+workerToken)
 }

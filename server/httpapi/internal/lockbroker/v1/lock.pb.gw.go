@@ -16,14 +16,13 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
+	extLockbrokerv1 "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/grpclog"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-
-	extLockbrokerv1 "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
 
 // Suppress "imported and not used" errors
