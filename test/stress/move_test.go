@@ -49,10 +49,10 @@ func move(t *testing.T, n int, signal syscall.Signal, delay time.Duration, optio
 		return int(second.metric("lockbroker_holders"))+int(s.lost.Load()) >= n+bystanderLocks
 	})
 	t.Logf("moved in %v", since(start))
+	harness.Eventually(t, "the first broker to exit", func() bool { return !first.Running() })
 	s.judge()
-	if holders := int(second.metric("lockbroker_holders")); holders < n+bystanderLocks || holders > n+bystanderLocks+1 {
-		t.Errorf("the gauge has %d holders", holders)
-	}
+	// The bystander's passing lock comes and goes.
+	second.awaitMetric("lockbroker_holders", n+bystanderLocks)
 }
 
 // settling lets heartbeats spread out, and holds get their watches.
