@@ -181,7 +181,7 @@ func (m *model) granted(r *request, grant *pb.Granted) {
 // checkMaxHold takes a grant. A broker that did not see the grant has only ZooKeeper's clock to go by.
 func (m *model) checkMaxHold(r *request) {
 	if most := r.ask.GetMaxHold().AsDuration(); most > 0 && !m.w.zk.wentBack {
-		m.w.After(r.durableAt+most+most/100+100*m.w.latency-m.w.Now(), func() {
+		m.w.After(most+most/100+100*m.w.latency, func() {
 			if r.holds() && !m.w.zk.wentBack {
 				m.w.failf(holdTimes, "%s holds past its maximum of %v", r.name, most)
 			}
