@@ -9,6 +9,7 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/internal/durable"
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
 	"github.com/lockbroker/lockbroker/lockengine/internal/queue"
+	"github.com/lockbroker/lockbroker/lockengine/internal/recipe"
 	"github.com/lockbroker/lockbroker/lockengine/internal/session"
 	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
@@ -41,22 +42,47 @@ func (m *member) access() durable.Access {
 	return durable.Access{Session: m.s, Committer: m.committer, Root: m.root}
 }
 
-// persist makes a cleared request's znodes durable, and only then lets its client hear of the grant.
-func (r *Request) persist() {
-	r.become(persisting)
-	ttl, sent, tokens := min(r.spec.TTL, cmp.Or(r.spec.MaxHold, r.spec.TTL)), r.m.s.Now(), r.marks(r.hold)
-	r.hold.Claim.Persist(r.m.engine.secrets.DurableAttempt(), func(record *layout.Record) {
-		record.TTL, record.MinHold, record.MaxHold = layout.MillisOf(ttl), layout.MillisOf(r.spec.MinHold), layout.MillisOf(r.spec.MaxHold)
-		if record.Session = r.m.s.ID(); r.ticket == nil {
-			record.Granted = 0 // the grant is this write
-		}
-	}, func(znodes []layout.Znode) {
-		if r.state == persisting {
-			k := r.handOver(znodes, tokens)
-			k.told = untold
-			k.renewed(sent+ttl, durable.Renewal{})
+// seize makes a request durable in its first write, if its names look unused.
+func (r *Request) seize(fair *recipe.Fair, otherwise func()) {
+	if r.hold = fair.Hold(); r.m.engine.draining || !r.hold.Claim.MaySeize() {
+		otherwise()
+		return
+	}
+	r.become(seizing)
+	r.hold.Claim.Seize(r.m.engine.secrets.DurableAttempt(), r.writeTerms, r.grantDurably(), func() {
+		if r.state == seizing {
+			otherwise()
 		}
 	})
+}
+
+// persist makes a cleared request's znodes durable.
+func (r *Request) persist() {
+	r.become(persisting)
+	r.hold.Claim.Persist(r.m.engine.secrets.DurableAttempt(), r.writeTerms, r.grantDurably())
+}
+
+func (r *Request) firstTTL() time.Duration {
+	return min(r.spec.TTL, cmp.Or(r.spec.MaxHold, r.spec.TTL))
+}
+
+func (r *Request) writeTerms(record *layout.Record) {
+	record.TTL, record.MinHold, record.MaxHold = layout.MillisOf(r.firstTTL()), layout.MillisOf(r.spec.MinHold), layout.MillisOf(r.spec.MaxHold)
+	if record.Session = r.m.s.ID(); r.ticket == nil {
+		record.Granted = 0 // the grant is this write
+	}
+}
+
+// grantDurably returns what lets the client hear of the grant, after a write that has yet to be sent.
+func (r *Request) grantDurably() func([]layout.Znode) {
+	state, until := r.state, r.m.s.Now()+r.firstTTL()
+	return func(znodes []layout.Znode) {
+		if r.state == state {
+			k := r.handOver(znodes, r.marks(r.hold))
+			k.told = untold
+			k.renewed(until, durable.Renewal{})
+		}
+	}
 }
 
 // handOver ends the request, and gives its client the durable lease in its place.
@@ -156,7 +182,7 @@ func (e *Engine) Release(handle layout.Handle, identity string, done func(*Hold,
 // znodeDeleted has the directory swept.
 func (e *Engine) znodeDeleted(dir layout.Dir) {
 	if at := slices.IndexFunc(e.members, (*member).healthy); at >= 0 && dir.Name != "" {
-		e.members[at].table.Open(dir).Close()
+		e.members[at].table.Vacate(dir)
 	}
 }
 

@@ -36,7 +36,7 @@ func (r *Request) CutOff(ttl time.Duration) bool {
 
 // Progressing implements Lease.
 func (r *Request) Progressing() bool {
-	return (r.state == resuming || r.state == persisting) && r.m.s.Active()
+	return (r.state == seizing || r.state == resuming || r.state == persisting) && r.m.s.Active()
 }
 
 // mayBeWorking reports whether the client of a request with an admitted znode counts as its holder.

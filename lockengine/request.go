@@ -23,6 +23,8 @@ type requestState uint8
 const (
 	// arriving: it has not been let in.
 	arriving requestState = iota
+	// seizing: it is being made durable at once, in the hope that its names are unused.
+	seizing
 	// resuming: it is taking its earlier znodes over.
 	resuming
 	// joining: its znodes are being made.
@@ -42,7 +44,8 @@ const (
 )
 
 var requestMoves = loop.Moves[requestState]{
-	arriving:   {resuming, joining, lingering, leaving, ended},
+	arriving:   {seizing, resuming, joining, lingering, leaving, ended},
+	seizing:    {resuming, joining, lingering, leaving, ended},
 	resuming:   {joining, waiting, lingering, leaving, ended},
 	joining:    {joining, waiting, cleared, lingering, leaving, ended},
 	waiting:    {joining, cleared, lingering, leaving, ended},
@@ -128,7 +131,7 @@ func (e *Engine) Acquire(spec Spec, client Client) (Lease, *Error) {
 		r.alarm.Set(e.loop, spec.Wait, r.waitRanOut)
 	}
 	if resumes && !spec.Detached {
-		r.resume()
+		r.resume(r.newFair())
 	} else {
 		r.knock()
 	}
@@ -149,7 +152,7 @@ func (r *Request) count(sign int) {
 		if r.m.engine.resuming += sign; r.spec.Detached {
 			r.countJoining(sign)
 		}
-	case joining, persisting:
+	case seizing, joining, persisting:
 		r.countJoining(sign)
 	default:
 	}
@@ -159,19 +162,23 @@ func (r *Request) overdue() bool { return r.m.s.Now() >= r.waitEnds }
 
 // enter queues the request anew. A try never waits, so it is the same under both policies.
 func (r *Request) enter() {
-	if r.spec.Detached && r.spec.Resume != nil { // a repeated call holds no promise, so it has waited at the door
-		r.resume()
+	if r.spec.Unfair && !r.overdue() {
+		r.become(joining)
+		r.lock = r.m.recipes.Unfair((*requestClient)(r), r.queues[0], recipe.Wish{Record: r.record(), Identity: r.spec.Identity})
 		return
 	}
-	if r.become(joining); r.spec.Unfair && !r.overdue() {
-		r.lock = r.m.recipes.Unfair((*requestClient)(r), r.queues[0], recipe.Wish{Record: r.record(), Identity: r.spec.Identity})
-	} else {
-		r.join(r.newFair())
+	switch fair := r.newFair(); {
+	case !r.durable:
+		r.join(fair)
+	case r.spec.Detached && r.spec.Resume != nil: // a repeated call holds no promise, so it has waited at the door
+		r.seize(fair, func() { r.resume(fair) })
+	default:
+		r.seize(fair, func() { r.join(fair) })
 	}
 }
 
 func (r *Request) join(fair *recipe.Fair) {
-	if r.overdue() {
+	if r.become(joining); r.overdue() {
 		fair.Try()
 	} else {
 		fair.Create()

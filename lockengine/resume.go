@@ -23,9 +23,8 @@ type resumption struct {
 	lookedTwice bool
 }
 
-func (r *Request) resume() {
+func (r *Request) resume(fair *recipe.Fair) {
 	r.become(resuming)
-	fair := r.newFair()
 	if r.overdue() {
 		fair.GiveUp()
 	}
@@ -109,7 +108,6 @@ func (r *resumption) queueAnew() {
 		r.fail(err)
 		return
 	}
-	r.become(joining)
 	r.join(r.fair)
 }
 

@@ -149,6 +149,8 @@ func foresee(op store.Op, node store.Node, err error) error {
 		return store.ErrNodeExists
 	case !wantsAbsent && errors.Is(err, store.ErrNoNode):
 		return store.ErrNoNode
+	case op.Kind == store.Delete && err == nil && node.Stat.NumChildren > 0:
+		return store.ErrNotEmpty
 	case op.Kind != store.Create && err == nil && op.Version != store.AnyVersion && op.Version < node.Stat.Version:
 		return store.ErrBadVersion
 	default:

@@ -19,6 +19,7 @@ var (
 	JoinedAlone        = path("a join counted itself alone")
 	JoinedInStep       = path("a join followed another in one Multi")
 	JoinedByCount      = path("a join's number and count matched the view")
+	SeizedName         = path("a durable lease was made with its directory")
 	HandedOn           = path("a release handed on inside the broker")
 	BlockerWent        = path("a blocker's deletion needed no read")
 	WatchedAllBlockers = path("a waiter watched all of its blockers")

@@ -129,6 +129,7 @@ func (k *Keeper) followRecord(format layout.Format, dir layout.Dir, z layout.Zno
 	}
 	dir.Name = cmp.Or(dir.Name, record.Name)
 	record.Born, record.Granted = cmp.Or(record.Born, format.Token(stat.Czxid)), cmp.Or(record.Granted, stat.Ctime)
+	record.Token, record.Since = format.FirstToken(record, stat.Czxid), cmp.Or(record.Since, stat.Ctime)
 	next := &znode{Znode: z, dir: dir, record: record, version: stat.Version, stamp: stamp}
 	next.writtenBy, next.bornBy = k.history.committedBy(stamp, now), k.history.committedBy(record.Born, now)
 	if earlier != nil {

@@ -134,9 +134,8 @@ func (c *Claim) reserve(b *commit.Batch) bool {
 	return true
 }
 
-// data is the content of p's znode.
-func (c *Claim) data(p *Place) []byte {
-	record := c.record
+// data is the content of the place's znode.
+func (p *Place) data(record layout.Record) []byte {
 	record.Index, record.Token, record.Since = p.index, p.token, p.since
 	if p.q.dir.Hashed {
 		record.Name = p.q.dir.Name

@@ -37,7 +37,7 @@ func (w *confirmWrite) Build(b *commit.Batch) {
 	for _, p := range w.c.places {
 		op := store.Op{Kind: store.Check, Path: p.path(), Version: store.AnyVersion}
 		if w.stores {
-			op.Kind, op.Data = store.SetData, w.c.data(p)
+			op.Kind, op.Data = store.SetData, p.data(w.c.record)
 		}
 		if w.c.state == placed {
 			b.Add(op)

@@ -21,9 +21,11 @@ type directory struct {
 	// version is the directory's, as of this session's last join.
 	version int32
 	// uses counts the requests, and made is set if the first of them created the directory.
-	uses      int
-	made      bool
-	wasBusy   bool
+	uses    int
+	made    bool
+	wasBusy bool
+	// vacated is set from the end of a durable lease that met nobody, until the next join.
+	vacated   bool
 	idleSince loop.Time
 	reported  bool
 }

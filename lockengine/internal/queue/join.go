@@ -74,9 +74,9 @@ func (w *joinWrite) Build(b *commit.Batch) {
 		if p.Kind.Class == layout.RacedTurn {
 			b.Add(store.Op{Kind: store.Create, Path: dir.Child(layout.Gate), Data: []byte(p.ID), Ephemeral: true})
 		}
-		step.create = b.Add(sequential(dir.Child(p.Prefix(dir.Shared())), w.c.data(p)))
+		step.create = b.Add(sequential(dir.Child(p.Prefix(dir.Shared())), p.data(w.c.record)))
 		if dir.Shared() {
-			b.Add(sequential(dir.Child(p.TwinPrefix()), w.c.data(p)))
+			b.Add(sequential(dir.Child(p.TwinPrefix()), p.data(w.c.record)))
 		} else if !step.follows && !step.madeDir {
 			// This changes nothing, but its result counts the directory's children.
 			step.dir = b.Add(store.Op{Kind: store.SetData, Path: dir.Path, Version: store.AnyVersion})

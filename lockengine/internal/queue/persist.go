@@ -21,17 +21,26 @@ func (c *Claim) Persist(attempt uint32, change func(*layout.Record), done func([
 	c.writeNext()
 }
 
-// persisted puts a durable znode in the place of our own. Nobody was told of it if the claim has ended
-// meanwhile, and then it goes again, unless a resume has found and renewed it.
+// persisted puts durable znodes in the places of our own.
 func (w *replaceWrite) persisted(multi store.Stat) {
-	c, t := w.c, w.c.t
-	made := store.Stat{Czxid: multi.Mzxid, Mzxid: multi.Mzxid, Ctime: multi.Mtime}
+	var data [][]byte
+	for _, p := range w.c.places {
+		p.deleted()
+		data = append(data, p.data(w.c.record))
+	}
+	w.c.madeDurable(multi, w.next, data, w.c.state == placed, w.done)
+}
+
+// madeDurable posts done if the znodes are still wanted. If not, nobody was told of them, and they go
+// again, unless a resume has found and renewed them.
+func (c *Claim) madeDurable(multi store.Stat, znodes []layout.Znode, data [][]byte, wanted bool, done func()) {
+	t, made := c.t, store.Stat{Czxid: multi.Mzxid, Mzxid: multi.Mzxid, Ctime: multi.Mtime}
 	var undo []store.Op
-	for i, p := range c.places {
-		z, q := w.next[i], p.q
-		t.listener.Persisted(q.dir, z, store.Node{Data: c.data(p), Stat: made})
+	for i, z := range znodes {
+		q := c.places[i].q
+		t.listener.Persisted(q.dir, z, store.Node{Data: data[i], Stat: made})
 		q.joinedBlind()
-		if p.deleted(); q.view.find(z) == nil {
+		if q.directory.vacated = false; q.view.find(z) == nil {
 			(&Place{Znode: z, q: q, madeAfter: q.listing.sent}).become(foreign)
 		}
 		undo = append(undo, store.Op{Kind: store.Delete, Path: q.dir.Child(z.Name)})
@@ -39,12 +48,19 @@ func (w *replaceWrite) persisted(multi store.Stat) {
 			undo = append(undo, store.Deletion(q.dir.Child(twin)))
 		}
 	}
-	if c.state == placed {
-		t.s.Soon(w.done)
+	if wanted {
+		t.s.Soon(done)
 		c.written()
 		return
 	}
 	t.committer.Do(commit.Foreign, nil, undo, func(store.Op, error) { c.written() })
+}
+
+// Vacate takes note that a durable znode has been deleted, and has its directory swept.
+func (t *Table) Vacate(dir layout.Dir) {
+	q := t.Open(dir)
+	q.directory.vacated = q.claims == 0 && q.listing.sent == 0
+	q.Close()
 }
 
 // examine has a durable znode deleted if its time is up, or else when it is.

@@ -69,7 +69,7 @@ func (w *replaceWrite) Build(b *commit.Batch) {
 	}
 	w.touches = w.touches[:0]
 	for i, p := range w.c.places {
-		dir, data := p.q.dir, w.c.data(p)
+		dir, data := p.q.dir, p.data(w.c.record)
 		// Watchers take a bare deletion for a release. A change makes them read again.
 		w.touches = append(w.touches, b.Add(store.Op{Kind: store.SetData, Path: dir.Child(w.earlier[i].Name), Version: w.earlier[i].Version}))
 		w.c.addDeletions(b, dir, w.earlier[i].Znode)
