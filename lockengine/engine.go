@@ -200,7 +200,7 @@ func (e *Engine) memberEnded(ended *member) {
 func (e *Engine) pollOrphans() {
 	e.poll.Set(e.loop, sweep.OrphanPoll, e.pollOrphans)
 	if m, err := e.healthyMember(); err == nil {
-		e.orphans.Poll(m.s)
+		e.orphans.Poll(m.s, m.committer.LastZxid())
 	}
 }
 

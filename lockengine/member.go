@@ -54,7 +54,7 @@ func (e *Engine) openMember() *member {
 		Backlogs:  e.backlogs,
 		Committed: func(multi store.Stat) { e.keeper.Saw(m.root.Format(), multi) },
 	})
-	m.sweeper = sweep.New(m.s)
+	m.sweeper = sweep.New(m.s, m.committer.LastZxid)
 	m.table = queue.NewTable(m.s, m.committer, m.root, queue.Listener{
 		Changed: recipe.Wake, Idle: m.sweeper.Idle, Calm: func() bool { return e.resuming < resumeRush },
 		Persisted: func(dir layout.Dir, z layout.Znode, node store.Node) { e.keeper.Follow(m.root.Format(), dir, z, node) },

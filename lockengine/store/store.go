@@ -141,6 +141,8 @@ type Stat struct {
 	Czxid, Mzxid int64
 	// Ctime and Mtime are the times of those, in milliseconds since 1970.
 	Ctime, Mtime int64
+	// Pzxid is the last transaction to create or delete a child, or else Czxid.
+	Pzxid int64
 	// Owner is the session of an ephemeral znode.
 	Owner int64
 	// Version counts changes of its data, and Cversion those of its children.

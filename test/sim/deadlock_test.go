@@ -58,6 +58,8 @@ func TestCycleCostsItsYoungestWaiter(t *testing.T) {
 				for i, holder := range holders {
 					w.RunFor(pick(w, 20*w.latency, time.Second))
 					waiters = append(waiters, w.within(holder, w.random.IntN(3), called(fmt.Sprint((i+1)%length)), policy))
+					// A wait is as old as its place.
+					w.await("its place", promptly, func() bool { return waiters[i].queuedOn != nil || waiters[i].done })
 				}
 				w.expectVictim(waiters[length-1], waiters[:length-1]...)
 			})

@@ -19,7 +19,10 @@ const wrongWeight = 32
 
 // doubt is what a lane has learned from its refusals.
 type doubt struct {
-	score  int
+	score int
+	// passed counts the writes at the head of the lane that a refused Multi has got past.
+	passed int
+	// inARow counts the refusals since it last got far.
 	inARow int
 	// reading counts the writes that are being checked. If paused, the lane waits for them.
 	reading int
@@ -30,7 +33,20 @@ func (d *doubt) wary() bool { return d.score > 2*wrongWeight }
 
 func (d *doubt) wrong() { d.score = min(d.score+wrongWeight, 8*wrongWeight) }
 
-func (d *doubt) committed(writes int) { d.score, d.inARow = max(d.score-writes, 0), 0 }
+func (d *doubt) committed(writes int) {
+	d.score, d.passed, d.inARow = max(d.score-max(writes-d.passed, 0), 0), 0, 0
+}
+
+// refused takes the position of the guilty write, and says whether more of them seem to follow closely.
+func (d *doubt) refused(guilty int) (crowded bool) {
+	right := max(guilty-d.passed, 0)
+	if d.score, d.passed = max(d.score-right, 0), guilty; right >= wrongWeight {
+		d.inARow = 0
+	}
+	d.wrong()
+	d.inARow++
+	return d.inARow%2 == 0
+}
 
 // refuse takes the guilty write out and tries the others again.
 func (l *lane) refuse(b *Batch, refusal *store.OpError) {
@@ -58,8 +74,9 @@ func (l *lane) refuse(b *Batch, refusal *store.OpError) {
 	if !writes[guilty].Refused(op, refusal.Err) {
 		writes = slices.Delete(writes, guilty, guilty+1)
 	}
-	l.doubt.wrong()
-	if l.doubt.inARow++; l.doubt.inARow%2 == 1 {
+	if !l.doubt.refused(guilty) {
+		// A full Multi would be likely to have another wrong write, and so would each after it.
+		l.cutAt = guilty + wrongWeight
 		l.again(writes)
 		return
 	}

@@ -18,12 +18,14 @@ const sureFor = 500 * time.Millisecond
 type directory struct {
 	exists    bool
 	sureUntil loop.Time
-	// version is the directory's, as of this session's last join.
+	// version is what the directory's would be if no other session joined.
 	version int32
 	// uses counts the requests, and made is set if the first of them created the directory.
 	uses    int
 	made    bool
 	wasBusy bool
+	// met is set once another session is known to use the name.
+	met bool
 	// vacated is set from the end of a durable lease that met nobody, until the next join.
 	vacated   bool
 	idleSince loop.Time
@@ -52,13 +54,13 @@ func (q *Queue) becameIdle() {
 func (q *Queue) IdleSince() loop.Time { return q.directory.idleSince }
 
 // OneOff reports whether the name has had one request, which made the directory and met nobody.
-func (q *Queue) OneOff() bool { return q.directory.uses == 1 && q.directory.made && q.Unmet(0) }
+func (q *Queue) OneOff() bool { return q.directory.uses == 1 && q.directory.made && !q.Met() }
 
-// Unmet reports whether the session has never met another in the directory, and nobody has joined
-// since it did, given the directory's version now.
-func (q *Queue) Unmet(version int32) bool {
-	return q.listing.sent == 0 && q.directory.exists && version == q.directory.version
-}
+// Met reports whether other sessions seem to use the name too.
+func (q *Queue) Met() bool { return q.directory.met || q.listing.sent > 0 }
+
+// Meet takes note that they do.
+func (q *Queue) Meet() { q.directory.met = true }
 
 // Keep answers Idle for a queue that is in use again.
 func (q *Queue) Keep() { q.directory.reported = false }

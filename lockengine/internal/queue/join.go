@@ -137,7 +137,9 @@ func (p *Place) created(multi store.Stat, step joinStep, results []store.Result)
 	case step.follows:
 		p.joinedInStep()
 	default:
-		q.directory.version = results[step.dir].Stat.Version
+		if q.directory.version++; q.directory.version != results[step.dir].Stat.Version {
+			q.Meet()
+		}
 		p.joinedAndCounted(results[step.dir].Stat)
 	}
 }
@@ -156,7 +158,7 @@ func (w *joinWrite) Refused(op store.Op, err error) bool {
 	missing, exists := errors.Is(err, store.ErrNoNode), errors.Is(err, store.ErrNodeExists)
 	switch {
 	case exists && op.Path == q.dir.Path:
-		q.directory.exists = true
+		q.directory.exists, q.directory.met = true, true
 		return true
 	case exists && op.Path == q.dir.Child(layout.Gate):
 		c.broke(ErrGateTaken)

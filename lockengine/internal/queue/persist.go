@@ -59,7 +59,7 @@ func (c *Claim) madeDurable(multi store.Stat, znodes []layout.Znode, data [][]by
 // Vacate takes note that a durable znode has been deleted, and has its directory swept.
 func (t *Table) Vacate(dir layout.Dir) {
 	q := t.Open(dir)
-	q.directory.vacated = q.claims == 0 && q.listing.sent == 0
+	q.directory.vacated = q.claims == 0 && !q.Met()
 	q.Close()
 }
 

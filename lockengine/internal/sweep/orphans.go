@@ -16,6 +16,8 @@ const (
 	OrphanPoll = 10 * time.Second
 	// orphanRescan bounds the life of a directory that every other way has missed.
 	orphanRescan = 10 * time.Minute
+	// orphanGrace lets living sessions sweep their own directories first.
+	orphanGrace = 3 * linger
 )
 
 // Orphans deletes the directories that dead sessions left, and finds their durable leases. Only the
@@ -43,8 +45,8 @@ func NewOrphans(l layout.Layout, ours, known func(string) bool, durable func(lay
 // Rescan is for the end of one of this broker's sessions. A scan has left it the names that it knew.
 func (o *Orphans) Rescan() { o.outdated = true }
 
-// Poll scans through a session, if that is due.
-func (o *Orphans) Poll(s *session.Session) {
+// Poll scans through a session, if that is due. lastZxid is the session's latest write.
+func (o *Orphans) Poll(s *session.Session, lastZxid int64) {
 	if o.scanning != nil && o.scanning.State() != session.Over {
 		return
 	}
@@ -61,54 +63,10 @@ func (o *Orphans) Poll(s *session.Session) {
 				return
 			}
 			s.Took(count.SweptOrphans)
-			o.scan(s, 0, func() {
+			(&scan{Orphans: o, s: s, mark: max(lastZxid, dir.Stat.Pzxid), done: func() {
 				o.scanned, o.scannedAt = dir.Stat, s.Now()
 				done()
-			})
+			}}).list(0)
 		})
 	})
-}
-
-func (o *Orphans) scan(s *session.Session, bucket int, done func()) {
-	if bucket == layout.Buckets {
-		loop.Each(o.layout.Shares, func(share layout.Share, next func()) {
-			o.scanShared(s, layout.Dir{Name: share.Prefix, Path: share.Path, SharedUnder: share.Path}, next)
-		}, done)
-		return
-	}
-	path, reader := o.layout.Bucket(bucket), s.For(session.Chores)
-	reader.Children(path, func(segments []string, _ error) {
-		var empty []store.Op
-		loop.Each(segments, func(segment string, next func()) {
-			dir := layout.DirIn(path, segment)
-			reader.Children(dir.Path, func(children []string, err error) {
-				if o.adoptDurable(dir, children); err == nil && len(children) == 0 && !o.known(dir.Name) {
-					empty = append(empty, store.Deletion(dir.Path))
-				}
-				next()
-			})
-		}, func() { deleteMost(s, empty, nil, func() { o.scan(s, bucket+1, done) }) })
-	})
-}
-
-// scanShared deletes nothing, as other libraries need their directories to stay.
-func (o *Orphans) scanShared(s *session.Session, dir layout.Dir, done func()) {
-	s.For(session.Chores).Children(dir.Path, func(children []string, _ error) {
-		o.adoptDurable(dir, children)
-		loop.Each(children, func(child string, next func()) {
-			if _, role := layout.ParseZnode(child, true); role == layout.Stray {
-				o.scanShared(s, dir.Below(child), next)
-			} else {
-				next()
-			}
-		}, done)
-	})
-}
-
-func (o *Orphans) adoptDurable(dir layout.Dir, children []string) {
-	for _, child := range children {
-		if z, role := layout.ParseZnode(child, dir.Shared()); role == layout.InQueue && z.Durable() {
-			o.durable(dir, z)
-		}
-	}
 }

@@ -15,6 +15,8 @@ import (
 const (
 	// linger is how long an unused directory is kept, in case its name is used again.
 	linger = time.Second
+	// sharedLinger is for a name that several sessions use. Each deletion makes the others guess wrong.
+	sharedLinger = 5 * time.Second
 	// oneOffCrowd is how many names that were used once bring the sweep of the earlier ones forward.
 	// Directories that die young cost ZooKeeper less, and spoil fewer guesses of other brokers.
 	oneOffCrowd = 750
@@ -25,9 +27,10 @@ const (
 
 // Sweeper deletes the directories that one session has stopped using.
 type Sweeper struct {
-	s       *session.Session
-	oneOffs *loop.Aging[*queue.Queue]
-	reused  *loop.Aging[idle]
+	s              *session.Session
+	lastZxid       func() int64
+	oneOffs        *loop.Aging[*queue.Queue]
+	reused, shared *loop.Aging[idle]
 }
 
 // idle is a queue that nobody has used since a time.
@@ -35,22 +38,26 @@ type idle struct {
 	q     *queue.Queue
 	since loop.Time
 	looks int
-	// seen is the directory at the last look.
-	seen store.Stat
+	// mark is a transaction from before the wait for the next look.
+	mark int64
 }
 
-// New returns a sweeper with nothing to do.
-func New(s *session.Session) *Sweeper {
-	w := &Sweeper{s: s}
-	w.oneOffs, w.reused = loop.NewAging(s, linger, w.sweepOneOffs), loop.NewAging(s, linger, w.sweepReused)
+// New returns a sweeper with nothing to do. lastZxid gives the session's latest write.
+func New(s *session.Session, lastZxid func() int64) *Sweeper {
+	w := &Sweeper{s: s, lastZxid: lastZxid}
+	w.oneOffs = loop.NewAging(s, linger, w.sweepOneOffs)
+	w.reused, w.shared = loop.NewAging(s, linger, w.sweepReused), loop.NewAging(s, sharedLinger, w.sweepReused)
 	return w
 }
 
 // Idle takes a queue that nobody uses.
 func (w *Sweeper) Idle(q *queue.Queue) {
-	if !q.OneOff() {
-		w.reused.Add(idle{q: q, since: q.IdleSince()})
-	} else if w.oneOffs.Add(q) == oneOffCrowd {
+	switch i := (idle{q: q, since: q.IdleSince(), mark: w.lastZxid()}); {
+	case q.Met():
+		w.shared.Add(i)
+	case !q.OneOff():
+		w.reused.Add(i)
+	case w.oneOffs.Add(q) == oneOffCrowd:
 		w.oneOffs.Hurry()
 	}
 }
@@ -79,15 +86,16 @@ func (w *Sweeper) sweepReused(due []idle) {
 	var ops []store.Op
 	loop.Each(due, func(i idle, next func()) {
 		w.s.For(session.Chores).Get(i.q.Dir().Path, func(dir store.Node, err error) {
-			switch empty := dir.Stat.NumChildren == 0; {
+			switch unchanged := dir.Stat.Pzxid <= i.mark; {
 			case !w.stillIdle(i):
-			case err == nil && empty && (dir.Stat == i.seen || i.q.Unmet(dir.Stat.Version)):
+			case err == nil && unchanged && dir.Stat.NumChildren == 0:
 				i.q.Forget()
 				ops = append(ops, store.Op{Kind: store.Delete, Path: i.q.Dir().Path, Version: dir.Stat.Version})
-			case err != nil || dir.Stat == i.seen || i.looks == maxLooks:
+			case err != nil || unchanged || i.looks == maxLooks:
 				i.q.Forget()
 			default:
-				w.reused.Add(idle{q: i.q, since: i.since, looks: i.looks + 1, seen: dir.Stat})
+				i.q.Meet()
+				w.shared.Add(idle{q: i.q, since: i.since, looks: i.looks + 1, mark: dir.Stat.Pzxid})
 			}
 			next()
 		})

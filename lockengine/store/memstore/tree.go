@@ -170,10 +170,10 @@ func (t *Tree) create(session, now int64, op store.Op) (string, error) {
 	}
 	t.remember(dir)
 	t.remember(path)
-	if parent.creates < math.MaxInt32 {
+	if parent.stat.Pzxid = t.zxid; parent.creates < math.MaxInt32 {
 		parent.creates++
 	}
-	node := &znode{content: content{data: op.Data, stat: store.Stat{Czxid: t.zxid, Mzxid: t.zxid, Ctime: now, Mtime: now}}}
+	node := &znode{content: content{data: op.Data, stat: store.Stat{Czxid: t.zxid, Mzxid: t.zxid, Pzxid: t.zxid, Ctime: now, Mtime: now}}}
 	if op.Ephemeral {
 		node.stat.Owner = session
 	}
@@ -211,6 +211,8 @@ func (t *Tree) remove(path string) {
 	t.remember(path)
 	t.detach(path)
 	dir, _ := split(path)
+	t.remember(dir)
+	t.nodes[dir].stat.Pzxid = t.zxid
 	t.changes = append(t.changes, Change{path, link.NodeDeleted}, Change{dir, link.ChildrenChanged})
 }
 

@@ -20,7 +20,7 @@ func testStat(f fixture) {
 	made := f.other.Read(path)
 	zxid, ctime := made.Stat.Czxid, made.Stat.Ctime
 	equal(f, "data", string(made.Data), "one")
-	equal(f, "stat", made.Stat, store.Stat{Czxid: zxid, Mzxid: zxid, Ctime: ctime, Mtime: ctime, Owner: f.c.Handshake().SessionID})
+	equal(f, "stat", made.Stat, store.Stat{Czxid: zxid, Mzxid: zxid, Pzxid: zxid, Ctime: ctime, Mtime: ctime, Owner: f.c.Handshake().SessionID})
 	equal(f, "made just now", time.Since(time.UnixMilli(ctime)).Abs() < time.Hour, true)
 	equal(f, "zxids rise", zxid > f.c.Read(f.dir).Stat.Czxid, true)
 
@@ -48,8 +48,12 @@ func testSetDataSeesItsOwnMulti(f fixture) {
 		got := results[2*i+1].Stat
 		made := f.c.Read(results[2].Path).Stat
 		want.Czxid, want.Ctime, want.Mzxid, want.Mtime = got.Czxid, got.Ctime, made.Czxid, made.Ctime
+		want.Pzxid = made.Czxid
 		equal(f, "stat", got, want)
 	}
+	later := f.c.Commit(Delete(results[2].Path), Set(f.dir, ""))[1].Stat.Mzxid
+	f.c.Commit(Set(f.dir, ""))
+	equal(f, "Pzxid after a deletion", f.c.Read(f.dir).Stat.Pzxid, later)
 }
 
 func testSequenceCountsEveryCreate(f fixture) {

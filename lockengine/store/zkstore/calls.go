@@ -134,6 +134,6 @@ func statOf(stat *zk.Stat) store.Stat {
 	}
 	return store.Stat{
 		Czxid: stat.Czxid, Mzxid: stat.Mzxid, Ctime: stat.Ctime, Mtime: stat.Mtime, Owner: stat.EphemeralOwner,
-		Version: stat.Version, Cversion: stat.Cversion, NumChildren: stat.NumChildren,
+		Pzxid: stat.Pzxid, Version: stat.Version, Cversion: stat.Cversion, NumChildren: stat.NumChildren,
 	}
 }

@@ -119,8 +119,8 @@ var bugs = []bug{
 		"RenewalSeq = 1 << 30", "RenewalSeq = 1 << 31",
 	},
 	{
-		"a dead broker's directories left unswept", engine + "internal/sweep/orphans.go",
-		"if bucket == layout.Buckets {", "if bucket == 0 {",
+		"a dead broker's directories left unswept", engine + "internal/sweep/scan.go",
+		"node.Stat.Pzxid <= c.mark", "node.Stat.Pzxid < 0",
 	},
 	{
 		"a session that outgrows its budget", engine + "member.go",
