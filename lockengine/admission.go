@@ -16,12 +16,11 @@ const (
 	// maxJoining is the names that all tenants together may have on their way into ZooKeeper. It takes
 	// a round or two, so that is how long another tenant's request can be held up.
 	maxJoining = 1024
-	// A tenant's further requests wait at its door. Newcomers are refused once the first has waited
-	// for maxDoorWait, or this many stand there.
-	maxDoorWait = 400 * time.Millisecond
+	// A tenant's further requests wait at its door. Newcomers are refused if they would wait there for
+	// longer than maxDoorWait, or this many stand there.
+	maxDoorWait = 800 * time.Millisecond
 	maxAtDoor   = 32_768
-	// Those who are refused are asked back one after another, at a rate that any broker can serve.
-	retryGap                     = 100 * time.Microsecond
+	// Those who are refused are asked back one after another, as fast as the door has let others in.
 	minRetryAfter, maxRetryAfter = 200 * time.Millisecond, 5 * time.Second
 )
 
@@ -30,7 +29,14 @@ type tenant struct {
 	// reserved is in bytes of path, and joining in names.
 	reserved, joining int
 	door              list.List
-	nextRetry         loop.Time
+	// The door has had a line since lineSince, from which admitted have gone in.
+	lineSince, nextRetry loop.Time
+	admitted             int
+}
+
+// gap is the mean time between admissions from the line. A line that has only just formed is not judged slow.
+func (t *tenant) gap(now loop.Time) time.Duration {
+	return (now - t.lineSince) / time.Duration(max(t.admitted, maxJoining))
 }
 
 // newSessions is how many sessions new requests may use. The rest are kept for resumes.
@@ -55,9 +61,9 @@ func (e *Engine) objectionToNewcomer(tenantName string, dirs []layout.Dir, cost 
 		return nil
 	case t.reserved+cost > room/100*e.config.ClientShare:
 		return fault.Errorf(LimitExceeded, "this client's locks take %d%% of the broker's room (--client-share)", e.config.ClientShare)
-	case t.door.Len() >= maxAtDoor || (t.door.Len() > 0 && now-t.first().since > maxDoorWait):
+	case t.door.Len() >= maxAtDoor || t.gap(now)*time.Duration(t.door.Len()) > maxDoorWait:
 		e.shed++
-		t.nextRetry = min(max(t.nextRetry, now+minRetryAfter)+retryGap*time.Duration(len(dirs)), now+maxRetryAfter)
+		t.nextRetry = min(max(t.nextRetry, now+minRetryAfter)+t.gap(now), now+maxRetryAfter)
 		return overloaded(t.nextRetry - now)
 	default:
 		return nil
@@ -91,7 +97,10 @@ func (r *Request) knock() {
 	if t := r.tenant; t.door.Len() == 0 && r.m.engine.mayJoin(t) {
 		r.enter()
 	} else {
-		w := &atDoor{r: r, since: r.m.s.Now()}
+		w := &atDoor{r: r}
+		if t.door.Len() == 0 {
+			t.lineSince, t.admitted = r.m.s.Now(), 0
+		}
 		w.element, r.lock = t.door.PushBack(w), w
 	}
 }
@@ -109,6 +118,7 @@ func (r *Request) countJoining(sign int) {
 			for t.door.Len() > 0 && e.mayJoin(t) {
 				w := t.first()
 				t.door.Remove(w.element)
+				t.admitted++
 				w.r.enter()
 			}
 		})
@@ -122,7 +132,6 @@ func (t *tenant) first() *atDoor {
 // atDoor is the recipe.Lock of a request that has not been let in.
 type atDoor struct {
 	r       *Request
-	since   loop.Time
 	element *list.Element
 }
 

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sort"
@@ -68,7 +69,7 @@ func (l *lane) fence(data []byte) store.Op {
 // send returns the number of writes in its Multi.
 func (l *lane) send() int {
 	b, room := l.newBatch(l.lastSize+4), l.c.roomInMulti()
-	for l.ready() && len(b.writes) < l.c.config.MaxWrites && b.bytes < room && (l.cutAt == 0 || len(b.writes) < l.cutAt) {
+	for most := cmp.Or(l.cutAt, l.c.config.MaxWrites); l.ready() && len(b.writes) < most && b.bytes < room && l.doubt.admits(len(b.writes)+1); {
 		from := &l.first
 		if len(l.first) == 0 && l.firstOnly {
 			break

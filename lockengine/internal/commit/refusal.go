@@ -11,43 +11,6 @@ import (
 	"github.com/lockbroker/lockbroker/lockengine/store"
 )
 
-// ZooKeeper names only one guilty operation per Multi, so many of them would cost a round each. Where
-// refusals are frequent, reads find them all at once, outside the rounds.
-
-// A wrong write outweighs this many right ones, which is about where reading first begins to pay.
-const wrongWeight = 32
-
-// doubt is what a lane has learned from its refusals.
-type doubt struct {
-	score int
-	// passed counts the writes at the head of the lane that a refused Multi has got past.
-	passed int
-	// inARow counts the refusals since it last got far.
-	inARow int
-	// reading counts the writes that are being checked. If paused, the lane waits for them.
-	reading int
-	paused  bool
-}
-
-func (d *doubt) wary() bool { return d.score > 2*wrongWeight }
-
-func (d *doubt) wrong() { d.score = min(d.score+wrongWeight, 8*wrongWeight) }
-
-func (d *doubt) committed(writes int) {
-	d.score, d.passed, d.inARow = max(d.score-max(writes-d.passed, 0), 0), 0, 0
-}
-
-// refused takes the position of the guilty write, and says whether more of them seem to follow closely.
-func (d *doubt) refused(guilty int) (crowded bool) {
-	right := max(guilty-d.passed, 0)
-	if d.score, d.passed = max(d.score-right, 0), guilty; right >= wrongWeight {
-		d.inARow = 0
-	}
-	d.wrong()
-	d.inARow++
-	return d.inARow%2 == 0
-}
-
 // refuse takes the guilty write out and tries the others again.
 func (l *lane) refuse(b *Batch, refusal *store.OpError) {
 	if refusal.Index == 0 {
@@ -74,9 +37,7 @@ func (l *lane) refuse(b *Batch, refusal *store.OpError) {
 	if !writes[guilty].Refused(op, refusal.Err) {
 		writes = slices.Delete(writes, guilty, guilty+1)
 	}
-	if !l.doubt.refused(guilty) {
-		// A full Multi would be likely to have another wrong write, and so would each after it.
-		l.cutAt = guilty + wrongWeight
+	if !l.doubt.refused(guilty, len(b.writes)) {
 		l.again(writes)
 		return
 	}
@@ -84,7 +45,7 @@ func (l *lane) refuse(b *Batch, refusal *store.OpError) {
 	l.doubt.paused = true
 	l.again(nil)
 	l.checkAll(writes, guilty, func(sound []Write) {
-		l.doubt.paused = false
+		l.doubt.paused, l.doubt.passed = false, len(sound)
 		l.again(sound)
 	})
 }

@@ -69,10 +69,9 @@ func (g *Gate) change(name string, queries, watches int) (c *client, nowQueries,
 func (g *Gate) Query(ctx context.Context, name string, weight int64) (done func(), err error) {
 	c, queries, _ := g.change(name, +1, 0)
 	leave := func() { g.change(name, -1, 0) }
-	turn, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if queries <= maxWaiting && c.share.Acquire(turn, weight) == nil {
-		if g.all.Acquire(turn, weight) == nil {
+	deadline := time.Now().Add(patience)
+	if queries <= maxWaiting && acquire(ctx, c.share, weight, deadline) {
+		if acquire(ctx, g.all, weight, deadline) {
 			return func() {
 				g.all.Release(weight)
 				c.share.Release(weight)
@@ -86,6 +85,15 @@ func (g *Gate) Query(ctx context.Context, name string, weight int64) (done func(
 		return nil, err
 	}
 	return nil, g.refuse(c, weight)
+}
+
+func acquire(ctx context.Context, s *semaphore.Weighted, weight int64, deadline time.Time) bool {
+	if ctx.Err() == nil && s.TryAcquire(weight) { // the usual case needs no timer
+		return true
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	return s.Acquire(ctx, weight) == nil
 }
 
 func (g *Gate) refuse(c *client, weight int64) *Overload {
