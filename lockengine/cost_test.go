@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/store"
 	pb "github.com/lockbroker/lockbroker/proto/lockbroker/v1"
 )
@@ -153,5 +154,53 @@ func TestClientsThatDoNotComeBackAreSeldomWaitedFor(t *testing.T) {
 		if late*100 > len(waits) {
 			t.Errorf("%d of %d requests of %d clients were held back", late, len(waits), clients)
 		}
+	}
+}
+
+func TestDurableLeaseOnAnUnusedNameTakesOneMulti(t *testing.T) {
+	w := newWorld(1, 1, 0)
+	for _, name := range []string{"new", "used before"} {
+		w.calls = calls{}
+		c := w.open(0, &request{Name: "a", Ttl: span(2 * time.Hour), LeaseId: leaseID(len(name))})
+		if w.RunFor(20 * ms); c.grant == nil || w.multis != 1 || w.gets+w.listings > 0 {
+			t.Fatalf("a name that is %s was granted as %v, and cost %+v", name, c.grant, w.calls)
+		}
+		c.release()
+		w.RunFor(20 * ms)
+	}
+}
+
+// A broker guesses that the directories which it has used lately are still there.
+func TestScanForOrphansLeavesDirectoriesThatAreInUse(t *testing.T) {
+	w := newWorld(1, 2, 0)
+	for i := range 100 {
+		for at := range w.brokers {
+			c := w.open(at, &request{Name: fmt.Sprint(at)})
+			w.RunFor(20 * ms)
+			c.release()
+		}
+		if w.RunFor(200 * ms); i == 0 {
+			w.calls = calls{}
+		}
+	}
+	if w.listings < layout.Buckets || w.ops[store.Create] != 2*99 {
+		t.Errorf("99 cycles on each broker, and a scan, cost %+v", w.calls)
+	}
+}
+
+func TestFewWrongGuessesInABacklogCostFewRepeats(t *testing.T) {
+	const requests, oneIn = 5000, 100
+	w := newWorld(1, 2, 0)
+	for i := 0; i < requests; i += oneIn {
+		w.open(1, &request{Name: fmt.Sprint(i)})
+	}
+	w.RunFor(100 * ms)
+	w.calls = calls{}
+	for i := range requests {
+		w.open(0, &request{Name: fmt.Sprint(i)})
+	}
+	w.RunFor(time.Second)
+	if perRequest := float64(w.ops[store.Create]) / requests; perRequest < 2 || perRequest > 3.5 {
+		t.Errorf("a request's two creates were sent as %.1f", perRequest)
 	}
 }

@@ -1,6 +1,8 @@
 package lockengine_test
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -28,5 +30,28 @@ func TestFullQuotaKeepsNeitherProofNorReleasesOut(t *testing.T) {
 		if newcomer.err == nil || newcomer.err.Reason != pb.Reason_REASON_LIMIT_EXCEEDED {
 			t.Fatalf("a newcomer got %v", newcomer.err)
 		}
+	}
+}
+
+func TestRefusedRequestsAreAskedBackAsFastAsTheyCanBeServed(t *testing.T) {
+	w := newWorld(1, 1, 0)
+	w.steadyLatency = 100 * ms
+	var granted int
+	var retries []time.Duration
+	for i := range 400 {
+		for j := range 50 {
+			c := w.open(0, &request{Name: fmt.Sprint(i, "/", j)})
+			if c.onMessage = func() { granted++ }; c.err != nil {
+				retries = append(retries, w.Now()+c.err.RetryAfter)
+			}
+		}
+		w.RunFor(5 * ms)
+	}
+	if len(retries) < 1000 || !slices.IsSorted(retries) {
+		t.Fatalf("%d were refused, and not asked back in turn", len(retries))
+	}
+	served, askedBack := float64(granted)/2, float64(len(retries))/(retries[len(retries)-1]-retries[0]).Seconds()
+	if askedBack < 0.8*served || askedBack > 1.2*served {
+		t.Errorf("the broker serves %.0f a second, and asks %.0f back", served, askedBack)
 	}
 }

@@ -50,10 +50,10 @@ func (w *seizeWrite) Build(b *commit.Batch) {
 	w.change(&record)
 	for i, p := range c.places {
 		dir := p.q.dir
+		w.data = append(w.data, p.data(record))
 		if p.q.directory.exists {
 			b.Add(store.Deletion(dir.Path))
 		}
-		w.data = append(w.data, p.data(record))
 		b.Add(store.Op{Kind: store.Create, Path: dir.Path})
 		b.Add(store.Op{Kind: store.Create, Path: dir.Child(w.znodes[i].Name), Data: w.data[i]})
 	}

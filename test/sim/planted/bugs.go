@@ -152,6 +152,10 @@ var bugs = []bug{
 		"	if earlier != nil {\n", "	next.writtenBy = k.history.wallAt + time.Duration(stat.Mtime)*time.Millisecond - k.history.wall\n	if earlier != nil {\n",
 	},
 	{
+		"a name seized in a directory that was there before", queue + "seize.go",
+		"b.Add(store.Deletion(dir.Path))\n", "b.Add(store.Op{Kind: store.Create, Path: dir.Child(w.znodes[i].Name), Data: w.data[i]})\n			continue\n",
+	},
+	{
 		"a release that ignores the minimum hold", durable + "lease.go",
 		"remove: k.Loop.Now() >= z.minHoldEnds()}", "remove: true}",
 	},
