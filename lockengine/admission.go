@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/lockbroker/lockbroker/lockengine/internal/fault"
-	"github.com/lockbroker/lockbroker/lockengine/layout"
 	"github.com/lockbroker/lockbroker/lockengine/loop"
 )
 
@@ -43,8 +42,13 @@ func (t *tenant) gap(now loop.Time) time.Duration {
 func (e *Engine) newSessions() int { return e.config.MaxSessions - e.config.MaxSessions/4 }
 
 // objectionToNewcomer says why a request that continues no other cannot be taken now.
-func (e *Engine) objectionToNewcomer(tenantName string, dirs []layout.Dir, cost int) *Error {
-	for _, dir := range dirs {
+func (e *Engine) objectionToNewcomer(r *Request) *Error {
+	if r.needsRenewing() {
+		if err := e.objectionToStreamed(r.spec.Tenant, len(r.dirs)); err != nil {
+			return err
+		}
+	}
+	for _, dir := range r.dirs {
 		requests := 0
 		for _, m := range e.members {
 			requests += m.requestsOn(dir.Name)
@@ -53,13 +57,13 @@ func (e *Engine) objectionToNewcomer(tenantName string, dirs []layout.Dir, cost 
 			return fault.Errorf(LimitExceeded, "%q has %d holders and waiters on this broker (--max-waiters)", dir.Name, e.config.MaxWaiters)
 		}
 	}
-	room, t := e.newSessions()*e.members[0].room, e.tenants[tenantName]
+	room, t := e.newSessions()*e.members[0].room, e.tenants[r.spec.Tenant]
 	switch now := e.loop.Now(); {
-	case e.reserved+cost > room:
+	case e.reserved+r.cost > room:
 		return fault.Errorf(LimitExceeded, "the broker's ZooKeeper sessions are full, but for the room kept for resumes (--max-sessions)")
 	case t == nil:
 		return nil
-	case t.reserved+cost > room/100*e.config.ClientShare:
+	case t.reserved+r.cost > room/100*e.config.ClientShare:
 		return fault.Errorf(LimitExceeded, "this client's locks take %d%% of the broker's room (--client-share)", e.config.ClientShare)
 	case t.door.Len() >= maxAtDoor || t.gap(now)*time.Duration(t.door.Len()) > maxDoorWait:
 		e.shed++
@@ -80,8 +84,11 @@ func overloaded(retryAfter time.Duration) *Error {
 }
 
 // reserve charges a request's znodes to its session and its tenant, or refunds them.
-func (r *Request) reserve(cost int) {
-	e := r.m.engine
+func (r *Request) reserve(sign int) {
+	e, cost := r.m.engine, sign*r.cost
+	if r.needsRenewing() {
+		e.streamed.add(r.spec.Tenant, sign*len(r.dirs))
+	}
 	if r.tenant = e.tenants[r.spec.Tenant]; r.tenant == nil {
 		r.tenant = &tenant{name: r.spec.Tenant}
 		e.tenants[r.spec.Tenant] = r.tenant

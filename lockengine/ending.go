@@ -145,7 +145,7 @@ func (r *Request) end() {
 	r.become(ended)
 	r.alarm.Stop()
 	r.m.requests.Remove(r.element)
-	r.reserve(-r.cost)
+	r.reserve(-1)
 	for _, q := range r.queues {
 		q.Close()
 	}

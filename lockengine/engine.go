@@ -23,8 +23,9 @@ import (
 
 // The defaults of Config.
 const (
-	DefaultMaxWaiters  = 50_000
-	DefaultClientShare = 75
+	DefaultMaxWaiters        = 50_000
+	DefaultClientShare       = 75
+	DefaultMaxDurableStreams = 68_000
 	// ZooKeeper admits 60 connections from one address by default.
 	DefaultMaxSessions = 48
 	// Ending a session is one transaction that lists all of its ephemeral paths. Past the request
@@ -38,6 +39,8 @@ type Config struct {
 	Logger *zap.Logger
 	// MaxWaiters limits this broker's requests on one name.
 	MaxWaiters int
+	// MaxDurableStreams limits the names that streams hold or await durably.
+	MaxDurableStreams int
 	// ClientShare is the percentage of the room for new requests that one tenant may take.
 	ClientShare int
 	// MaxSessions limits the pool.
@@ -73,7 +76,8 @@ type Engine struct {
 	keeper    *durable.Keeper
 	deadlocks deadlocks
 	// kept has the durable leases that streams renew here, by name.
-	kept map[string]*list.List
+	kept     map[string]*list.List
+	streamed streamed
 	// floor is the highest token that the operator has named or an ended session has seen.
 	floor int64
 	// maxRequest is that of the latest session. The next takes requests before it knows its own.
@@ -91,6 +95,7 @@ type Engine struct {
 // New starts an engine. It serves once its first session is up.
 func New(l loop.Loop, st store.Store, config Config) *Engine {
 	config.MaxWaiters = cmp.Or(config.MaxWaiters, DefaultMaxWaiters)
+	config.MaxDurableStreams = cmp.Or(config.MaxDurableStreams, DefaultMaxDurableStreams)
 	config.ClientShare = cmp.Or(config.ClientShare, DefaultClientShare)
 	config.MaxSessions = cmp.Or(config.MaxSessions, DefaultMaxSessions)
 	config.SessionBudget = cmp.Or(config.SessionBudget, DefaultSessionBudget)
@@ -101,6 +106,7 @@ func New(l loop.Loop, st store.Store, config Config) *Engine {
 	}
 	e := &Engine{loop: l, store: st, config: config, floor: config.TokenFloor, maxRequest: store.DefaultMaxRequest, tenants: map[string]*tenant{}}
 	e.secrets = layout.Secrets{Random: rand.NewChaCha8(*config.Seed)}
+	e.streamed.byTenant = map[string]int{}
 	e.watchers = inspect.NewWatchers(e.sweepWatched)
 	e.kept, e.keeper = map[string]*list.List{}, durable.New(durable.Config{Loop: l, Access: e.access, Deleted: e.znodeDeleted, Lapsed: e.lapsed})
 	e.deadlocks.Detector = deadlock.New(deadlock.Config{Loop: l, Layout: config.Layout, Secrets: e.secrets, Reserve: e.reserveRoom})

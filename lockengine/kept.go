@@ -17,6 +17,7 @@ import (
 type kept struct {
 	e       *Engine
 	client  Client
+	tenant  string
 	lease   durable.Lease
 	grant   Grant
 	renewal durable.Renewal
@@ -60,7 +61,7 @@ var keptMoves = loop.Moves[keptState]{
 }
 
 func (e *Engine) keep(spec *Spec, client Client, handle layout.Handle, lease durable.Lease, b layout.Bookmark) *kept {
-	k := &kept{e: e, client: client, lease: lease, downgraded: spec.Shared, promisedUntil: e.loop.Now()}
+	k := &kept{e: e, client: client, tenant: spec.Tenant, lease: lease, downgraded: spec.Shared, promisedUntil: e.loop.Now()}
 	k.renewal = durable.Renewal{TTL: spec.TTL, Downgrade: spec.Shared, Unwanted: func() bool { return k.state == over && !k.renewal.Shorten }}
 	if k.grant = (Grant{Handle: &handle, CanDowngrade: spec.canDowngrade(lease.Dirs)}); len(spec.LeaseID) > 0 {
 		k.grant.Ticket = handle.Ticket()
@@ -71,6 +72,7 @@ func (e *Engine) keep(spec *Spec, client Client, handle layout.Handle, lease dur
 		}
 		k.grant.Tokens, k.elements = append(k.grant.Tokens, b.Marks[i].Token), append(k.elements, e.kept[name].PushBack(k))
 	}
+	e.streamed.add(k.tenant, len(k.elements))
 	return k
 }
 
@@ -144,6 +146,7 @@ func (k *kept) stop() {
 			delete(k.e.kept, name)
 		}
 	}
+	k.e.streamed.add(k.tenant, -len(k.elements))
 	k.elements = nil
 }
 

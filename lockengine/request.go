@@ -104,7 +104,7 @@ func (e *Engine) Acquire(spec Spec, client Client) (Lease, *Error) {
 	// An unfair waiter has no znode to take over.
 	resumes := spec.Resume != nil && (ticket != nil || !spec.Unfair)
 	if !resumes {
-		if err := e.objectionToNewcomer(spec.Tenant, dirs, r.cost); err != nil {
+		if err := e.objectionToNewcomer(r); err != nil {
 			return nil, err
 		}
 	}
@@ -116,7 +116,7 @@ func (e *Engine) Acquire(spec Spec, client Client) (Lease, *Error) {
 		return nil, m.s.Outage() // its client has little time, and perhaps a better broker
 	}
 	r.m, r.element, r.queues = m, m.requests.PushBack(r), make([]*queue.Queue, len(dirs))
-	r.reserve(r.cost)
+	r.reserve(+1)
 	for i, dir := range dirs {
 		r.queues[i] = m.table.Open(dir)
 	}

@@ -102,9 +102,9 @@ func (r *resumption) consider(found []*queue.Found, how count.Path) {
 
 // queueAnew is for a waiter whose place has gone. It is a newcomer like any other.
 func (r *resumption) queueAnew() {
-	r.reserve(-r.cost)
-	err := r.m.engine.objectionToNewcomer(r.spec.Tenant, r.dirs, r.cost)
-	if r.reserve(r.cost); err != nil {
+	r.reserve(-1)
+	err := r.m.engine.objectionToNewcomer(r.Request)
+	if r.reserve(+1); err != nil {
 		r.fail(err)
 		return
 	}

@@ -46,7 +46,7 @@ func (s *Server) receive(stream pb.LockService_AcquireServer, conn *connection, 
 			return
 		}
 		if first {
-			if refusal := s.streams.objection(conn, m.GetResume() != nil); refusal != nil {
+			if refusal := s.objectionToCall(conn, m.GetResume() != nil); refusal != nil {
 				s.inTurn(conn, func() { l.Refuse(refusal) })
 				return
 			}

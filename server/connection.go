@@ -24,9 +24,9 @@ import (
 type connection struct {
 	credentials.AuthInfo
 	// tenant is whose quota its calls count towards, where they have no identity.
-	tenant  string
-	streams atomic.Int64
-	turn    sync.Mutex
+	tenant         string
+	streams, calls atomic.Int64
+	turn           sync.Mutex
 	// closedByPeer is set when the other end of a Unix socket has been closed.
 	closedByPeer atomic.Bool
 	// https is nil but for JSON over TLS.

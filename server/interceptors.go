@@ -40,7 +40,7 @@ func (s *Server) chains() (unary []grpc.UnaryServerInterceptor, stream []grpc.St
 		unary = append(unary, selector.UnaryServerInterceptor(auth.UnaryServerInterceptor(s.authenticate), guarded))
 		stream = append(stream, selector.StreamServerInterceptor(auth.StreamServerInterceptor(s.authenticate), guarded))
 	}
-	return unary, append(stream, s.streams.intercept)
+	return unary, append(stream, s.limitCalls)
 }
 
 // levelOf keeps everyday outcomes, such as busy, from looking like trouble.

@@ -18,10 +18,10 @@ const leaseCapacity = 2048
 // AcquireLease implements LockService.
 func (s *Server) AcquireLease(ctx context.Context, m *pb.AcquireLeaseRequest) (*pb.AcquireLeaseResponse, error) {
 	conn := connectionOf(ctx)
-	if refusal := s.streams.admit(conn, false); refusal != nil {
+	if refusal := s.admitCall(conn, false); refusal != nil {
 		return nil, refusal
 	}
-	defer s.streams.leave(conn)
+	defer s.leaveCall(conn)
 	out := newOutbox[*pb.AcquireResponse](supersedes)
 	var l *lease.Stream
 	var granted *pb.AcquireLeaseResponse

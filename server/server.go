@@ -31,6 +31,7 @@ import (
 const (
 	DefaultMaxStreams              = 250_000
 	DefaultMaxStreamsPerConnection = 125_000
+	DefaultMaxCalls                = 50_000
 	DefaultMaxWatches              = 20_000
 	DefaultMaxMessageBytes         = 64 << 10
 	DefaultDrainTimeout            = 2 * time.Second
@@ -62,7 +63,7 @@ type Config struct {
 	// WithTrace adds a channel's own trace context to its call's. It is nil while tracing is off.
 	WithTrace func(call context.Context, traceparent, tracestate string) context.Context
 
-	MaxStreams, MaxStreamsPerConnection, MaxMessageBytes int
+	MaxStreams, MaxStreamsPerConnection, MaxCalls, MaxMessageBytes int
 	// MaxWatches is for each client.
 	MaxWatches int
 	// TimeTasks makes Stats say how long the loop has been held, which costs a little.
@@ -75,12 +76,12 @@ type Config struct {
 type Server struct {
 	pb.UnimplementedLockServiceServer
 
-	config  Config
-	log     *zap.Logger
-	loop    loop.Loop
-	engine  *lockengine.Engine
-	leases  *lease.Manager
-	streams streamLimits
+	config         Config
+	log            *zap.Logger
+	loop           loop.Loop
+	engine         *lockengine.Engine
+	leases         *lease.Manager
+	streams, calls *openLimit
 	// Renewals and releases have a gate of their own, so that no query delays them.
 	gate, leaseGate *gate.Gate
 	frames          latestFrames
@@ -101,8 +102,8 @@ func New(config Config) *Server {
 	}
 	s.guard, s.ready = cmp.Or(config.Guard, &access.Guard{}), make(chan struct{})
 	markReady := sync.OnceFunc(func() { close(s.ready) })
-	s.streams.inAll = int64(cmp.Or(config.MaxStreams, DefaultMaxStreams))
-	s.streams.perConnection = int64(cmp.Or(config.MaxStreamsPerConnection, DefaultMaxStreamsPerConnection))
+	s.streams = streamLimit(cmp.Or(config.MaxStreams, DefaultMaxStreams), cmp.Or(config.MaxStreamsPerConnection, DefaultMaxStreamsPerConnection))
+	s.calls = callLimit(cmp.Or(config.MaxCalls, DefaultMaxCalls), cmp.Or(config.Engine.ClientShare, lockengine.DefaultClientShare))
 	s.grpc = grpc.NewServer(append(s.interceptors(),
 		grpc.Creds(newConnectionCredentials(s.guard.TLS("h2"))),
 		grpc.ForceServerCodecV2(sharingCodec{encoding.GetCodecV2("proto")}),

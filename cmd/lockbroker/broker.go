@@ -40,6 +40,8 @@ type brokerFlags struct {
 
 	MaxStreams              int      `group:"Limits" default:"${max_streams}" help:"Open streams in all."`
 	MaxStreamsPerConnection int      `group:"Limits" default:"${max_streams_per_connection}" help:"Open streams on one connection."`
+	MaxCalls                int      `group:"Limits" default:"${max_calls}" help:"Streams that have a gRPC call of their own."`
+	MaxDurableStreams       int      `group:"Limits" default:"${max_durable_streams}" help:"Streams that hold or await a durable lease. Each name counts."`
 	MaxWaiters              int      `group:"Limits" default:"${max_waiters}" help:"This broker's holders and waiters on one name."`
 	MaxWatchesPerClient     int      `group:"Limits" default:"${max_watches_per_client}" help:"Watches and followers of one identity, or of one connection that has none."`
 	ClientShare             int      `group:"Limits" default:"${client_share}" placeholder:"PERCENT" help:"The part of the broker's room for locks that one such client may take."`
@@ -58,6 +60,8 @@ var brokerDefaults = kong.Vars{
 	"drain_timeout":              server.DefaultDrainTimeout.String(),
 	"max_streams":                strconv.Itoa(server.DefaultMaxStreams),
 	"max_streams_per_connection": strconv.Itoa(server.DefaultMaxStreamsPerConnection),
+	"max_calls":                  strconv.Itoa(server.DefaultMaxCalls),
+	"max_durable_streams":        strconv.Itoa(lockengine.DefaultMaxDurableStreams),
 	"max_waiters":                strconv.Itoa(lockengine.DefaultMaxWaiters),
 	"max_watches_per_client":     strconv.Itoa(server.DefaultMaxWatches),
 	"client_share":               strconv.Itoa(lockengine.DefaultClientShare),
@@ -124,7 +128,7 @@ func (p listenPolicy) parseAll(flag string, texts []string) (addresses []address
 
 // newBroker checks the flags.
 func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
-	if min(f.MaxStreams, f.MaxStreamsPerConnection, f.MaxWaiters, f.MaxWatchesPerClient, f.MaxHeartbeatRate, f.MaxSessions) <= 0 ||
+	if min(f.MaxStreams, f.MaxStreamsPerConnection, f.MaxCalls, f.MaxDurableStreams, f.MaxWaiters, f.MaxWatchesPerClient, f.MaxHeartbeatRate, f.MaxSessions) <= 0 ||
 		min(f.MinTTL, f.DrainTimeout, f.FirstMessageTimeout, f.LogWaitAfter, f.LogHoldAfter) <= 0 {
 		return nil, usageError("every --max-… limit, --min-ttl, --log-…-after and every timeout must be above zero")
 	}
@@ -144,7 +148,7 @@ func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
 	b := &broker{socketMode: fs.FileMode(f.SocketMode), config: server.Config{
 		Logger: log,
 		Guard:  &access.Guard{},
-		Engine: lockengine.Config{MaxWaiters: f.MaxWaiters, MaxSessions: f.MaxSessions, ClientShare: f.ClientShare},
+		Engine: lockengine.Config{MaxWaiters: f.MaxWaiters, MaxDurableStreams: f.MaxDurableStreams, MaxSessions: f.MaxSessions, ClientShare: f.ClientShare},
 		Leases: lease.Limits{
 			MinTTL:        time.Duration(f.MinTTL),
 			MaxTTL:        time.Duration(f.MaxTTL),
@@ -155,6 +159,7 @@ func (f *brokerFlags) newBroker(policy listenPolicy) (*broker, error) {
 		},
 		MaxStreams:              f.MaxStreams,
 		MaxStreamsPerConnection: f.MaxStreamsPerConnection,
+		MaxCalls:                f.MaxCalls,
 		MaxWatches:              f.MaxWatchesPerClient,
 		MaxMessageBytes:         f.MaxMessageBytes,
 		DrainTimeout:            time.Duration(f.DrainTimeout),

@@ -116,6 +116,33 @@ func TestLimitsRefuseAndNameThemselves(t *testing.T) {
 	waiter.granted()
 }
 
+func TestCostlyStreamsHaveLowerLimits(t *testing.T) {
+	t.Parallel()
+	for flag, ttl := range map[string]*durationpb.Duration{"--max-calls": nil, "--max-durable-streams": durationpb.New(time.Hour)} {
+		t.Run(flag, func(t *testing.T) {
+			broker := harness.StartDev(t, flag, "4")
+			first, second := dial(t, broker.Addr()), dial(t, broker.Addr())
+			refused := func(c *call, limit string) {
+				t.Helper()
+				if message := c.fails(codes.ResourceExhausted, pb.Reason_REASON_LIMIT_EXCEEDED).Message(); !strings.Contains(message, limit) {
+					t.Errorf("%q does not name %s", message, limit)
+				}
+			}
+			holder, _ := hold(t, first, &request{Name: "a", Ttl: ttl})
+			waiter := queue(t, first, &request{Name: "a", Ttl: ttl}, 1)
+			hold(t, first, &request{Name: "b", Ttl: ttl})
+			refused(open(t, first, &request{Name: "c", Ttl: ttl}), "(--client-share of "+flag+")")
+			hold(t, second, &request{Name: "c", Ttl: ttl})
+			refused(open(t, second, &request{Name: "d", Ttl: ttl}), "("+flag+")")
+
+			holder.release()
+			waiter.granted()
+			hold(t, second, &request{Name: "d", Ttl: ttl})
+			refused(open(t, second, &request{Name: "e", Ttl: ttl}), "("+flag+")")
+		})
+	}
+}
+
 func TestClientThatNeverReadsSlowsNobody(t *testing.T) {
 	t.Parallel()
 	broker := harness.StartDev(t, "--max-heartbeat-rate", "1000000")
