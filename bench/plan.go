@@ -130,15 +130,21 @@ func (p plan) warmAll(ctx context.Context, s *stage) []*entry {
 		if p.warmup == 0 || !needed || !used {
 			continue
 		}
-		e := &entry{workload: own, contender: c}
-		e.workload.name = "warm-up"
-		e.enter(ctx, s)
-		e.warm(ctx, 2*time.Second, p.warmup)
-		e.scope.close()
-		if e.err != nil {
-			failed = append(failed, e)
-		} else {
-			zookeeperIsWarm = true
+		loads := []workload{own}
+		if c.name == goSDK { // or ZooKeeper would still be compiling its code for directories during traffic
+			loads = append(loads, workloadNamed("fresh"))
+		}
+		for _, load := range loads {
+			e := &entry{workload: load, contender: c}
+			e.workload.name = "warm-up"
+			e.enter(ctx, s)
+			e.warm(ctx, 2*time.Second, p.warmup)
+			e.scope.close()
+			if e.err != nil {
+				failed = append(failed, e)
+			} else {
+				zookeeperIsWarm = true
+			}
 		}
 	}
 	return failed
