@@ -170,6 +170,20 @@ func TestDurableLeaseOnAnUnusedNameTakesOneMulti(t *testing.T) {
 	}
 }
 
+func TestDurableLeasesOnUnusedNamesAreSweptWithoutReading(t *testing.T) {
+	for _, held := range []time.Duration{20 * ms, 3 * time.Second} {
+		w := newWorld(1, 1, 0)
+		idle := len(w.zk.Paths())
+		w.calls = calls{}
+		for i := range 100 {
+			w.After(held, w.open(0, &request{Name: fmt.Sprint(i), Ttl: span(2 * time.Hour)}).release)
+		}
+		if w.RunFor(held + 4*time.Second); len(w.zk.Paths()) > idle || w.gets+w.listings > 0 {
+			t.Errorf("after holds of %v, %d znodes are left, at a cost of %+v", held, len(w.zk.Paths())-idle, w.calls)
+		}
+	}
+}
+
 // A broker guesses that the directories which it has used lately are still there.
 func TestScanForOrphansLeavesDirectoriesThatAreInUse(t *testing.T) {
 	w := newWorld(1, 2, 0)

@@ -180,9 +180,9 @@ func (e *Engine) Release(handle layout.Handle, identity string, done func(*Hold,
 }
 
 // znodeDeleted has the directory swept.
-func (e *Engine) znodeDeleted(dir layout.Dir) {
+func (e *Engine) znodeDeleted(dir layout.Dir, founder bool) {
 	if at := slices.IndexFunc(e.members, (*member).healthy); at >= 0 && dir.Name != "" {
-		e.members[at].table.Vacate(dir)
+		e.members[at].table.Vacate(dir, founder)
 	}
 }
 

@@ -266,7 +266,7 @@ func (m *misuser) windDown(sweeps bool) string {
 			}
 		}
 	}
-	m.RunFor(12 * time.Second)
+	m.RunFor(30 * time.Second) // two looks at a directory that several sessions have used
 	for _, b := range m.brokers {
 		if holders, waiters := b.leases.Count(); b.engine.Leftovers() != "" || holders+waiters+m.unanswered != 0 {
 			return fmt.Sprintf("left: %s; %d holders, %d waiters, %d queries", b.engine.Leftovers(), holders, waiters, m.unanswered)

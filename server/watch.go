@@ -86,11 +86,12 @@ func (s *Server) follow(ctx context.Context, name string, send func(*frame) erro
 	o := observer{newOutbox(func(_, _ *frame) bool { return true }), s}
 	var stop func()
 	var refusal *lockengine.Error
-	s.loop.Do(func() { stop, refusal = s.engine.Watch(name, o) })
+	conn := connectionOf(ctx)
+	s.inTurn(conn, func() { stop, refusal = s.engine.Watch(name, o) })
 	if refusal != nil {
 		return wire.FromEngine(refusal)
 	}
-	defer s.loop.Do(stop)
+	defer s.inTurn(conn, stop)
 	_, err = o.pump(ctx, func(f *frame) error {
 		if caller.Lapsed() != nil {
 			return errTokenLapsed

@@ -154,14 +154,14 @@ func (c *change) write(znodes []*znode) *fault.Error {
 }
 
 func (c *change) wrote(z *znode, e edit, multi store.Stat) {
+	if e.remove {
+		c.deleted(z)
+		return
+	}
 	next, version := z.Znode, z.version+1
-	if e.remove || e.downgrade {
+	if e.downgrade {
 		c.forget(z)
 		next, version = z.Downgraded(), 0
-	}
-	if e.remove {
-		c.Deleted(z.dir)
-		return
 	}
 	multi.Version = version
 	c.followRecord(c.Root.Format(), z.dir, next, e.record, multi)

@@ -41,8 +41,8 @@ type Config struct {
 	Loop loop.Loop
 	// Access returns a session that is working.
 	Access func() (Access, *fault.Error)
-	// Deleted hears of each znode that has gone.
-	Deleted func(layout.Dir)
+	// Deleted hears of each znode that has gone. A founder was its directory's first, and has only just gone.
+	Deleted func(dir layout.Dir, founder bool)
 	// Lapsed hears of those whose holders had neither released them nor been revoked.
 	Lapsed func(*Hold)
 }
@@ -150,7 +150,12 @@ func (k *Keeper) forget(z *znode) {
 
 func (k *Keeper) gone(z *znode) {
 	k.forget(z)
-	k.Deleted(z.dir)
+	k.Deleted(z.dir, false)
+}
+
+func (k *Keeper) deleted(z *znode) {
+	k.forget(z)
+	k.Deleted(z.dir, z.Seq == 0)
 }
 
 // plan looks again when the znode is due. If another broker has written it by then, that one follows it.
@@ -183,7 +188,7 @@ func (k *Keeper) reap(a Access, z *znode, done func(gone bool)) {
 	a.Committer.Write(commit.Foreign, z.deletions(), func(_ store.Stat, refused store.Op, err error) {
 		if err == nil {
 			a.Session.Took(count.ReapedLease)
-			if k.gone(z); !z.record.Released && !z.record.Revoked {
+			if k.deleted(z); !z.record.Released && !z.record.Revoked {
 				k.Lapsed(k.holdOf(z))
 			}
 		} else if k.outdated(z, refused, err) {

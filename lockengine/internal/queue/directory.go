@@ -25,12 +25,20 @@ type directory struct {
 	made    bool
 	wasBusy bool
 	// met is set once another session is known to use the name.
-	met bool
-	// vacated is set from the end of a durable lease that met nobody, until the next join.
-	vacated   bool
+	met       bool
+	tenure    tenure
 	idleSince loop.Time
 	reported  bool
 }
+
+// tenure follows a durable lease that has a directory to itself, until the next join.
+type tenure uint8
+
+const (
+	joined tenure = iota
+	seized
+	vacated
+)
 
 // sureToExist reports whether a join can share a Multi with writes that must not be held up.
 func (q *Queue) sureToExist() bool {
@@ -53,8 +61,14 @@ func (q *Queue) becameIdle() {
 // IdleSince is when the queue was last in use.
 func (q *Queue) IdleSince() loop.Time { return q.directory.idleSince }
 
-// OneOff reports whether the name has had one request, which made the directory and met nobody.
-func (q *Queue) OneOff() bool { return q.directory.uses == 1 && q.directory.made && !q.Met() }
+// OneOff reports whether the directory has had one request, which made it, met nobody and has gone.
+func (q *Queue) OneOff() bool {
+	d := &q.directory
+	return d.made && !q.Met() && !q.InUse() && (d.tenure == vacated || (d.tenure == joined && d.uses == 1))
+}
+
+// Seized reports whether a durable lease has the directory. Whoever ends that lease sweeps it.
+func (q *Queue) Seized() bool { return q.directory.tenure == seized }
 
 // Met reports whether other sessions seem to use the name too.
 func (q *Queue) Met() bool { return q.directory.met || q.listing.sent > 0 }

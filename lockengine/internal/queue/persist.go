@@ -40,7 +40,7 @@ func (c *Claim) madeDurable(multi store.Stat, znodes []layout.Znode, data [][]by
 		q := c.places[i].q
 		t.listener.Persisted(q.dir, z, store.Node{Data: data[i], Stat: made})
 		q.joinedBlind()
-		if q.directory.vacated = false; q.view.find(z) == nil {
+		if q.directory.tenure = joined; q.view.find(z) == nil {
 			(&Place{Znode: z, q: q, madeAfter: q.listing.sent}).become(foreign)
 		}
 		undo = append(undo, store.Op{Kind: store.Delete, Path: q.dir.Child(z.Name)})
@@ -56,10 +56,15 @@ func (c *Claim) madeDurable(multi store.Stat, znodes []layout.Znode, data [][]by
 	t.committer.Do(commit.Foreign, nil, undo, func(store.Op, error) { c.written() })
 }
 
-// Vacate takes note that a durable znode has been deleted, and has its directory swept.
-func (t *Table) Vacate(dir layout.Dir) {
+// Vacate takes note that a durable znode has gone, and has its directory swept. It is a founder if it
+// was the directory's first, and has only just been deleted.
+func (t *Table) Vacate(dir layout.Dir, founder bool) {
 	q := t.Open(dir)
-	q.directory.vacated = q.claims == 0 && !q.Met()
+	if d := &q.directory; q.claims > 0 || q.Met() {
+		d.tenure = joined
+	} else {
+		d.tenure, d.made, d.exists = vacated, founder && !dir.Shared(), d.exists || founder
+	}
 	q.Close()
 }
 

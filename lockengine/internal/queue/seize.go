@@ -14,7 +14,7 @@ import (
 func (c *Claim) MaySeize() bool {
 	return !slices.ContainsFunc(c.places, func(p *Place) bool {
 		q := p.q
-		return q.claims > 1 || q.view.size() > 0 || q.renewal != nil || q.dir.Shared() || (q.directory.exists && !q.directory.vacated)
+		return q.claims > 1 || q.view.size() > 0 || q.renewal != nil || q.dir.Shared() || (q.directory.exists && q.directory.tenure != vacated)
 	})
 }
 
@@ -70,13 +70,19 @@ func (w *seizeWrite) Committed(multi store.Stat, _ []store.Result) {
 		p.token = c.t.root.Format().Token(multi.Mzxid)
 		p.q.directory.exists, p.q.directory.made, p.q.directory.version = true, true, 0
 	}
-	c.madeDurable(multi, w.znodes, w.data, c.state == outside, func() { w.done(w.znodes) })
+	wanted := c.state == outside
+	c.madeDurable(multi, w.znodes, w.data, wanted, func() { w.done(w.znodes) })
+	for _, p := range c.places {
+		if wanted && p.q.claims == 1 {
+			p.q.directory.tenure = seized
+		}
+	}
 }
 
 // Refused leaves every error to the join, which meets it again.
 func (w *seizeWrite) Refused(op store.Op, err error) bool {
 	d := &w.c.placeAt(op.Path).q.directory
-	d.vacated, d.exists = false, errors.Is(err, store.ErrNodeExists) || errors.Is(err, store.ErrNotEmpty)
+	d.tenure, d.exists = joined, errors.Is(err, store.ErrNodeExists) || errors.Is(err, store.ErrNotEmpty)
 	w.giveWay()
 	return false
 }

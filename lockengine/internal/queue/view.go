@@ -216,7 +216,7 @@ func (p *Place) enter(as standing) {
 			listed.claim.broke(fault.ErrVanished)
 		}
 	}
-	p.q.directory.exists, p.q.directory.vacated = true, false
+	p.q.directory.exists, p.q.directory.tenure = true, joined
 	p.made()
 	if p.become(as); as == waiting {
 		p.q.positions.untold = append(p.q.positions.untold, p)

@@ -110,7 +110,7 @@ func (w *Sweeper) stillIdle(i idle) bool {
 		q.Keep()
 	case q.IdleSince() != i.since:
 		w.Idle(q)
-	case q.Dir().Shared():
+	case q.Dir().Shared() || q.Seized():
 		q.Forget()
 	default:
 		return true
