@@ -170,6 +170,21 @@ func TestDurableLeaseOnAnUnusedNameTakesOneMulti(t *testing.T) {
 	}
 }
 
+func TestNamesThatOneBrokerReusesAreSweptWithoutReading(t *testing.T) {
+	w := newWorld(1, 1, 0)
+	idle := len(w.zk.Paths())
+	w.calls = calls{}
+	for range 3 {
+		for i := range 100 {
+			w.After(20*ms, w.open(0, &request{Name: fmt.Sprint(i)}).release)
+		}
+		w.RunFor(300 * ms)
+	}
+	if w.RunFor(5 * time.Second); len(w.zk.Paths()) > idle || w.gets+w.listings > 0 {
+		t.Errorf("%d znodes are left, at a cost of %+v", len(w.zk.Paths())-idle, w.calls)
+	}
+}
+
 func TestDurableLeasesOnUnusedNamesAreSweptWithoutReading(t *testing.T) {
 	for _, held := range []time.Duration{20 * ms, 3 * time.Second} {
 		w := newWorld(1, 1, 0)

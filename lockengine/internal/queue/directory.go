@@ -20,7 +20,7 @@ type directory struct {
 	sureUntil loop.Time
 	// version is what the directory's would be if no other session joined.
 	version int32
-	// uses counts the requests, and made is set if the first of them created the directory.
+	// uses counts the requests, and made is set if one of them created the directory.
 	uses    int
 	made    bool
 	wasBusy bool
@@ -64,8 +64,14 @@ func (q *Queue) IdleSince() loop.Time { return q.directory.idleSince }
 // OneOff reports whether the directory has had one request, which made it, met nobody and has gone.
 func (q *Queue) OneOff() bool {
 	d := &q.directory
-	return d.made && !q.Met() && !q.InUse() && (d.tenure == vacated || (d.tenure == joined && d.uses == 1))
+	return q.Alone() && !q.InUse() && (d.tenure == vacated || (d.tenure == joined && d.uses == 1))
 }
+
+// Alone reports whether this session has made the directory, and met nobody in it.
+func (q *Queue) Alone() bool { return q.directory.made && !q.Met() }
+
+// Version is the directory's, if the session is alone there.
+func (q *Queue) Version() int32 { return q.directory.version }
 
 // Seized reports whether a durable lease has the directory. Whoever ends that lease sweeps it.
 func (q *Queue) Seized() bool { return q.directory.tenure == seized }

@@ -40,6 +40,8 @@ type idle struct {
 	looks int
 	// mark is a transaction from before the wait for the next look.
 	mark int64
+	// version is the directory's, once it has been found empty.
+	version int32
 }
 
 // New returns a sweeper with nothing to do. lastZxid gives the session's latest write.
@@ -62,16 +64,21 @@ func (w *Sweeper) Idle(q *queue.Queue) {
 	}
 }
 
-// sweepOneOffs reads nothing. The version spares a directory that another session has joined.
 func (w *Sweeper) sweepOneOffs(queues []*queue.Queue) {
-	var ops []store.Op
-	for _, q := range queues {
-		if q.OneOff() {
-			q.Forget()
-			ops = append(ops, store.Op{Kind: store.Delete, Path: q.Dir().Path})
-		} else {
+	w.sweepUnread(slices.DeleteFunc(queues, func(q *queue.Queue) bool {
+		if !q.OneOff() {
 			w.Idle(q)
 		}
+		return !q.OneOff()
+	}))
+}
+
+// sweepUnread is for directories that seem to be ours alone. The version spares one that another session has joined.
+func (w *Sweeper) sweepUnread(queues []*queue.Queue) {
+	var ops []store.Op
+	for _, q := range queues {
+		q.Forget()
+		ops = append(ops, store.Op{Kind: store.Delete, Path: q.Dir().Path, Version: q.Version()})
 	}
 	w.s.Took(count.SweptUnread)
 	deleteMost(w.s, ops, func(path string) {
@@ -82,15 +89,32 @@ func (w *Sweeper) sweepOneOffs(queues []*queue.Queue) {
 // sweepReused deletes a directory once it has been empty and unchanged for a while. Other brokers count
 // on that when they join one that they have just left.
 func (w *Sweeper) sweepReused(due []idle) {
-	due = slices.DeleteFunc(due, func(i idle) bool { return !w.stillIdle(i) })
-	var ops []store.Op
+	var alone []*queue.Queue
+	var doubtful []idle
+	for _, i := range due {
+		switch {
+		case !w.stillIdle(i):
+		case i.q.Alone():
+			alone = append(alone, i.q)
+		default:
+			doubtful = append(doubtful, i)
+		}
+	}
+	if len(alone) > 0 {
+		w.sweepUnread(alone)
+	}
+	w.look(doubtful)
+}
+
+func (w *Sweeper) look(due []idle) {
+	var empty []idle
 	loop.Each(due, func(i idle, next func()) {
 		w.s.For(session.Chores).Get(i.q.Dir().Path, func(dir store.Node, err error) {
 			switch unchanged := dir.Stat.Pzxid <= i.mark; {
 			case !w.stillIdle(i):
 			case err == nil && unchanged && dir.Stat.NumChildren == 0:
-				i.q.Forget()
-				ops = append(ops, store.Op{Kind: store.Delete, Path: i.q.Dir().Path, Version: dir.Stat.Version})
+				i.version = dir.Stat.Version
+				empty = append(empty, i)
 			case err != nil || unchanged || i.looks == maxLooks:
 				i.q.Forget()
 			default:
@@ -99,7 +123,17 @@ func (w *Sweeper) sweepReused(due []idle) {
 			}
 			next()
 		})
-	}, func() { deleteMost(w.s, ops, nil, func() {}) })
+	}, func() {
+		// A queue that was forgotten any sooner would take its directory for gone while it is still there.
+		var ops []store.Op
+		for _, i := range empty {
+			if w.stillIdle(i) {
+				i.q.Forget()
+				ops = append(ops, store.Op{Kind: store.Delete, Path: i.q.Dir().Path, Version: i.version})
+			}
+		}
+		deleteMost(w.s, ops, nil, func() {})
+	})
 }
 
 // stillIdle deals with the queue if it returns false.
