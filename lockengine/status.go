@@ -47,8 +47,8 @@ func (e *Engine) Audit(believed func(dir string, last layout.Znode, has func(seq
 func (e *Engine) Leftovers() string {
 	for _, m := range e.members {
 		queues, claims := m.table.Size()
-		if left := []int{m.requests.Len(), queues, claims, m.committer.Spent(), m.committer.Pending(), e.resuming, e.watchers.Len(), len(e.tenants), e.joiners, len(e.kept), m.noted, e.deadlocks.Len()}; slices.Max(left) > 0 {
-			return fmt.Sprint("requests, queues, claims, bytes, writes, resumes, watchers, tenants, joiners, kept, noted, followed: ", left)
+		if left := []int{m.requests.Len(), queues, claims, m.committer.Spent(), m.committer.Pending(), e.resuming, e.watchers.Len(), len(e.tenants), e.joiners, len(e.kept), len(e.streamed.byTenant), m.noted, e.deadlocks.Len()}; slices.Max(left) > 0 {
+			return fmt.Sprint("requests, queues, claims, bytes, writes, resumes, watchers, tenants, joiners, kept, streamed, noted, followed: ", left)
 		}
 	}
 	return ""
